@@ -1,0 +1,40 @@
+// Package store is what a transaction needs from a repo: read some files, change some files.
+// gitremote and workdir provide it. It knows nothing of ports.
+package store
+
+import "context"
+
+// MaxFileSize is the largest file that portctl reads.
+const MaxFileSize = 8 << 20
+
+// Snapshot is the files of a repo at one moment. Paths are clean, slash-separated and start at the root.
+type Snapshot interface {
+	// List returns the sorted paths of the regular files that keep accepts. It costs no round trip.
+	List(ctx context.Context, keep func(path string) bool) ([]string, error)
+	// Read returns one Blob for each path, in order. It costs one round trip at most, so ask for
+	// everything at once. Its error is for the store as a whole; a fault of one path is in its Blob.
+	Read(ctx context.Context, paths ...string) ([]Blob, error)
+}
+
+// Blob is the result of reading one path. Callers must not change Data.
+type Blob struct {
+	Data   []byte
+	Exists bool
+	// Err is set where the path exists but is no file to edit: a folder, a submodule, a symlink,
+	// a path below one of those two or below a file, or a file over MaxFileSize.
+	Err error
+}
+
+// File is the new content of one path.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Change is one commit. With no Files there is nothing to do.
+type Change struct {
+	// Files are in the order in which a store that cannot write them at once must write them.
+	Files   []File
+	Subject string
+	Body    string
+}
