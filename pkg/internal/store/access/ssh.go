@@ -1,0 +1,192 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/access/sshconfig"
+)
+
+// errBeyondBuiltIn marks a failure that OpenSSH's own client may not have.
+var errBeyondBuiltIn = errors.New("the built-in ssh client cannot do this")
+
+// sshRemote runs every service as a session of one connection.
+type sshRemote struct {
+	*Remote
+	host    sshconfig.Host
+	keys    keyring
+	program atomic.Pointer[sshProgram]
+	// lifetime ends with close, and every connection with it.
+	lifetime context.Context
+	close    context.CancelFunc
+
+	mu     sync.Mutex
+	latest *dialing
+}
+
+// dialing is one attempt to connect, shared by all who need the connection.
+type dialing struct {
+	done   chan struct{}
+	client *ssh.Client
+	err    error
+}
+
+func newSSHRemote(r *Remote) *sshRemote {
+	s := &sshRemote{Remote: r, host: sshconfig.Resolve(sshconfig.Files(), r.at.host, cmp.Or(r.at.user, r.options.Username), r.at.port)}
+	s.keys = keyring{options: r.options, host: s.host}
+	s.lifetime, s.close = context.WithCancel(context.Background())
+	program := s.usersProgram()
+	if setting := cmp.Or(s.host.Route, s.host.Extra); program == nil && setting != "" {
+		if program = s.systemProgram(); program != nil {
+			r.logf("ssh_config uses %s: connecting through the ssh program", setting)
+		}
+	}
+	s.program.Store(program)
+	return s
+}
+
+func (s *sshRemote) start(ctx context.Context, service, protocol string) (Stream, error) {
+	// Always single quotes: git-shell and the forges parse nothing else.
+	command := service + " '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(s.at.path) + "'"
+	if program := s.program.Load(); program != nil {
+		return s.startProgram(ctx, program, command, protocol)
+	}
+	if s.host.Route != "" {
+		return nil, s.refuse("ssh_config has %s for %s, which needs the ssh program", s.host.Route, s.at.host).
+			WithHint("install OpenSSH's client, or reach the repo over https")
+	}
+	stream, err := s.startBuiltIn(ctx, command, protocol)
+	if errors.Is(err, errBeyondBuiltIn) {
+		if program := s.systemProgram(); program != nil {
+			s.logf("%v: connecting through the ssh program", err)
+			s.program.Store(program)
+			return s.startProgram(ctx, program, command, protocol)
+		}
+	}
+	return stream, err
+}
+
+func (s *sshRemote) startBuiltIn(ctx context.Context, command, protocol string) (Stream, error) {
+	for {
+		d, isNew := s.connection(ctx)
+		select {
+		case <-d.done:
+		case <-ctx.Done():
+			return nil, s.unreachable(ctx.Err())
+		}
+		err := d.err
+		if err == nil {
+			var stream Stream
+			if stream, err = s.openSession(ctx, d.client, command, protocol); err == nil {
+				return stream, nil
+			}
+			err = s.unreachable(err)
+		}
+		if ctx.Err() != nil {
+			return nil, err
+		}
+		s.forget(d)
+		// An older connection may have broken, or the caller who was dialling may have given up.
+		stale := d.err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+		if isNew || !stale {
+			return nil, err
+		}
+	}
+}
+
+// connection returns the current attempt, or starts one that lasts only as long as ctx wants it.
+func (s *sshRemote) connection(ctx context.Context) (d *dialing, isNew bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest != nil {
+		return s.latest, false
+	}
+	d = &dialing{done: make(chan struct{})}
+	s.latest = d
+	go func() {
+		if d.client, d.err = s.dial(ctx); d.err != nil {
+			s.forget(d)
+			close(d.done)
+			return
+		}
+		close(d.done)
+		defer context.AfterFunc(s.lifetime, func() { _ = d.client.Close() })()
+		_ = d.client.Wait()
+		s.forget(d)
+	}()
+	return d, true
+}
+
+// forget makes the next service dial anew. Sessions that still run on d go on.
+func (s *sshRemote) forget(d *dialing) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest == d {
+		s.latest = nil
+	}
+}
+
+func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
+	known, err := s.loadKnownHosts()
+	if err != nil {
+		return nil, err
+	}
+	address := net.JoinHostPort(s.host.Name, s.host.Port)
+	s.logf("connecting to %s as %s", address, s.host.User)
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, s.unreachable(err)
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	// The deadline ends with the key exchange, since the user may take long over a passphrase.
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+	auth := s.keys.newAuth(func() { _ = conn.SetDeadline(time.Time{}) })
+	c, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
+		User: s.host.User, AuthCallback: auth.next,
+		HostKeyCallback: known.verify, HostKeyAlgorithms: known.algorithms(),
+	})
+	if !stop() {
+		return nil, s.unreachable(ctx.Err())
+	}
+	if err != nil {
+		return nil, s.handshakeFailed(err, auth)
+	}
+	s.answered.Store(true)
+	return ssh.NewClient(c, channels, requests), nil
+}
+
+func (s *sshRemote) handshakeFailed(err error, auth *sshAuth) error {
+	if explained, ok := errors.AsType[*fault.Error](err); ok {
+		return explained
+	}
+	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return s.fail(failure{cause: errBeyondBuiltIn, notSent: true}, "cannot agree on algorithms with %s: %v", s.at.host, err).
+			WithHint("install OpenSSH's client, which portctl then uses")
+	}
+	if !auth.started || Temporary(err) {
+		return s.unreachable(err)
+	}
+	if problem, ok := errors.AsType[*fault.Error](auth.problem); ok {
+		explained := s.fail(failure{cause: problem, notSent: true}, "%v", problem).WithHint("%s", problem.Hint)
+		explained.Kind = problem.Kind
+		return explained
+	}
+	if len(auth.offered) == 0 {
+		return s.keysRejected("there is no key in an agent or in ~/.ssh")
+	}
+	return s.keysRejected("user " + s.host.User + " was not let in with " + strings.Join(auth.offered, ", "))
+}
+
+func (r *Remote) keysRejected(detail string) *fault.Error {
+	return r.refuse("authentication failed for %s: %s", r, detail).
+		WithHint("name a key that the git host knows with --ssh-key or add it to the agent, and check the user in --repo (often git@)")
+}
