@@ -1,0 +1,115 @@
+package yamledit
+
+import "strings"
+
+// block edits a block map or list.
+func (s *splicer) block(n *Node, d *draft) {
+	kept, added := s.drafts.survivors(n.kids), d.additions()
+	if len(kept)+len(added) == 0 {
+		s.putInline(n, brackets(n.kind))
+		return
+	}
+	at := place(kept, added)
+	s.avoidOpenEnd(n, kept, at)
+	p := s.penFor(n)
+	rest := s.front(n, kept, at[nil], *p)
+	for _, kid := range rest {
+		if s.drafts.removes(kid) {
+			s.cutLines(kid.lead, kid.end)
+			continue
+		}
+		s.node(kid, p)
+		if after := at[kid]; len(after) > 0 {
+			s.insertLines(s.below(kid), n, after, *p)
+		}
+	}
+}
+
+// avoidOpenEnd moves what would follow an open block scalar in front of its entry.
+func (s *splicer) avoidOpenEnd(n *Node, kept []*Node, at placement) {
+	if len(kept) == 0 {
+		return
+	}
+	last := kept[len(kept)-1]
+	if len(at[last]) == 0 || !s.staysOpen(last) {
+		return
+	}
+	if n.kind == List {
+		s.err = openEndError(n)
+		return
+	}
+	var previous *Node
+	if len(kept) > 1 {
+		previous = kept[len(kept)-2]
+	}
+	at[previous] = append(at[previous], at[last]...)
+	delete(at, last)
+}
+
+// front inserts entries before the first, and returns the entries that are still to be handled.
+// Most of its work is for a first entry that shares its line with a "- ".
+func (s *splicer) front(n *Node, kept []*Node, added []*draft, p pen) []*Node {
+	first := n.kids[0]
+	if s.opensLine(first.lead) {
+		if len(added) > 0 {
+			s.insertLines(s.above(n), n, added, p)
+		}
+		return n.kids
+	}
+	p.eol = s.eol(s.lineAfter(first.lead))
+	lines := strings.TrimLeft(p.entries(n.kind, added, n.indent), " ")
+	switch {
+	case !s.drafts.removes(first):
+		if len(added) > 0 {
+			s.insert(first.lead, lines+spaces(n.indent))
+		}
+		return n.kids
+	case len(added) > 0:
+		s.put(first.lead, s.lineAfter(first.end), lines)
+		return n.kids[1:]
+	}
+	// The first entry that stays moves up to the dash, unless a comment is in the way.
+	for i := 1; s.skipSpace(s.lineEnd(n.kids[i-1].end)) == n.kids[i].lead; i++ {
+		if n.kids[i] == kept[0] {
+			s.cut(first.lead, kept[0].lead)
+			return n.kids[i:]
+		}
+	}
+	s.cut(s.skipBlanksBack(first.lead), s.lineEnd(first.end))
+	return n.kids[1:]
+}
+
+func (s *splicer) insertLines(at int, n *Node, added []*draft, p pen) {
+	p.eol = s.eol(at)
+	s.insert(at, p.entries(n.kind, added, n.indent))
+}
+
+// above returns the start of the collection's first line, counting the comments right above it.
+func (s *splicer) above(n *Node) int {
+	floor := n.head
+	if n.style == flow {
+		floor = n.body
+	}
+	at := s.lineStart(n.kids[0].lead)
+	for at > floor {
+		previous := s.lineStart(at - s.breakBefore(at))
+		if previous < floor || s.at(s.skipBlanks(previous)) != '#' {
+			break
+		}
+		at = previous
+	}
+	return at
+}
+
+// below returns the start of the line after an entry. Comments that are indented deeper than the
+// entry belong to it; all others belong to what follows.
+func (s *splicer) below(n *Node) int {
+	at := s.lineAfter(n.end)
+	for {
+		next := s.skipSpace(at)
+		if s.at(next) != '#' || s.column(next) <= n.parent.indent {
+			return at
+		}
+		at = s.lineAfter(next)
+	}
+}

@@ -1,0 +1,216 @@
+package yamledit
+
+import "strings"
+
+// flow edits a collection in braces or brackets. The pen is that of its parent.
+func (s *splicer) flow(n *Node, d *draft, outer pen) {
+	kept, added := s.drafts.survivors(n.kids), d.additions()
+	switch {
+	case len(n.kids) == 0:
+		s.fill(n, added, outer)
+		return
+	case len(kept)+len(added) == 0 && n.style == pair:
+		s.put(n.body, n.end, brackets(Map))
+		return
+	case len(kept)+len(added) == 0 && !s.hasLooseComments(n):
+		s.cut(n.body+1, n.end-1)
+		return
+	}
+	f := flowEdit{splicer: s, n: n, pen: s.penFor(n), left: len(kept) + len(added), comma: -1}
+	f.trailing = n.kids[len(n.kids)-1].comma >= 0
+	wrap := n.style == pair && len(added) > 0
+	if wrap {
+		s.insert(n.body, "{")
+	}
+	f.run(place(kept, added))
+	if wrap {
+		s.put(n.end, n.end, "}")
+	}
+}
+
+// fill adds the first entries to {} or [].
+func (s *splicer) fill(n *Node, added []*draft, p pen) {
+	if len(added) == 0 {
+		return
+	}
+	added = inNumericOrder(added)
+	p.eol = s.eol(s.lineAfter(n.body))
+	switch {
+	case s.hasComment(n.body, n.end):
+		entries := p.flowEntries(n.kind, added, ","+p.gap, nil)
+		s.insert(s.lineAfter(n.body), s.indentation(n.body)+p.unit+entries+p.eol)
+	case n.parent.isFlow() || p.json:
+		s.put(n.body, n.end, p.flowCollection(n.kind, added, s.flowIndent(n)))
+	default:
+		s.putBlock(n, n.kind, added, p)
+	}
+}
+
+// flowIndent returns the indentation of an entry of a flow collection that has its lines to itself,
+// so that its value may take several. For any other it returns nil.
+func (s *splicer) flowIndent(n *Node) *string {
+	if n.parent == nil || !s.standsAlone(n) {
+		return nil
+	}
+	return new(s.indentation(n.lead))
+}
+
+// standsAlone reports whether an entry of a flow collection, with its comma, shares no line.
+func (s *splicer) standsAlone(n *Node) bool {
+	return n.parent.style == flow && s.opensLine(n.lead) && s.endsLine(n)
+}
+
+// endsLine reports whether an entry of a flow collection, with its comma, is the last on its line.
+func (s *splicer) endsLine(n *Node) bool {
+	if n.comma < 0 {
+		return s.closesLine(n.end)
+	}
+	return s.skipBlanks(n.end) == n.comma && s.closesLine(n.comma+1)
+}
+
+// hasLooseComments reports whether a flow collection holds a comment that trails none of its entries.
+func (s *splicer) hasLooseComments(n *Node) bool {
+	from := n.body
+	for _, kid := range n.kids {
+		if s.hasComment(from, kid.lead) {
+			return true
+		}
+		if from = kid.end; s.standsAlone(kid) {
+			from = s.lineEnd(from)
+		}
+	}
+	return s.hasComment(from, n.end)
+}
+
+// flowEdit goes through a flow collection's entries and keeps the commas right.
+type flowEdit struct {
+	*splicer
+	n        *Node
+	pen      *pen
+	trailing bool // the last entry has a comma
+	left     int  // entries of the result that are still to come
+
+	comma int // the comma after the result's latest entry if that is an old one; else -1
+	tail  int // where that entry, and the deleted ones joined to it, end; 0 if nothing can join
+}
+
+func (f *flowEdit) run(at placement) {
+	f.front(at[nil])
+	for i, kid := range f.n.kids {
+		var next *Node
+		if i+1 < len(f.n.kids) {
+			next = f.n.kids[i+1]
+		}
+		if f.drafts.removes(kid) {
+			f.remove(kid, next == nil)
+			continue
+		}
+		f.left--
+		f.comma, f.tail = kid.comma, kid.end
+		f.node(kid, f.pen)
+		f.after(kid, next, at[kid])
+	}
+	if f.comma >= 0 && !f.trailing {
+		f.cut(f.comma, f.comma+1)
+	}
+}
+
+func (f *flowEdit) front(added []*draft) {
+	if len(added) == 0 {
+		return
+	}
+	first := f.n.kids[0]
+	if f.standsAlone(first) {
+		f.lines(f.above(f.n), first, added)
+		return
+	}
+	entries := f.pen.flowEntries(f.n.kind, added, ","+f.pen.gap, nil)
+	if f.left -= len(added); f.left > 0 {
+		entries += "," + f.pen.gap
+	} else if f.trailing {
+		entries += ","
+	}
+	f.insert(first.lead, entries)
+}
+
+func (f *flowEdit) after(kid, next *Node, added []*draft) {
+	if len(added) == 0 {
+		return
+	}
+	comma := ","
+	if d := f.drafts[kid]; kid.isEmpty() && (d == nil || !d.fresh) {
+		comma = " ," // Else it would become part of the key or tag.
+	}
+	if model := f.lineModel(kid, next); model != nil {
+		if kid.comma < 0 {
+			f.insert(kid.end, comma)
+		}
+		f.lines(f.lineAfter(kid.end), model, added)
+		f.comma, f.tail = -1, 0
+		return
+	}
+	gap := f.pen.gap
+	if kid.comma < 0 && f.opensLine(kid.lead) {
+		gap = f.eol(kid.lead) + f.indentation(kid.lead)
+	}
+	f.left -= len(added)
+	f.insert(kid.end, comma+gap+f.pen.flowEntries(f.n.kind, added, ","+gap, nil))
+}
+
+// lineModel returns the entry whose indentation a new line after kid takes, or nil if what follows
+// kid goes on kid's line.
+func (f *flowEdit) lineModel(kid, next *Node) *Node {
+	switch {
+	case f.standsAlone(kid):
+		return kid
+	case next != nil && f.endsLine(kid):
+		return next
+	}
+	return nil
+}
+
+// lines inserts entries on lines of their own, indented like their neighbour.
+func (f *flowEdit) lines(at int, neighbour *Node, added []*draft) {
+	p := *f.pen
+	p.eol = f.eol(at)
+	indent := f.indentation(neighbour.lead)
+	nested := &indent
+	if len(neighbour.kids) > 0 && !f.opensLine(neighbour.kids[0].lead) {
+		nested = nil
+	}
+	entries := indent + p.flowEntries(f.n.kind, added, ","+p.eol+indent, nested)
+	if f.left -= len(added); f.left > 0 || f.trailing {
+		entries += ","
+	}
+	f.insert(at, entries+p.eol)
+}
+
+func (f *flowEdit) remove(kid *Node, last bool) {
+	switch {
+	case f.standsAlone(kid):
+		f.cutLines(kid.lead, kid.end)
+		f.tail = 0
+	case f.tail > 0 && !f.hasComment(f.tail, kid.lead) && (last || !f.opensLine(kid.lead)):
+		// It goes with the comma before it, and leaves its own to the entry before.
+		f.cut(f.tail, kid.end)
+		f.comma, f.tail = kid.comma, kid.end
+	default:
+		f.cut(kid.lead, kid.end)
+		if kid.comma >= 0 {
+			f.cutComma(kid)
+		}
+		f.tail = 0
+	}
+}
+
+// cutComma removes an entry's comma, and the blanks that would be left over.
+func (f *flowEdit) cutComma(kid *Node) {
+	from, to := kid.comma, kid.comma+1
+	if strings.Trim(string(f.text[kid.end:from]), " \t") == "" {
+		from = kid.end
+	}
+	if next := f.skipBlanks(to); f.at(next) != '#' {
+		to = next
+	}
+	f.cut(from, to)
+}

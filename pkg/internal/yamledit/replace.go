@@ -1,0 +1,134 @@
+package yamledit
+
+import "strings"
+
+// replace writes a fresh draft in the place of n.
+func (s *splicer) replace(n *Node, d *draft, p pen) {
+	s.dropTag(n)
+	p.keepQuoting(n, d)
+	p.eol = s.eol(s.lineAfter(n.head))
+	switch {
+	case n.parent.isFlow() || p.json:
+		s.putInline(n, p.flow(d, s.flowIndent(n)))
+	case d.form == documentForm:
+		s.putDocument(n, d.added[0], p)
+	case d.isBlock():
+		s.putBlock(n, d.kind(), p.ordered(d), p)
+	default:
+		s.putInline(n, p.scalar(d, false))
+	}
+}
+
+// dropTag removes n's tag, which was that of its old value, and keeps its anchor.
+func (s *splicer) dropTag(n *Node) {
+	switch {
+	case !n.tagged:
+	case n.anchor != "":
+		s.put(n.start, n.head, "&"+n.anchor)
+	case !s.opensLine(n.start):
+		s.cut(s.skipBlanksBack(n.start), n.head)
+	default:
+		s.cut(n.start, s.skipBlanks(n.head))
+	}
+}
+
+// putInline replaces n's content with a value that needs no line of its own.
+func (s *splicer) putInline(n *Node, value string) {
+	switch {
+	case n.isEmpty() && n.parent == nil:
+		at := s.lineAfter(n.end)
+		s.insert(at, spaces(n.src.margin)+value+s.eol(at))
+	case n.isEmpty():
+		s.insert(n.head, s.missingColon(n)+" "+value)
+	case n.isBlockScalar():
+		s.put(n.body, n.body+len(s.header(n.body)), value)
+		s.cut(s.lineAfter(n.body), s.lineAfter(n.end))
+	case n.style != block:
+		s.put(n.body, n.end, value)
+	case n.parent == nil || !s.opensLine(n.body):
+		s.put(n.body, s.lineEnd(n.kids[0].end), value)
+		s.cutEntries(n.kids[1:])
+	default:
+		s.insert(n.head, " "+value)
+		s.cutEntries(n.kids)
+	}
+}
+
+// missingColon returns what a value needs before it if its key stands alone, as in "? key".
+func (s *splicer) missingColon(n *Node) string {
+	switch {
+	case n.mark >= 0 || n.key == nil:
+		return ""
+	case n.parent.isFlow():
+		return ":"
+	}
+	return s.eol(s.lineAfter(n.head)) + spaces(n.parent.indent) + ":"
+}
+
+func (s *splicer) cutEntries(entries []*Node) {
+	for _, n := range entries {
+		s.cutLines(n.lead, n.end)
+	}
+}
+
+// putBlock replaces n's content with a block collection of the entries.
+func (s *splicer) putBlock(n *Node, kind Kind, entries []*draft, p pen) {
+	indent := n.src.margin
+	switch {
+	case n.style == block && n.kind == kind:
+		indent = n.indent
+	case n.parent.Kind() == Map:
+		indent = n.parent.indent + p.offset(kind)
+	case n.parent.Kind() == List:
+		indent = n.parent.indent + p.dashWidth
+	}
+	lines := p.entries(kind, entries, indent)
+	if n.parent.Kind() == List && n.head == n.mark && !s.opensLine(n.body) && s.skipBlanks(n.end) == s.lineEnd(n.end) {
+		s.put(n.mark, s.lineAfter(n.end), lines[n.parent.indent+1:])
+		return
+	}
+	s.insert(n.head, s.missingColon(n))
+	s.insert(s.clear(n), lines)
+}
+
+// clear removes n's content, but no comment beside it, and returns where lines can take its place.
+func (s *splicer) clear(n *Node) int {
+	end := n.end
+	if n.isBlockScalar() {
+		end = n.body + len(s.header(n.body))
+		s.cut(s.lineAfter(n.body), s.lineAfter(n.end))
+	}
+	switch {
+	case n.isEmpty():
+	case !s.opensLine(n.body):
+		s.cut(s.skipBlanksBack(n.body), end)
+	case n.style == block:
+		s.cutEntries(n.kids)
+	case s.isLineEnd(s.skipBlanks(end)):
+		s.cutLines(n.body, end)
+	default:
+		s.cut(n.body, s.skipBlanks(end))
+	}
+	return s.lineAfter(n.end)
+}
+
+// putDocument replaces n's content with a block string that holds root.
+func (s *splicer) putDocument(n *Node, root *draft, p pen) {
+	header, indent := "|", n.src.margin+p.step
+	if n.parent != nil {
+		indent = n.parent.indent + p.step
+	}
+	if n.style == literal {
+		if header = s.header(n.body); strings.ContainsAny(header, "123456789") {
+			indent = n.indent
+		}
+	}
+	s.putInline(n, header)
+	at := s.lineAfter(n.end)
+	if n.style == block {
+		at = s.lineAfter(n.head)
+	}
+	var b strings.Builder
+	p.document(&b, root, indent)
+	s.insert(at, b.String())
+}
