@@ -1,0 +1,105 @@
+package forge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+const (
+	maxAnswer = 64 << 20
+	maxReason = 300
+)
+
+var errNotAPI = errors.New("the answer is not that of this forge's API")
+
+// statusError is an answer other than success.
+type statusError struct {
+	status int
+	header http.Header
+	// reason is the server's own words, fit to print.
+	reason string
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", e.status, e.reason), ": ")
+}
+
+// duplicate reports whether a create failed because the request is there already.
+func (e *statusError) duplicate() bool {
+	return (e.status == http.StatusConflict || e.status == http.StatusUnprocessableEntity) && strings.Contains(e.reason, "already exists")
+}
+
+// call makes one exchange with the repo's collection of requests.
+func (f *Forge) call(ctx context.Context, method, suffix string, send fields, answer any) (http.Header, error) {
+	var body bytes.Buffer
+	if send != nil {
+		if err := json.NewEncoder(&body).Encode(send); err != nil {
+			return nil, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, f.api+f.dialect.collection()+suffix, &body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "User-Agent": {"portctl"}}
+	f.dialect.authorize(req.Header, f.token)
+	resp, err := f.client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	switch {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return nil, &statusError{resp.StatusCode, resp.Header, shorten(f.redact(oneLine(reason(data))), maxReason)}
+	case err != nil:
+		return nil, err
+	case json.Unmarshal(data, answer) != nil:
+		return nil, errNotAPI
+	}
+	return resp.Header, nil
+}
+
+func (f *Forge) redact(text string) string { return strings.ReplaceAll(text, f.token, "***") }
+
+// reason gathers the words of an error's body. GitLab's message may be a string, a list or an object.
+func reason(data []byte) string {
+	var body struct {
+		Message, Error json.RawMessage
+		Description    json.RawMessage `json:"error_description"`
+		Errors         []json.RawMessage
+	}
+	if json.Unmarshal(data, &body) != nil {
+		return ""
+	}
+	var parts []string
+	for _, raw := range append([]json.RawMessage{body.Message, body.Error, body.Description}, body.Errors...) {
+		if text := words(raw); text != "" {
+			parts = append(parts, text)
+		}
+	}
+	return strings.Join(parts, ": ")
+}
+
+func words(raw json.RawMessage) string {
+	var (
+		text   string
+		list   []string
+		object struct{ Message string }
+	)
+	switch {
+	case json.Unmarshal(raw, &text) == nil:
+		return text
+	case json.Unmarshal(raw, &list) == nil:
+		return strings.Join(list, "; ")
+	case json.Unmarshal(raw, &object) == nil && object.Message != "":
+		return object.Message
+	}
+	return string(raw)
+}
