@@ -1,0 +1,147 @@
+package gitremote
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"portctl/pkg/internal/store"
+)
+
+// Commit is the parts of a commit that say what it does.
+type Commit struct {
+	Tree    ID
+	Parents []ID
+	Message string
+}
+
+// Author is who makes a commit, and when. Name and Email hold no angle bracket or control character.
+type Author struct {
+	Name, Email string
+	When        time.Time
+}
+
+// Draft is a commit that lacks only its message and author.
+type Draft struct {
+	Commit
+	// Changed is false where the files were already as asked.
+	Changed bool
+
+	objects *objects
+	made    map[ID]bool
+}
+
+// Draft builds the trees of a commit that changes files on top of the snapshot.
+func (s *Snapshot) Draft(files []store.File) (*Draft, error) {
+	d := &Draft{Commit: Commit{Tree: s.root}, objects: &s.remote.objects, made: map[ID]bool{}}
+	if !s.commit.IsZero() {
+		d.Parents = []ID{s.commit}
+	}
+	for _, file := range files {
+		_, err := s.folders().find(d.Tree, file.Path)
+		if err == nil {
+			d.Tree, err = d.objects.graft(d.Tree, file.Path, d.objects.create(plumbing.BlobObject, file.Data, d.made), d.made)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	d.Changed = d.Tree != s.root
+	return d, nil
+}
+
+// Finish makes the commit, signed if sign is not nil, and returns the update that moves a branch to it.
+func (d *Draft) Finish(from Tip, author Author, sign func(payload []byte) (string, error)) (Update, error) {
+	head := fmt.Sprintf("tree %s\n", d.Tree)
+	for _, parent := range d.Parents {
+		head += fmt.Sprintf("parent %s\n", parent)
+	}
+	who := fmt.Sprintf("%s <%s> %d %s", author.Name, author.Email, author.When.Unix(), author.When.Format("-0700"))
+	head += fmt.Sprintf("author %s\ncommitter %s\n", who, who)
+	if sign != nil {
+		signature, err := sign([]byte(head + "\n" + d.Message))
+		if err != nil {
+			return Update{}, err
+		}
+		head += "gpgsig " + strings.ReplaceAll(strings.TrimRight(signature, "\n"), "\n", "\n ") + "\n"
+	}
+	id := d.objects.create(plumbing.CommitObject, []byte(head+"\n"+d.Message), d.made)
+	list, err := d.collect([]object{d.objects.byID[id]}, d.Tree)
+	return Update{Branch: from.Branch, Old: from.ID, New: id, pack: writePack(list)}, err
+}
+
+// collect adds the new objects below id to list, without the trees that a later file replaced.
+func (d *Draft) collect(list []object, id ID) ([]object, error) {
+	if !d.made[id] {
+		return list, nil
+	}
+	delete(d.made, id)
+	o := d.objects.byID[id]
+	list = append(list, o)
+	if o.kind != plumbing.TreeObject {
+		return list, nil
+	}
+	err := d.objects.eachEntry(id, func(e entry) (err error) {
+		list, err = d.collect(list, e.id)
+		return err
+	})
+	return list, err
+}
+
+// Adopt notes that a commit from Finish is now on the server, so that it need not be fetched.
+func (r *Remote) Adopt(commit ID) { r.have = commit }
+
+func (s *objects) commit(id ID) (Commit, error) {
+	o, ok := s.byID[id]
+	if !ok {
+		return Commit{}, errIncomplete
+	}
+	head, message, _ := strings.Cut(string(o.data), "\n\n")
+	c := Commit{Message: message}
+	for line := range strings.SplitSeq(head, "\n") {
+		key, value, _ := strings.Cut(line, " ")
+		switch other, ok := parseID(value); {
+		case ok && key == "tree" && c.Tree.IsZero():
+			c.Tree = other
+		case ok && key == "parent":
+			c.Parents = append(c.Parents, other)
+		}
+	}
+	if o.kind != plumbing.CommitObject || c.Tree.IsZero() {
+		return Commit{}, damaged(plumbing.CommitObject, id)
+	}
+	return c, nil
+}
+
+func (s *objects) rootOf(commit ID) (ID, error) {
+	c, err := s.commit(commit)
+	return c.Tree, err
+}
+
+// History returns the commits that tip has and base has not. With a zero base that is all of them.
+func (r *Remote) History(ctx context.Context, tip, base ID) (map[ID]Commit, error) {
+	history := map[ID]Commit{}
+	if tip == base {
+		return history, nil
+	}
+	sent := objects{commitsOnly: true}
+	if err := r.fetch(ctx, wish{what: "new commits", wants: []ID{tip}, have: base, commits: true}, &sent); err != nil {
+		return nil, err
+	}
+	// A server may send more than was asked for, so only what can be reached from tip counts.
+	for queue := []ID{tip}; len(queue) > 0; queue = queue[1:] {
+		id := queue[0]
+		if _, seen := history[id]; seen || id == base || !sent.has(id) {
+			continue
+		}
+		c, err := sent.commit(id)
+		if err != nil {
+			return nil, err
+		}
+		history[id], queue = c, append(queue, c.Parents...)
+	}
+	return history, nil
+}

@@ -1,0 +1,173 @@
+package gitremote
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"portctl/pkg/internal/fault"
+)
+
+// wish is what one fetch asks for.
+type wish struct {
+	what  string
+	wants []ID
+	// have is a commit that the server need not send again, or zero.
+	have ID
+	// commits is set where the wants are commits, whose blobs are better left out.
+	commits bool
+	// tipOnly asks for no history, and for deltas against the trees of have.
+	tipOnly bool
+}
+
+// fetch adds the objects that w asks for to into.
+func (r *Remote) fetch(ctx context.Context, w wish, into *objects) error {
+	err := r.fetchOnce(ctx, w, into)
+	if err != nil && r.wrongGuess(ctx, err) {
+		if err := r.discover(ctx); err != nil {
+			return err
+		}
+		err = r.fetchOnce(ctx, w, into)
+	}
+	if !declined(err) || !w.commits {
+		return err
+	}
+	// The server objects either to a commit that its branch has just left, or to the filter.
+	refs, listErr := r.listRefs(ctx, branchPrefix)
+	if listErr != nil {
+		return listErr
+	}
+	for _, id := range refs.branches {
+		if id == w.wants[0] {
+			if w.tipOnly {
+				w.have = ID{} // Its blobs were left out.
+			}
+			return r.withoutFilter(err, func() error { return r.fetchOnce(ctx, w, into) })
+		}
+	}
+	return &Transient{cause: fault.From(err)}
+}
+
+func declined(err error) bool {
+	said, ok := errors.AsType[*serverError](err)
+	return ok && said.declined
+}
+
+// withoutFilter gives up on filters if that makes try work, where a filter ended in cause.
+func (r *Remote) withoutFilter(cause error, try func() error) error {
+	if !r.filters() {
+		return cause
+	}
+	r.noFilter, r.have = true, ID{}
+	err := try()
+	r.noFilter = err == nil
+	return err
+}
+
+// byID reports whether the server hands out objects that are no tip of a ref.
+func (r *Remote) byID() bool {
+	offer := r.features()
+	return offer.v2 || offer.caps["allow-reachable-sha1-in-want"]
+}
+
+func (r *Remote) filters() bool {
+	return r.features().caps["filter"] && r.byID() && !r.noFilter
+}
+
+func (r *Remote) fetchOnce(ctx context.Context, w wish, into *objects) error {
+	if !r.upload.open() {
+		if err := r.discover(ctx); err != nil {
+			return err
+		}
+	}
+	offer := r.features()
+	if w.tipOnly && !offer.caps["shallow"] {
+		// The server would take all the history of have for granted.
+		w.tipOnly, w.have = false, ID{}
+	}
+	build := r.requestV2
+	if !offer.v2 {
+		build = r.requestV0
+		defer r.upload.close() // In v0 a session is good for one fetch.
+	}
+	return r.ask(ctx, "fetch "+w.what, build(w), func(in pktReader) error { return receive(in, into) })
+}
+
+func (r *Remote) requestV2(w wish) request {
+	body := r.command("fetch")
+	body.line("no-progress\n")
+	body.line("ofs-delta\n")
+	if w.tipOnly {
+		body.line("thin-pack\n")
+	}
+	for _, id := range w.wants {
+		body.line("want %s\n", id)
+	}
+	r.narrow(&body, w)
+	conclude(&body, w)
+	body.raw(flushPkt)
+	return body
+}
+
+func (r *Remote) requestV0(w wish) request {
+	caps := r.offer.caps
+	// Azure DevOps insists on multi_ack. With one have and an immediate "done" it changes nothing.
+	use := caps.pick("multi_ack_detailed", "multi_ack") + caps.pick("side-band-64k", "side-band") +
+		caps.pick("no-progress") + caps.pick("ofs-delta")
+	if w.tipOnly {
+		use += caps.pick("shallow") + caps.pick("thin-pack")
+	}
+	if w.commits && r.filters() {
+		use += " filter"
+	}
+	if caps["agent"] {
+		use += " " + agent
+	}
+	var body request
+	for _, id := range w.wants {
+		body.line("want %s%s\n", id, use)
+		use = ""
+	}
+	r.narrow(&body, w)
+	body.raw(flushPkt)
+	conclude(&body, w)
+	return body
+}
+
+func (r *Remote) narrow(body *request, w wish) {
+	if w.tipOnly {
+		if !w.have.IsZero() {
+			body.line("shallow %s\n", w.have)
+		}
+		body.line("deepen 1\n")
+	}
+	if w.commits && r.filters() {
+		body.line("filter blob:none\n")
+	}
+}
+
+func conclude(body *request, w wish) {
+	if !w.have.IsZero() {
+		body.line("have %s\n", w.have)
+	}
+	body.line("done\n")
+}
+
+func receive(in pktReader, into *objects) error {
+	banded, err := in.skipToPack()
+	if err != nil {
+		return err
+	}
+	if !banded {
+		return readPack(in, into)
+	}
+	band := &sideband{in: in}
+	err = readPack(band, into)
+	if err == nil {
+		_, err = io.Copy(io.Discard, band)
+	}
+	if err != nil && band.err != nil && !errors.Is(band.err, io.EOF) {
+		return band.err // The pack's reader does not pass on what cut it short.
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package gitremote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
+)
+
+// Snapshot is the files of one commit. It has every tree, and fetches blobs as they are read.
+type Snapshot struct {
+	remote *Remote
+	commit ID
+	root   ID
+}
+
+// Snapshot fetches what is new in a commit's trees. The zero ID gives a snapshot with no files.
+func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
+	if commit.IsZero() {
+		return &Snapshot{remote: r}, nil
+	}
+	if commit != r.have {
+		if err := r.fetchTip(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
+	root, err := r.objects.rootOf(commit)
+	return &Snapshot{remote: r, commit: commit, root: root}, err
+}
+
+func (r *Remote) fetchTip(ctx context.Context, commit ID) error {
+	w := wish{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true}
+	if err := r.fetch(ctx, w, &r.objects); err != nil {
+		return err
+	}
+	root, err := r.objects.rootOf(commit)
+	if err == nil {
+		err = r.objects.walk(root, nil, func([]byte, entry) {})
+	}
+	switch {
+	case err == nil:
+		r.have = commit
+	case errors.Is(err, errIncomplete) && !r.have.IsZero():
+		r.have = ID{} // The server took more for granted than it was told.
+		return r.fetchTip(ctx, commit)
+	case errors.Is(err, errIncomplete):
+		return r.incomplete()
+	}
+	return err
+}
+
+func (r *Remote) incomplete() error {
+	return fault.New(fault.Failed, "cannot read %s: %w", r.link, errIncomplete).
+		WithHint("see whether `git clone --depth 1` works with this URL")
+}
+
+// List implements store.Snapshot.
+func (s *Snapshot) List(_ context.Context, keep func(string) bool) ([]string, error) {
+	var paths []string
+	err := s.remote.objects.walk(s.root, nil, func(path []byte, e entry) {
+		if !e.is(filemode.Regular) {
+			return
+		}
+		if name := string(path); keep(name) {
+			paths = append(paths, name)
+		}
+	})
+	slices.Sort(paths)
+	return paths, err
+}
+
+func (s *Snapshot) folders() folders {
+	return folders{objects: &s.remote.objects, parsed: map[ID]map[string]entry{}}
+}
+
+// Read implements store.Snapshot.
+func (s *Snapshot) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
+	blobs, ids, folders := make([]store.Blob, len(paths)), make([]ID, len(paths)), s.folders()
+	for i, path := range paths {
+		ids[i], blobs[i].Err = folders.find(s.root, path)
+		blobs[i].Exists = !ids[i].IsZero() || blobs[i].Err != nil
+	}
+	if err := s.fetchBlobs(ctx, ids); err != nil {
+		return nil, err
+	}
+	for i, id := range ids {
+		if id.IsZero() {
+			continue
+		}
+		o, ok := s.remote.objects.byID[id]
+		if !ok || o.tooLarge() {
+			blobs[i].Err = tooLarge(paths[i], ok)
+			continue
+		}
+		data, err := s.remote.objects.content(o)
+		if err != nil {
+			return nil, err
+		}
+		blobs[i].Data = data
+	}
+	return blobs, nil
+}
+
+func tooLarge(path string, certain bool) error {
+	what := "the file is"
+	if !certain {
+		what = "the file, or one that the server sent it as a change to, is"
+	}
+	return fault.New(fault.BadFile, "%s over %d MiB", what, store.MaxFileSize>>20).At(path, 0).
+		WithHint("move the ingress into a file of its own")
+}
+
+// fetchBlobs gets those of ids that are not here yet. It takes one round, but for blobs that came
+// as deltas too large to apply: asked for without their base, they come whole.
+func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
+	r := s.remote
+	for wants := r.objects.lacking(ids); len(wants) > 0 && r.byID() && !r.noFilter; {
+		err := r.fetch(ctx, wish{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
+		if declined(err) {
+			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit) })
+		}
+		if err != nil {
+			return err
+		}
+		before := len(wants)
+		if wants = r.objects.lacking(wants); len(wants) == before {
+			return r.incomplete()
+		}
+	}
+	return nil
+}
+
+// lacking returns those of ids that are not in the store, once each.
+func (s *objects) lacking(ids []ID) []ID {
+	var lacking []ID
+	seen := map[ID]bool{{}: true}
+	for _, id := range ids {
+		if !seen[id] && !s.has(id) {
+			lacking = append(lacking, id)
+		}
+		seen[id] = true
+	}
+	return lacking
+}

@@ -1,0 +1,246 @@
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/gitremote"
+)
+
+// maxRefusals ends a write on a branch so busy that each refusal is followed by somebody else's commit.
+const maxRefusals = 5
+
+var errSilent = errors.New("the server has not answered the push")
+
+// delivery takes one update to a known end. It never reads meaning into a server's words. Where the
+// answer is anything but "ok", it looks at the branch:
+//
+//   - the commit is in its history: landed;
+//   - it has moved elsewhere: lost, and no copy can land now, as each names the old tip;
+//   - it has not moved: the same update goes again, which can be applied only once.
+type delivery struct {
+	*writer
+	update gitremote.Update
+
+	// settling ends with the grace period, or as soon as a copy is accepted.
+	settling context.Context
+	settle   context.CancelFunc
+	senders  sync.WaitGroup
+	answers  chan gitremote.Answer
+	accepted atomic.Bool
+
+	// open counts the copies that still wait for an answer. adrift is set once one has ended without.
+	open   int
+	adrift bool
+	// silence is how long to wait for an answer before looking.
+	silence time.Duration
+	pauses  backoff
+	// firstNo is when the server first gave an answer that another try is unlikely to change.
+	firstNo time.Time
+	// last is the latest thing that went wrong, and refused says that it is the server's decision.
+	last    error
+	refused bool
+}
+
+// deliver returns nil once update has landed, or errLost, or an error for users.
+func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
+	d := &delivery{writer: w, update: update, answers: make(chan gitremote.Answer), silence: w.patience}
+	d.settling, d.settle = context.WithCancel(w.lasting)
+	err := d.run(ctx)
+	d.settle()
+	d.senders.Wait()
+
+	result := "failed"
+	switch {
+	case err == nil || d.accepted.Load():
+		result, err = "landed", nil
+	case errors.Is(err, errLost):
+		result = "lost"
+	case d.inDoubt():
+		result, err = "unknown", d.unknown(err)
+	case d.refused:
+		result = "refused"
+	}
+	w.Verbose("push of %s to %s: %s", update.New, update.Branch, result)
+	w.OnPush(result)
+	return err
+}
+
+func (d *delivery) inDoubt() bool { return d.open > 0 || d.adrift }
+
+// within returns the context to go on under. Only doubt is worth the grace period.
+func (d *delivery) within(ctx context.Context) context.Context {
+	if d.inDoubt() {
+		return d.settling
+	}
+	return ctx
+}
+
+func (d *delivery) run(ctx context.Context) error {
+	for {
+		if err := d.send(d.within(ctx)); err != nil {
+			return err
+		}
+		answer := d.await(ctx)
+		if answer.Verdict == gitremote.Accepted {
+			return nil
+		}
+		if err := d.digest(d.within(ctx), answer); err != nil {
+			return err
+		}
+		if moved, err := d.look(d.within(ctx)); moved || err != nil {
+			return err
+		}
+		if err := d.persist(d.within(ctx), answer); err != nil {
+			return err
+		}
+	}
+}
+
+// send starts one more copy of the update on its way.
+func (d *delivery) send(ctx context.Context) error {
+	err := d.retry(ctx, "pushing to "+d.source(), func() error {
+		d.connect()
+		err := d.push.Ready(ctx)
+		if err != nil {
+			d.disconnect()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	push := d.push
+	d.push = nil
+	d.open++
+	d.senders.Go(func() {
+		defer context.AfterFunc(d.settling, push.Abort)()
+		answer := push.Send(d.update)
+		if answer.Verdict == gitremote.Accepted {
+			d.accepted.Store(true)
+			d.settle()
+		}
+		select {
+		case d.answers <- answer:
+		case <-d.settling.Done():
+		}
+	})
+	return nil
+}
+
+// await returns the next answer, or an Unanswered one that stands for silence.
+func (d *delivery) await(ctx context.Context) gitremote.Answer {
+	silence, hurry := time.NewTimer(d.silence), ctx.Done()
+	defer silence.Stop()
+	for {
+		select {
+		case answer := <-d.answers:
+			d.open--
+			d.adrift = d.adrift || answer.Verdict == gitremote.Unanswered
+			return answer
+		case <-hurry:
+			hurry = nil
+			d.Progress("finding out whether the push has landed")
+			silence.Reset(d.grace / 5)
+			continue
+		case <-silence.C:
+			d.silence *= 2
+		case <-d.settling.Done():
+		}
+		if d.accepted.Load() {
+			return gitremote.Answer{Verdict: gitremote.Accepted}
+		}
+		return gitremote.Answer{Err: errSilent}
+	}
+}
+
+// digest notes an answer, and waits for as long as it calls for before the branch is looked at.
+func (d *delivery) digest(ctx context.Context, answer gitremote.Answer) error {
+	d.last, d.refused = answer.Err, answer.Verdict == gitremote.Rejected
+	if d.refused {
+		d.reason = answer.Reason
+		d.last = fault.New(fault.Failed, "%s refused the push to %s", d.source(), d.update.Branch).
+			WithDetails(answer.Reason...).WithHint("%s", d.refusalHint())
+	}
+	d.Verbose("push: %v", d.last)
+	var pause time.Duration
+	transient, ok := errors.AsType[*gitremote.Transient](d.last)
+	switch {
+	case ok:
+		pause = d.pauses.next(transient)
+	case answer.Verdict == gitremote.NotTaken && !d.inDoubt():
+		return d.last
+	case d.refused && !d.firstNo.IsZero():
+		pause = d.lockWait - time.Since(d.firstNo)
+	}
+	return d.pause(ctx, pause, d.last)
+}
+
+func (d *delivery) refusalHint() string {
+	if d.PushBranch != "" {
+		return "see the server's reason; a branch that is rebuilt needs the right to force-push"
+	}
+	return "see the server's reason; if the branch is protected, propose the change with --pr or --push-branch"
+}
+
+// look reports whether the branch has left the old tip. If so, the error is nil or errLost.
+func (d *delivery) look(ctx context.Context) (moved bool, err error) {
+	u := d.update
+	var landed bool
+	err = d.retry(ctx, "finding out whether the push has landed", func() error {
+		now, err := d.git.Lookup(ctx, u.Branch)
+		moved, landed = now != u.Old, now == u.New
+		if err != nil || !moved || landed || now.IsZero() || u.New.IsZero() {
+			return err
+		}
+		history, err := d.git.History(ctx, now, d.tip.ID)
+		_, landed = history[u.New]
+		return err
+	})
+	if err == nil && moved && !landed {
+		err = errLost
+	}
+	return moved, err
+}
+
+// persist returns nil if the update should go again, now that the branch is known not to have moved.
+// A first no may come from another writer's lock. A second one, once any lock would have moved the
+// branch, is a refusal.
+func (d *delivery) persist(ctx context.Context, answer gitremote.Answer) error {
+	if _, transient := errors.AsType[*gitremote.Transient](d.last); transient || errors.Is(answer.Err, errSilent) {
+		return nil
+	}
+	first := d.firstNo.IsZero()
+	if first {
+		d.firstNo = time.Now()
+	}
+	d.refusals++
+	switch {
+	case !d.inDoubt() && (!first || d.refusals >= maxRefusals):
+		return d.last
+	case d.open == 0 && time.Since(d.firstNo) > d.grace:
+		return d.last
+	case first:
+		return d.pause(ctx, d.lockWait/4, d.last)
+	}
+	return d.pause(ctx, 2*d.lockWait, d.last)
+}
+
+func (d *delivery) unknown(err error) error {
+	cause := fault.From(err)
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		cause = fault.From(d.last) // Its message would claim that nothing was changed.
+	}
+	what, hint := "commit "+d.update.New.String(), fmt.Sprintf(
+		"before running this again, see in a clone whether it has landed: git fetch && git branch -r --contains %s", d.update.New)
+	if d.update.New.IsZero() {
+		what, hint = "the deletion", "see `git ls-remote` for whether the branch is still there"
+	}
+	return fault.New(fault.Unknown, "%s was sent to branch %s of %s, and its outcome is unknown: %v", what, d.update.Branch, d.source(), cause).
+		WithDetails(cause.Details...).WithHint("%s", hint)
+}

@@ -1,0 +1,129 @@
+package transaction
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/gitremote"
+)
+
+// timing is how long things may take.
+type timing struct {
+	// patience is how long a server may be silent before portctl tries again.
+	patience time.Duration
+	// grace is how long beyond a timeout or an interrupt portctl tries to learn what became of a push.
+	grace time.Duration
+	// lockWait is how long another writer may hold the branch's lock without moving it.
+	lockWait time.Duration
+}
+
+// remote is a repo that is written by pushing.
+type remote struct {
+	Config
+	timing
+	link *access.Remote
+	git  *gitremote.Remote
+	// author and signer are loaded by the first write.
+	author gitremote.Author
+	signer signer
+	// known is the tip after the last call, under ReuseTip.
+	known gitremote.Tip
+	turns turns
+}
+
+func openRemote(c Config) (place, error) {
+	return newRemote(c, timing{patience: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
+}
+
+func newRemote(c Config, t timing) (*remote, error) {
+	c.Branch, c.PushBranch = strings.TrimPrefix(c.Branch, "refs/heads/"), strings.TrimPrefix(c.PushBranch, "refs/heads/")
+	if err := cmp.Or(checkBranches(c), checkAuthor(c), checkAppendix(c.Appendix)); err != nil {
+		return nil, err
+	}
+	link, err := access.Open(c.Repo, c.Access)
+	if err != nil {
+		return nil, err
+	}
+	options := gitremote.Options{Patience: t.patience, Verbose: c.Verbose}
+	if c.Access.Prompt != nil {
+		options.Patience *= 12 // The silence may be somebody typing a password.
+	}
+	return &remote{Config: c, timing: t, link: link, git: gitremote.New(link, options)}, nil
+}
+
+func checkBranches(c Config) error {
+	for _, name := range []string{c.Branch, c.PushBranch} {
+		if name != "" && !gitremote.ValidBranch(name) {
+			return usage("%q cannot be the name of a branch", name).WithHint("see `git help check-ref-format`")
+		}
+	}
+	if c.PullRequest && c.PushBranch == "" {
+		return usage("a pull request needs a branch of its own").WithHint("name one with --push-branch")
+	}
+	if c.PushBranch != "" && c.PushBranch == c.Branch {
+		return usage("--push-branch names %s, the branch that the change is for", c.Branch).
+			WithHint("name another branch, or leave the flag out to push there directly")
+	}
+	return nil
+}
+
+func (r *remote) source() string { return r.link.String() }
+
+func (r *remote) close() error {
+	r.git.Close()
+	return r.link.Close()
+}
+
+func (r *remote) read(ctx context.Context, inspect Inspect) (Outcome, error) {
+	defer r.git.Rest()
+	r.known = gitremote.Tip{}
+	tip, files, err := r.current(ctx, gitremote.Tip{Branch: r.Branch}, func() {})
+	out := outcomeAt(tip)
+	out.Attempts = 1
+	if err != nil {
+		return out, err
+	}
+	r.known = tip
+	return out, inspect(ctx, files)
+}
+
+func outcomeAt(tip gitremote.Tip) Outcome {
+	out := Outcome{Branch: tip.Branch}
+	if !tip.ID.IsZero() {
+		out.Commit = tip.ID.String()
+	}
+	return out
+}
+
+// current finds where the branch of last is now, calls found, and fetches its trees.
+// A branch that was there is never taken for one that is still to be made.
+func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) (tip gitremote.Tip, files patient, err error) {
+	files.remote = r
+	err = r.retry(ctx, "reading "+r.source(), func() (err error) {
+		if tip, err = r.git.Tip(ctx, last.Branch, r.AllowEmpty && r.PushBranch == "" && last.ID.IsZero()); err != nil {
+			return err
+		}
+		found()
+		files.Snapshot, err = r.git.Snapshot(ctx, tip.ID)
+		return err
+	})
+	return tip, files, err
+}
+
+// patient is a snapshot whose reads ride out transient failures.
+type patient struct {
+	*gitremote.Snapshot
+	remote *remote
+}
+
+func (p patient) Read(ctx context.Context, paths ...string) (blobs []store.Blob, err error) {
+	err = p.remote.retry(ctx, "reading files from "+p.remote.source(), func() (err error) {
+		blobs, err = p.Snapshot.Read(ctx, paths...)
+		return err
+	})
+	return blobs, err
+}

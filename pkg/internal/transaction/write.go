@@ -1,0 +1,199 @@
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/forge"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/store/gitremote"
+)
+
+// errLost says that the tip moved, and that nothing of this attempt has landed or can.
+var errLost = errors.New("the branch moved")
+
+// writer is one call of Write on a remote.
+type writer struct {
+	*remote
+	decide Decide
+	forge  *forge.Forge
+
+	// tip is what the current attempt builds on.
+	tip gitremote.Tip
+	out Outcome
+	// lasting outlives the caller's context by the grace period.
+	lasting context.Context
+	// push was connected ahead of need, or is nil.
+	push *gitremote.Push
+	// refusals counts the rejections that left the tip where it was, and reason is the last of any kind.
+	refusals int
+	reason   []string
+}
+
+func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
+	defer r.git.Rest()
+	w := &writer{remote: r, decide: decide, tip: gitremote.Tip{Branch: r.Branch}, out: Outcome{Branch: r.Branch}}
+	if err := w.prepare(ctx); err != nil {
+		return w.out, err
+	}
+	var stop func()
+	w.lasting, stop = outlast(ctx, r.grace)
+	defer stop()
+
+	reuse := r.ReuseTip && r.PushBranch == "" && !r.known.ID.IsZero()
+	if reuse {
+		w.tip = r.known
+		if err := r.turns.wait(ctx); err != nil {
+			return w.out, err
+		}
+	}
+	r.known = gitremote.Tip{}
+	for losses := 0; ; reuse = false {
+		start := time.Now()
+		err := w.attempt(ctx, reuse)
+		if !errors.Is(err, errLost) {
+			return w.out, err
+		}
+		r.turns.lost()
+		if reuse {
+			continue // An old tip is no sign of a crowd.
+		}
+		losses++
+		pause := jitter(ctx, losses, time.Since(start), r.ReuseTip)
+		r.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
+		r.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
+		if !sleep(ctx, pause) {
+			return w.out, ended(ctx, w.outrun())
+		}
+	}
+}
+
+// prepare fails on what is wrong with the setup before anything is pushed.
+func (w *writer) prepare(ctx context.Context) (err error) {
+	if w.author.Name == "" {
+		author, err := findAuthor(w.Config)
+		if err == nil {
+			w.signer, err = loadSigner(w.Config)
+		}
+		if err != nil {
+			return err
+		}
+		w.author = author
+	}
+	if w.PullRequest {
+		w.forge, err = w.openForge(ctx)
+	}
+	return err
+}
+
+func (w *writer) outrun() error {
+	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.tip.Branch, w.out.Attempts).
+		WithDetails(w.reason...).WithHint("run this again, with a longer --timeout if the repo stays this busy")
+}
+
+// attempt reads, decides and pushes once. With reuse it trusts w.tip until that matters.
+func (w *writer) attempt(ctx context.Context, reuse bool) error {
+	defer w.disconnect()
+	files, err := w.snapshot(ctx, reuse)
+	attempts := w.out.Attempts + 1
+	w.out = outcomeAt(w.tip)
+	w.out.Attempts = attempts
+	if err != nil {
+		return err
+	}
+	w.Verbose("attempt %d on %s at %s", attempts, w.tip.Branch, w.tip.ID)
+	if w.PushBranch != "" {
+		return w.propose(ctx, files)
+	}
+	change, draft, err := w.draft(ctx, files)
+	if err != nil || !draft.Changed {
+		return w.standStill(ctx, reuse, err)
+	}
+	start := time.Now()
+	commit, err := w.commit(ctx, w.tip, draft, change, "")
+	if err != nil {
+		return err
+	}
+	w.git.Adopt(commit)
+	w.known = gitremote.Tip{Branch: w.tip.Branch, ID: commit}
+	w.turns.pushed(time.Since(start))
+	return nil
+}
+
+func (w *writer) snapshot(ctx context.Context, reuse bool) (patient, error) {
+	if reuse {
+		w.connect()
+		if files, err := w.git.Snapshot(ctx, w.tip.ID); err == nil {
+			return patient{files, w.remote}, nil
+		}
+	}
+	tip, files, err := w.current(ctx, w.tip, w.connect)
+	if err == nil {
+		w.tip = tip
+	}
+	return files, err
+}
+
+func (w *writer) draft(ctx context.Context, files patient) (store.Change, *gitremote.Draft, error) {
+	change, err := w.decide(ctx, files)
+	if err != nil {
+		return change, nil, err
+	}
+	draft, err := files.Draft(change.Files)
+	return change, draft, err
+}
+
+// standStill returns the result of an attempt that pushes nothing, once its tip is known to be current.
+func (w *writer) standStill(ctx context.Context, reused bool, result error) error {
+	if reused {
+		now, err := w.lookup(ctx, w.tip.Branch)
+		if err != nil {
+			return err
+		}
+		if now != w.tip.ID {
+			return errLost
+		}
+	}
+	w.known = w.tip
+	return result
+}
+
+func (w *writer) lookup(ctx context.Context, branch string) (id gitremote.ID, err error) {
+	err = w.retry(ctx, "reading "+w.source(), func() (err error) {
+		id, err = w.git.Lookup(ctx, branch)
+		return err
+	})
+	return id, err
+}
+
+// commit finishes a draft and moves target to it. A proposal has a fingerprint.
+func (w *writer) commit(ctx context.Context, target gitremote.Tip, draft *gitremote.Draft, change store.Change, fingerprint string) (gitremote.ID, error) {
+	author := w.author
+	author.When = time.Now()
+	draft.Message = w.message(change, fingerprint)
+	draft.Message += idTrailer(target.Branch, draft.Commit)
+	update, err := draft.Finish(target, author, w.signer)
+	if err == nil {
+		err = w.deliver(ctx, update)
+	}
+	if err == nil {
+		w.out.Commit, w.out.Changed = update.New.String(), true
+	}
+	return update.New, err
+}
+
+func (w *writer) connect() {
+	if w.push == nil {
+		w.push = w.git.Connect(w.lasting)
+	}
+}
+
+func (w *writer) disconnect() {
+	if w.push != nil {
+		w.push.Close()
+		w.push = nil
+	}
+}
