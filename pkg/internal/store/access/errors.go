@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"syscall"
 
 	"portctl/pkg/internal/fault"
@@ -86,6 +87,9 @@ func (r *Remote) unreachable(err error) *fault.Error {
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return r.refuse("%s does not answer with TLS", r).WithHint("check the scheme and the port in --repo")
+	}
+	if strings.Contains(err.Error(), "remote error: tls:") {
+		return r.refuse("%s refused the TLS handshake: %v", r, err).WithHint("if the host wants a client certificate, set git's http.sslCert and http.sslKey")
 	}
 	temporary := Temporary(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op != "read" && op.Op != "write" && !op.Timeout() {

@@ -34,7 +34,6 @@ type request struct {
 // httpRemote reaches a repo over http or https.
 type httpRemote struct {
 	*Remote
-	transport *http.Transport
 	// site is where the repo was last found.
 	site atomic.Pointer[site]
 	// named is the site that the user gave.
@@ -46,6 +45,8 @@ type site struct {
 	base   *url.URL
 	header http.Header
 	login  *login
+	// transport has the proxy and TLS settings for this host.
+	transport *http.Transport
 }
 
 func newHTTPRemote(r *Remote) (*httpRemote, error) {
@@ -55,8 +56,8 @@ func newHTTPRemote(r *Remote) (*httpRemote, error) {
 	}
 	base := *r.at.url
 	base.User = nil
-	h := &httpRemote{Remote: r, transport: transport}
-	h.named = &site{base: &base, header: r.extraHeaders(), login: r.namedLogin()}
+	h := &httpRemote{Remote: r}
+	h.named = &site{base: &base, header: r.extraHeaders(), login: r.namedLogin(), transport: transport}
 	h.site.Store(h.named)
 	return h, nil
 }
@@ -97,12 +98,8 @@ func (h *httpRemote) do(ctx context.Context, req request) (*http.Response, error
 			}
 			sources = at.login.sources()
 		case http.StatusUnauthorized:
-			said := drain(resp)
-			if err := h.requireEncryption(at.base); err != nil {
+			if err := h.signIn(ctx, at, used, &sources, drain(resp)); err != nil {
 				return nil, err
-			}
-			if !at.login.replace(ctx, used, &sources) {
-				return nil, h.unauthorized(at, used).WithDetails(h.detailLines(said)...)
 			}
 		case http.StatusForbidden:
 			return nil, h.denied().WithDetails(h.detailLines(drain(resp))...)
@@ -119,6 +116,25 @@ func (h *httpRemote) do(ctx context.Context, req request) (*http.Response, error
 			resp.Body = &responseBody{resp.Body, h.Remote}
 			return resp, nil
 		}
+	}
+}
+
+// signIn finds the credential to try after a 401, or explains why there is none.
+func (h *httpRemote) signIn(ctx context.Context, at *site, used *credential, sources *[]source, said string) error {
+	if err := h.requireEncryption(at.base); err != nil {
+		return err
+	}
+	found := make(chan bool, 1)
+	// A user who is still signing in outlasts this request, and serves the next.
+	go func() { found <- at.login.replace(h.lifetime, used, sources) }()
+	select {
+	case <-ctx.Done():
+		return h.unreachable(ctx.Err())
+	case ok := <-found:
+		if !ok {
+			return h.unauthorized(at, used).WithDetails(h.detailLines(said)...)
+		}
+		return nil
 	}
 }
 
@@ -141,7 +157,7 @@ func (h *httpRemote) send(ctx context.Context, at *site, c *credential, r reques
 	if c != nil {
 		req.SetBasicAuth(c.username, c.password)
 	}
-	resp, err := h.transport.RoundTrip(req)
+	resp, err := at.transport.RoundTrip(req)
 	if err == nil {
 		h.answered.Store(true)
 		return resp, nil
@@ -174,12 +190,16 @@ func (h *httpRemote) follow(from *site, resp *http.Response, suffix string) (*si
 		return nil, h.refuse("%s redirects to %s, which is not encrypted", h, base).WithHint("name that URL in --repo if you trust it")
 	}
 	h.logf("redirected to %s", base)
-	for _, known := range []*site{h.named, from} {
+	next := &site{base: base, login: h.newLogin(base)}
+	for _, known := range []*site{from, h.named} {
 		if sameHost(known.base, base) {
-			return &site{base: base, header: known.header, login: known.login}, nil
+			next.header, next.login = known.header, known.login
 		}
 	}
-	return &site{base: base, login: h.newLogin(base)}, nil
+	if next.transport = from.transport; base.Scheme != from.base.Scheme || base.Host != from.base.Host {
+		next.transport, err = h.newTransport(base)
+	}
+	return next, err
 }
 
 // sameHost reports whether credentials for from may go to to. It allows the usual step up to https.

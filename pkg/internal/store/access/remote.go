@@ -49,6 +49,9 @@ type Remote struct {
 	secrets secrets
 	// answered is set once the host has spoken, after which its absence is an outage and no typo.
 	answered atomic.Bool
+	// lifetime ends with Close, and every connection and helper with it.
+	lifetime context.Context
+	end      context.CancelFunc
 
 	// At most one of these is set; a local path has neither.
 	http *httpRemote
@@ -71,6 +74,7 @@ func Open(url string, o Options) (*Remote, error) {
 		return nil, err
 	}
 	r.secrets.add(o.Token)
+	r.lifetime, r.end = context.WithCancel(context.Background())
 	switch r.at.scheme {
 	case "http", "https":
 		r.http, err = newHTTPRemote(r)
@@ -119,11 +123,10 @@ func (r *Remote) Start(ctx context.Context, service, protocol string) (Stream, e
 // Close drops the connections. Callers close their streams themselves.
 func (r *Remote) Close() error {
 	if r.http != nil {
-		r.http.transport.CloseIdleConnections()
+		r.http.named.transport.CloseIdleConnections()
+		r.http.site.Load().transport.CloseIdleConnections()
 	}
-	if r.ssh != nil {
-		r.ssh.close()
-	}
+	r.end()
 	return nil
 }
 

@@ -25,9 +25,6 @@ type sshRemote struct {
 	host    sshconfig.Host
 	keys    keyring
 	program atomic.Pointer[sshProgram]
-	// lifetime ends with close, and every connection with it.
-	lifetime context.Context
-	close    context.CancelFunc
 
 	mu     sync.Mutex
 	latest *dialing
@@ -43,7 +40,6 @@ type dialing struct {
 func newSSHRemote(r *Remote) *sshRemote {
 	s := &sshRemote{Remote: r, host: sshconfig.Resolve(sshconfig.Files(), r.at.host, cmp.Or(r.at.user, r.options.Username), r.at.port)}
 	s.keys = keyring{options: r.options, host: s.host}
-	s.lifetime, s.close = context.WithCancel(context.Background())
 	program := s.usersProgram()
 	if setting := cmp.Or(s.host.Route, s.host.Extra); program == nil && setting != "" {
 		if program = s.systemProgram(); program != nil {
