@@ -1,0 +1,219 @@
+package loadbalancer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/ports"
+)
+
+const (
+	ruleListenerLimit  = "lb-listener-limit"
+	ruleNoUDP          = "lb-no-udp"
+	ruleRefusedPort    = "lb-refused-port"
+	rulePairAnnotation = "lb-pair-annotation"
+	rulePairNodePort   = "lb-pair-node-port"
+	ruleUDPHealthCheck = "lb-udp-health-check"
+	ruleProxyProtocol  = "lb-proxy-protocol"
+	ruleMixedProtocols = "lb-mixed-protocols"
+	ruleFivePorts      = "lb-five-ports"
+	ruleRecreated      = "lb-rule-recreated"
+	ruleSharedIP       = "lb-shared-ip"
+)
+
+// Rules names every rule that Check and CheckChange report.
+func Rules() []string {
+	return []string{
+		ruleListenerLimit, ruleNoUDP, ruleRefusedPort, rulePairAnnotation, rulePairNodePort, ruleUDPHealthCheck,
+		ruleProxyProtocol, ruleMixedProtocols, ruleFivePorts, ruleRecreated, ruleSharedIP,
+	}
+}
+
+// Issue is something that the load balancer would refuse, drop or disturb.
+type Issue struct {
+	Rule  string
+	Error bool
+	// Key is zero for an issue of the whole Service.
+	Key           ports.Key
+	Message, Hint string
+}
+
+// Check returns the Service's standing issues. Open and reserved ports raise none.
+func (b Balancer) Check(svc Service) []Issue {
+	serving := svc.serving()
+	return b.hedge(svc, slices.Concat(
+		b.checkLimit(svc, serving),
+		b.checkUDP(svc, serving),
+		b.checkRefused(serving),
+		b.checkPairs(svc, serving),
+		b.checkUDPHealth(svc, serving),
+		b.checkProxy(svc, serving),
+		b.checkMixed(svc, serving),
+	))
+}
+
+// CheckChange returns the standing issues that a change adds or makes worse, and those of the change
+// itself. Removing ports never yields an error.
+func (b Balancer) CheckChange(before, after Service) []Issue {
+	type identity struct {
+		rule string
+		key  ports.Key
+	}
+	wasError := map[identity]bool{}
+	for _, issue := range b.Check(before) {
+		wasError[identity{issue.Rule, issue.Key}] = issue.Error
+	}
+	old, now := before.serving(), after.serving()
+	grows := len(b.listeners(after, now)) > len(b.listeners(before, old))
+	added := slices.DeleteFunc(b.Check(after), func(issue Issue) bool {
+		if issue.Rule == ruleListenerLimit {
+			return !grows
+		}
+		was, known := wasError[identity{issue.Rule, issue.Key}]
+		return known && (was || !issue.Error)
+	})
+	return slices.Concat(added, b.checkForwarding(old, now), b.checkSharedIP(after, old, now))
+}
+
+// hedge turns errors into warnings where the kind is a guess.
+func (b Balancer) hedge(svc Service, issues []Issue) []Issue {
+	for i, issue := range issues {
+		// Whichever controller owns it, an NLB has its limit.
+		certain := issue.Rule == ruleListenerLimit && b.isNLB(svc)
+		if b.Guessed && issue.Error && !certain {
+			issues[i].Error = false
+			issues[i].Hint += fmt.Sprintf("; %s is a guess, which `portctl init --load-balancer KIND` settles", b.Kind)
+		}
+	}
+	return issues
+}
+
+// limit is the most listeners that a load balancer takes.
+type limit struct {
+	most    int // 0: none is known
+	of      string
+	certain bool
+	hint    string
+}
+
+func (b Balancer) limit(svc Service) limit {
+	const spread = "unmap a port, or put further ports on a second ingress with a load balancer of its own"
+	switch {
+	case b.isNLB(svc):
+		return limit{awsListeners, "an AWS NLB", true, spread}
+	case b.Kind == AWSLegacy && b.Guessed:
+		return limit{awsListeners, "an AWS NLB, which this may be,", false, spread}
+	case b.Kind == Azure:
+		return limit{250, "an Azure load balancer", true, spread}
+	case b.Kind == Hetzner:
+		size := strings.ToLower(svc.Annotations[hetznerPrefix+"type"])
+		if size == "" {
+			size = "lb11"
+		}
+		most := map[string]int{"lb11": 5, "lb21": 15, "lb31": 30}[size]
+		return limit{most, "a Hetzner " + size, false, "set a larger " + hetznerPrefix + "type (lb21 takes 15, lb31 takes 30), or " + spread}
+	}
+	return limit{}
+}
+
+func (b Balancer) checkLimit(svc Service, serving []Port) []Issue {
+	l, count := b.limit(svc), len(b.listeners(svc, serving))
+	if l.most == 0 || count <= l.most {
+		return nil
+	}
+	return []Issue{{
+		Rule: ruleListenerLimit, Error: l.certain, Hint: l.hint,
+		Message: fmt.Sprintf("the ports need %d listeners, and %s takes %d", count, l.of, l.most),
+	}}
+}
+
+func (b Balancer) checkUDP(svc Service, serving []Port) []Issue {
+	var effect, hint string
+	switch {
+	case b.Kind == Hetzner:
+		effect = "gets no listener: Hetzner's load balancers do not carry UDP"
+		hint = "put UDP ports on a second ingress with a NodePort Service, and send clients to the nodes"
+	case b.Kind == AWSLegacy && (!b.isNLB(svc) || mixesProtocols(serving)):
+		effect = "makes AWS's legacy provider fail the whole load balancer: it takes UDP only on an NLB without TCP ports"
+		hint = "install the AWS Load Balancer Controller and recreate the Service with loadBalancerClass: service.k8s.aws/nlb"
+	default:
+		return nil
+	}
+	var issues []Issue
+	for _, p := range serving {
+		if p.Protocol == ports.UDP {
+			issues = append(issues, Issue{ruleNoUDP, true, p.Key, fmt.Sprintf("%s %s", p.Key, effect), hint})
+		}
+	}
+	return issues
+}
+
+func (b Balancer) checkRefused(serving []Port) []Issue {
+	var issues []Issue
+	for _, p := range serving {
+		if b.Refuses(p.Port) {
+			issues = append(issues, Issue{
+				Rule: ruleRefusedPort, Error: true, Key: p.Key,
+				Message: fmt.Sprintf("DigitalOcean's load balancers refuse %s", p.Key),
+				Hint:    fmt.Sprintf("use a port outside %s", doOwnPorts()),
+			})
+		}
+	}
+	return issues
+}
+
+// proxyAnnotation returns the annotation that makes the load balancer send PROXY headers to p, or "".
+func (b Balancer) proxyAnnotation(svc Service, p Port) string {
+	var name string
+	switch b.Kind {
+	case AWSNLB, AWSLegacy:
+		return b.awsProxyAnnotation(svc, p)
+	case DigitalOcean:
+		name = doPrefix + "enable-proxy-protocol"
+	case Hetzner:
+		name = hetznerPrefix + "uses-proxyprotocol"
+	}
+	if on, _ := svc.flag(name); !on || p.Protocol == ports.UDP {
+		return ""
+	}
+	return name
+}
+
+func (b Balancer) checkProxy(svc Service, serving []Port) []Issue {
+	var issues []Issue
+	for _, p := range serving {
+		annotation := b.proxyAnnotation(svc, p)
+		if annotation == "" || p.AcceptsProxy || p.Status == statusHTTP {
+			continue
+		}
+		hint := "unless the target expects that header, map the port with --accept-proxy (the suffix :PROXY)"
+		if p.Protocol == ports.UDP {
+			hint = fmt.Sprintf("unless the target expects that header, list only the TCP ports in %s, in place of %s", awsProxyPorts, annotation)
+		}
+		issues = append(issues, Issue{
+			Rule: ruleProxyProtocol, Key: p.Key, Hint: hint,
+			Message: fmt.Sprintf("%s passes a PROXY header on to its target, which the load balancer adds because of %s", p.Key, annotation),
+		})
+	}
+	return issues
+}
+
+// checkSharedIP warns of new ports on an address that other Services, unseen here, have too.
+func (b Balancer) checkSharedIP(svc Service, before, after []Port) []Issue {
+	if b.Kind != MetalLB || !svc.annotated(metalPrefix+"allow-shared-ip", oldMetal+"allow-shared-ip") {
+		return nil
+	}
+	added := slices.DeleteFunc(slices.Clone(after), func(p Port) bool {
+		_, found := slices.BinarySearchFunc(before, p.Key, Port.Compare)
+		return found
+	})
+	if len(added) == 0 {
+		return nil
+	}
+	return []Issue{{
+		Rule: ruleSharedIP, Key: added[0].Key,
+		Message: "the Service shares its MetalLB address, and cannot keep it if another Service there has a port that this change adds",
+		Hint:    "check the Services with the same allow-shared-ip key, and keep their ports out of the pool with `portctl init --exclude`",
+	}}
+}
