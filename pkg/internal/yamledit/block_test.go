@@ -158,6 +158,8 @@ func TestEmbeddedEdits(t *testing.T) {
 		{"null", "a:\n  v:\n", put("a.v.|.t"), "a:\n  v: |\n    t: x\n", nil},
 		{"blank in JSON", `{"v": ""}`, put("v.|.t"), `{"v": "t: x\n"}`, nil},
 		{"missing", "a: 1\n", set("v", Document(listener())), "a: 1\nv: |\n  name: b\n  port: 2\n", del("v")},
+		{"created", "a: 1\n", all(putEmbedded("v", "t", "7"), putEmbedded("v", "t", "5")), "a: 1\nv: |\n  t:\n    \"5\": x\n    \"7\": x\n", del("v")},
+		{"not created twice", "v: |\n  a: 1\n", putEmbedded("v", "b"), "v: |\n  a: 1\n  b: x\n", nil},
 		{"emptied", "v: |\n  a: 1\n", del("v.|.a"), "v: |\n  {}\n", set("v.|.a", Int(1))},
 	})
 }

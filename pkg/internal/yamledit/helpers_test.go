@@ -67,6 +67,10 @@ func set(path string, v Value) op {
 
 func put(path string) op { return set(path, String("x")) }
 
+func putEmbedded(host string, inner ...string) op {
+	return at(host, func(e *Editor, base *Node, path []string) { e.SetEmbedded(base, path, inner, String("x")) })
+}
+
 func del(path string) op { return at(path, (*Editor).Delete) }
 
 func quoteKey(path string) op { return at(path, (*Editor).QuoteKey) }
