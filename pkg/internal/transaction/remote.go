@@ -35,11 +35,7 @@ type remote struct {
 	turns turns
 }
 
-func openRemote(c Config) (place, error) {
-	return newRemote(c, timing{patience: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
-}
-
-func newRemote(c Config, t timing) (*remote, error) {
+func openRemote(c Config, t timing) (place, error) {
 	c.Branch, c.PushBranch = strings.TrimPrefix(c.Branch, "refs/heads/"), strings.TrimPrefix(c.PushBranch, "refs/heads/")
 	if err := cmp.Or(checkBranches(c), checkAuthor(c), checkAppendix(c.Appendix)); err != nil {
 		return nil, err

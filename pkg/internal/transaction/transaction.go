@@ -4,6 +4,7 @@ package transaction
 
 import (
 	"context"
+	"time"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -81,6 +82,10 @@ type place interface {
 
 // Open checks c and returns its Repo. It makes no connection yet.
 func Open(c Config) (*Repo, error) {
+	return openWith(c, timing{patience: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
+}
+
+func openWith(c Config, t timing) (r *Repo, err error) {
 	if c.Progress == nil {
 		c.Progress = func(string) {}
 	}
@@ -90,15 +95,16 @@ func Open(c Config) (*Repo, error) {
 	if c.OnPush == nil {
 		c.OnPush = func(string) {}
 	}
-	open := openRemote
+	r = &Repo{}
 	if c.Repo == "" {
-		open = openCheckout
+		r.place, err = openCheckout(c)
+	} else {
+		r.place, err = openRemote(c, t)
 	}
-	place, err := open(c)
 	if err != nil {
 		return nil, err
 	}
-	return &Repo{place: place}, nil
+	return r, nil
 }
 
 // Source names the repo for users: a redacted URL, or the checkout's root.
