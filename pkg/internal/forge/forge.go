@@ -112,7 +112,7 @@ func (f *Forge) settleRace(ctx context.Context, mine pull, r Request) (url strin
 // Close closes the open request from head to base. Its URL is "" where there was none.
 func (f *Forge) Close(ctx context.Context, head, base string) (url string, err error) {
 	err = f.retry(ctx, "close the pull request", func() error {
-		open, err := f.find(ctx, head, base, false)
+		open, err := f.find(ctx, head, base, true)
 		for _, p := range open {
 			url = cmp.Or(url, p.url)
 			if err := f.edit(ctx, p, f.dialect.closing()); err != nil {

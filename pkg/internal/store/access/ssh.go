@@ -161,18 +161,19 @@ func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
 }
 
 func (s *sshRemote) handshakeFailed(err error, auth *sshAuth) error {
-	if explained, ok := errors.AsType[*fault.Error](err); ok {
+	explained, isExplained := errors.AsType[*fault.Error](err)
+	if isExplained && !auth.started {
 		return explained
 	}
 	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return s.fail(failure{cause: errBeyondBuiltIn, notSent: true}, "cannot agree on algorithms with %s: %v", s.at.host, err).
 			WithHint("install OpenSSH's client, which portctl then uses")
 	}
-	if !auth.started || Temporary(err) {
+	if !auth.started || !isExplained && Temporary(err) {
 		return s.unreachable(err)
 	}
 	if problem, ok := errors.AsType[*fault.Error](auth.problem); ok {
-		explained := s.fail(failure{cause: problem, notSent: true}, "%v", problem).WithHint("%s", problem.Hint)
+		explained = s.fail(failure{cause: problem, notSent: true}, "%v", problem).WithHint("%s", problem.Hint)
 		explained.Kind = problem.Kind
 		return explained
 	}

@@ -116,6 +116,7 @@ func (a *sshAuth) password(state *ssh.ClientAuthContext) ssh.AuthMethod {
 	who := a.ring.host.User + "@" + a.ring.host.Name
 	switch {
 	case untried("keyboard-interactive"):
+		a.offered = append(a.offered, "a password")
 		return ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) (answers []string, err error) {
 			answers = make([]string, len(questions))
 			for i := 0; i < len(questions) && err == nil; i++ {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strings"
@@ -42,7 +43,7 @@ func SSHSigner(file string, o Options) (ssh.Signer, error) {
 func loadKey(file string, o Options) (*sshKey, error) {
 	data, err := userfile.Read(file)
 	if err != nil {
-		return nil, fault.New(fault.Usage, "cannot read the ssh key: %w", err).WithHint("check the key's path")
+		return nil, unreadableKey(file, err)
 	}
 	if public, _, _, _, err := ssh.ParseAuthorizedKey(data); err == nil {
 		return publicOnly(file, public, o), nil
@@ -69,6 +70,13 @@ func loadKey(file string, o Options) (*sshKey, error) {
 			WithHint("give a key in OpenSSH's or PEM format, with its BEGIN and END lines and its line breaks")
 	}
 	return key, nil
+}
+
+func unreadableKey(file string, err error) error {
+	if strings.Contains(file, "PRIVATE KEY") {
+		return fault.New(fault.Usage, "a flag that takes a key's file was given a key's text").WithHint("write the key to a file, and give its path")
+	}
+	return fault.New(fault.Usage, "cannot read the ssh key %s: %w", file, cmp.Or(errors.Unwrap(err), err)).WithHint("check the key's path")
 }
 
 // publicOnly is for a public key file, which stands for a key in the agent or for the file beside it.

@@ -3,6 +3,7 @@ package access
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,6 +83,9 @@ func (s *sshRemote) startProgram(ctx context.Context, p *sshProgram, command, pr
 	}
 	if problem := (endpoint{scheme: "ssh", user: s.options.Username, host: s.at.host, path: s.at.path}).problem(); problem != "" {
 		return nil, fault.New(fault.Usage, "cannot connect as %q: %s", destination, problem).WithHint("check --username")
+	}
+	if key := s.options.SSHKey; key != "" && !exists(key) {
+		return nil, unreadableKey(key, fs.ErrNotExist) // ssh would only warn, and go on with other keys
 	}
 	argv := slices.Concat(p.argv, s.programOptions(p.variant), []string{destination, command})
 	stream, err := s.startProcess(ctx, argv, protocol, s.options.Prompt != nil)

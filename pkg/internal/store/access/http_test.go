@@ -1,0 +1,358 @@
+package access
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"portctl/pkg/internal/fault"
+	at "portctl/pkg/internal/store/access/accesstest"
+)
+
+const refs = "/info/refs?service=git-upload-pack"
+
+// webServer records each request as "METHOD path user:password body".
+type webServer struct {
+	*httptest.Server
+	connections atomic.Int32
+	mu          sync.Mutex
+	seen        []string
+}
+
+func newWebServer(t *testing.T, handle http.HandlerFunc) *webServer {
+	s := &webServer{}
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.seen = append(s.seen, strings.TrimSpace(r.Method+" "+r.URL.Path+" "+user+":"+password+" "+string(body)))
+		s.mu.Unlock()
+		handle(w, r)
+	}))
+	s.Config.ErrorLog = log.New(io.Discard, "", 0)
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.connections.Add(1)
+		}
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+func serve(t *testing.T, handle http.HandlerFunc) *webServer {
+	s := newWebServer(t, handle)
+	s.Start()
+	return s
+}
+
+// serveTLS also returns the server's certificate, which is for example.com and 127.0.0.1.
+func serveTLS(t *testing.T, handle http.HandlerFunc) (*webServer, string) {
+	s := newWebServer(t, handle)
+	s.EnableHTTP2 = true
+	s.StartTLS()
+	return s, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
+}
+
+func (s *webServer) want(t *testing.T, want ...string) {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Equal(s.seen, want) {
+		t.Errorf("requests:\n got %q\nwant %q", s.seen, want)
+	}
+	s.seen = nil
+}
+
+func public(http.ResponseWriter, *http.Request) {}
+
+func private(w http.ResponseWriter, r *http.Request) {
+	if user, password, _ := r.BasicAuth(); password != token && user != token {
+		http.Error(w, "no entry for "+password, http.StatusUnauthorized)
+	}
+}
+
+func exchange(ctx context.Context, r *Remote, method, suffix, body string) error {
+	resp, err := r.Do(ctx, method, suffix, nil, []byte(body))
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if _, err = io.ReadAll(resp.Body); err == nil && resp.StatusCode != http.StatusOK {
+		err = errors.New(resp.Status)
+	}
+	return err
+}
+
+func get(r *Remote) error { return exchange(context.Background(), r, http.MethodGet, refs, "") }
+
+func push(r *Remote) error {
+	return exchange(context.Background(), r, http.MethodPost, "/git-receive-pack", "pack")
+}
+
+func TestTokenGoesWithTheFirstRequestOnOneConnection(t *testing.T) {
+	at.Home(t)
+	at.Write(t, ".gitconfig", "[credential]\nhelper = !touch asked")
+	s := serve(t, private)
+	r := open(t, s.URL+"/repo/", Options{Token: at.AsOnWindows(token + "\n\n")})
+	at.Check(t, errors.Join(get(r), push(r)))
+	s.want(t, "GET /repo/info/refs x-access-token:"+token, "POST /repo/git-receive-pack x-access-token:"+token+" pack")
+	if n := s.connections.Load(); n != 1 || exists("asked") {
+		t.Errorf("%d connections; helper run: %v", n, exists("asked"))
+	}
+}
+
+func TestTwoRequestsAtOnceKeepTheirConnections(t *testing.T) {
+	at.Home(t)
+	meet := make(chan struct{})
+	s := serve(t, func(http.ResponseWriter, *http.Request) {
+		select {
+		case meet <- struct{}{}:
+		case <-meet:
+		}
+	})
+	r := open(t, s.URL, Options{})
+	for range 3 {
+		other := make(chan error)
+		go func() { other <- push(r) }()
+		at.Check(t, errors.Join(get(r), <-other))
+	}
+	if n := s.connections.Load(); n != 2 {
+		t.Errorf("%d connections", n)
+	}
+}
+
+func TestStatuses(t *testing.T) {
+	at.Home(t)
+	for status, phrase := range map[int]string{401: "rejected the token", 403: "access denied", 404: "repository not found", 407: "proxy"} {
+		s := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "\x1bsaw "+token, status) })
+		err := push(open(t, s.URL, Options{Token: token, Username: "me"}))
+		wantLasting(t, err, phrase)
+		if status != http.StatusProxyAuthRequired {
+			at.WantError(t, err, "remote: saw ***")
+		}
+		s.want(t, "POST /git-receive-pack me:"+token+" pack")
+	}
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	if err := push(open(t, s.URL, Options{})); err == nil || err.Error() != "502 Bad Gateway" {
+		t.Errorf("got %v, want the response", err)
+	}
+	wantLasting(t, get(open(t, serve(t, private).URL, Options{})), "authentication required", "--token-file")
+}
+
+func TestCutPushIsNeverRepeatedNorCalledUnsent(t *testing.T) {
+	at.Home(t)
+	for _, sent := range []string{"", "half an answer"} {
+		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				return
+			}
+			if sent != "" {
+				_, _ = io.WriteString(w, sent)
+				w.(http.Flusher).Flush()
+			}
+			panic(http.ErrAbortHandler)
+		})
+		r := open(t, s.URL, Options{})
+		at.Check(t, get(r))
+		if err := push(r); !Temporary(err) || NotSent(err) {
+			t.Errorf("%v: temporary %v, not sent %v", err, Temporary(err), NotSent(err))
+		}
+		s.want(t, "GET /info/refs :", "POST /git-receive-pack : pack")
+	}
+}
+
+func TestRefusedConnectionIsTemporaryOnceTheHostHasAnswered(t *testing.T) {
+	at.Home(t)
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Connection", "close") })
+	r := open(t, s.URL, Options{})
+	at.Check(t, get(r))
+	s.Close()
+	if err := push(r); !Temporary(err) || !NotSent(err) {
+		t.Errorf("%v: temporary %v, not sent %v", err, Temporary(err), NotSent(err))
+	}
+	wantLasting(t, get(open(t, s.URL, Options{})), "cannot connect")
+}
+
+func redirectTo(base string, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if rest, ok := strings.CutPrefix(r.URL.RequestURI(), "/old"); ok {
+			http.Redirect(w, r, base+rest, http.StatusMovedPermanently)
+			return
+		}
+		next(w, r)
+	}
+}
+
+func TestRedirectOnOneHostIsRemembered(t *testing.T) {
+	at.Home(t)
+	s := serve(t, redirectTo("/new", private))
+	r := open(t, s.URL+"/old", Options{Token: token, Username: "me"})
+	at.Check(t, errors.Join(push(r), get(r)))
+	s.want(t, "POST /old/git-receive-pack me:"+token+" pack", "POST /new/git-receive-pack me:"+token+" pack", "GET /new/info/refs me:"+token)
+}
+
+func TestCredentialsDoNotFollowToAnotherHost(t *testing.T) {
+	at.Home(t)
+	at.Write(t, ".gitconfig", "[http]\nextraHeader = X-Key: "+token)
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if key := r.Header.Get("X-Key"); key != "" {
+			t.Errorf("the header followed: %s", key)
+		}
+		if r.Method == http.MethodPost {
+			private(w, r)
+		}
+	})
+	r := open(t, serve(t, redirectTo(other.URL, private)).URL+"/old", Options{Token: token})
+	at.Check(t, get(r))
+	wantLasting(t, push(r), "credentials do not follow")
+	other.want(t, "GET /info/refs :", "POST /git-receive-pack : pack")
+}
+
+func TestBadRedirects(t *testing.T) {
+	at.Home(t)
+	wantLasting(t, get(open(t, serve(t, redirectTo("/old", public)).URL+"/old", Options{})), "circle")
+	wantLasting(t, get(open(t, serve(t, redirectTo("/login?key="+token+"&next=", public)).URL+"/old", Options{})), "/login, which is no git repository")
+	plain := serve(t, public)
+	s, ca := serveTLS(t, redirectTo(plain.URL, public))
+	wantLasting(t, get(open(t, s.URL+"/old", Options{CAFile: at.Write(t, "ca", ca)})), "not encrypted")
+	plain.want(t)
+}
+
+func TestPrivateCA(t *testing.T) {
+	s, ca := serveTLS(t, public)
+	at.Home(t)
+	wantLasting(t, get(open(t, s.URL, Options{})), "cannot verify the certificate", "--ca-file")
+	for _, way := range []string{"flag", "config", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "GIT_SSL_CAPATH"} {
+		t.Run(way, func(t *testing.T) {
+			home := at.Home(t)
+			o, file := Options{}, at.Write(t, "certs/ca.pem", at.AsOnWindows(ca))
+			switch way {
+			case "flag":
+				o.CAFile = file
+			case "config":
+				at.Write(t, ".gitconfig", "[http \""+s.URL+"\"]\nsslCAInfo = ~/certs/ca.pem")
+			case "GIT_SSL_CAPATH":
+				t.Setenv(way, home+"/certs")
+			default:
+				t.Setenv(way, file)
+			}
+			at.Check(t, get(open(t, s.URL, o)))
+			at.Check(t, get(open(t, serve(t, redirectTo(s.URL, public)).URL+"/old", o)))
+		})
+	}
+	for file, phrase := range map[string]string{"missing": "cannot read the CA file", at.Write(t, "text", "hello"): "holds no certificate"} {
+		_, err := Open(s.URL, Options{CAFile: file})
+		at.WantError(t, err, phrase)
+	}
+	wantLasting(t, get(open(t, strings.Replace(serve(t, public).URL, "http", "https", 1), Options{})), "does not answer with TLS")
+}
+
+func TestClientCertificate(t *testing.T) {
+	at.Home(t)
+	s := newWebServer(t, public)
+	s.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	s.StartTLS()
+	key, err := x509.MarshalPKCS8PrivateKey(s.TLS.Certificates[0].PrivateKey)
+	at.Check(t, err)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	o := Options{CAFile: at.Write(t, "both.pem", string(both))}
+	if get(open(t, s.URL, o)) == nil {
+		t.Error("got in without a certificate")
+	}
+	at.Write(t, ".gitconfig", "[http]\nsslCert = ~/both.pem")
+	at.Check(t, get(open(t, s.URL, o)))
+}
+
+// tunnelTo is a proxy that wants a password, and leads every CONNECT to target.
+func tunnelTo(target *webServer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if headerToken(http.Header{"Authorization": r.Header["Proxy-Authorization"]}) != token {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		server, err := net.Dial("tcp", target.Listener.Addr().String())
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		client, _, _ := w.(http.Hijacker).Hijack()
+		defer client.Close()
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.Copy(server, client)
+	}
+}
+
+func TestProxies(t *testing.T) {
+	s, ca := serveTLS(t, public)
+	address := serve(t, tunnelTo(s)).Listener.Addr().String()
+	for _, way := range []string{"https_proxy", "HTTPS_PROXY", "ALL_PROXY", "config"} {
+		t.Run(way, func(t *testing.T) {
+			at.Home(t)
+			o := Options{CAFile: at.Write(t, "ca", ca)}
+			use := func(proxy string) {
+				if way == "config" {
+					at.Write(t, ".gitconfig", "[http]\nproxy = "+proxy)
+				} else {
+					t.Setenv(way, proxy)
+				}
+			}
+			use("http://me:" + token + "@" + address)
+			at.Check(t, get(open(t, "https://example.com/a", o)))
+			s.want(t, "GET /a/info/refs :")
+			wantLasting(t, get(open(t, "https://git.test/a", o)), "cannot verify the certificate", "host name")
+			use("me:wrong-" + token + "@" + address)
+			wantLasting(t, get(open(t, "https://example.com/a", o)), "proxy did not let", "407")
+		})
+	}
+}
+
+func TestPlainHTTPBeyondLoopbackNeedsTheFlag(t *testing.T) {
+	at.Home(t)
+	proxy := serve(t, private) // answers for git.test
+	t.Setenv("http_proxy", proxy.URL)
+	err := get(open(t, "http://git.test/a", Options{Token: token}))
+	wantLasting(t, err, "plain http", "--allow-http")
+	if fault.From(err).Kind != fault.Usage {
+		t.Errorf("kind %v", fault.From(err).Kind)
+	}
+	proxy.want(t)
+	at.Write(t, ".netrc", "machine git.test login me password "+token)
+	wantLasting(t, get(open(t, "http://git.test/a", Options{})), "--allow-http")
+	proxy.want(t, "GET /a/info/refs :")
+	at.Check(t, get(open(t, "http://git.test/a", Options{Token: token, AllowHTTP: true})))
+	_, err = open(t, "https://git.test/a", Options{}).APIClient("http://git.test/api/v1")
+	wantLasting(t, err, "--allow-http")
+}
+
+func TestAPIClientStaysOnItsHost(t *testing.T) {
+	at.Home(t)
+	other, ca := serveTLS(t, public)
+	for _, c := range []struct {
+		to, method string
+		want       int
+	}{{other.URL, http.MethodGet, 301}, {"/new", http.MethodGet, 200}, {"/new", http.MethodPost, 301}} {
+		s, _ := serveTLS(t, redirectTo(c.to, public))
+		client, err := open(t, "git@example.com:a/b", Options{CAFile: at.Write(t, "ca", ca)}).APIClient(s.URL)
+		at.Check(t, err)
+		req, _ := http.NewRequest(c.method, s.URL+"/old/x", nil)
+		resp, err := client.Do(req)
+		at.Check(t, err)
+		if resp.Body.Close(); resp.StatusCode != c.want {
+			t.Errorf("%s to %s: got %d, want %d", c.method, c.to, resp.StatusCode, c.want)
+		}
+	}
+	other.want(t)
+}
