@@ -56,7 +56,7 @@ func (s *splicer) front(n *Node, kept []*Node, added []*draft, p pen) []*Node {
 		}
 		return n.kids
 	}
-	p.eol = s.eol(s.lineAfter(first.lead))
+	p.eol = s.eolOf(first.lead)
 	lines := strings.TrimLeft(p.entries(n.kind, added, n.indent), " ")
 	switch {
 	case !s.drafts.removes(first):
@@ -102,11 +102,16 @@ func (s *splicer) above(n *Node) int {
 }
 
 // below returns the start of the line after an entry. Comments that are indented deeper than the
-// entry belong to it; all others belong to what follows.
+// entry belong to it; all others belong to what follows. A line of tabs stays with the entry too, as
+// the parser takes one only after certain values.
 func (s *splicer) below(n *Node) int {
 	at := s.lineAfter(n.end)
 	for {
 		next := s.skipSpace(at)
+		if tab := strings.LastIndexByte(string(s.text[at:next]), '\t'); tab >= 0 {
+			at = s.lineAfter(at + tab)
+			continue
+		}
 		if s.at(next) != '#' || s.column(next) <= n.parent.indent {
 			return at
 		}

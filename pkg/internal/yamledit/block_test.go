@@ -16,6 +16,7 @@ func TestAddToBlockMap(t *testing.T) {
 		{"single quotes", "t:\n  '1': 'a'\n", add, "t:\n  '1': 'a'\n  '5': 'x'\n", undo},
 		{"forced quotes set no habit", "t:\n  1: \"true\"\n", add, "t:\n  1: \"true\"\n  \"5\": x\n", undo},
 		{"odd indentation", "t:\n     1: a  \t\n", add, "t:\n     1: a  \t\n     \"5\": x\n", undo},
+		{"tabs", "t:\t# t\n  1:\ta\n   \t\nz: 1\n", set("t.5", String("on")), "t:\t# t\n  1:\ta\n   \t\n  \"5\": \"on\"\nz: 1\n", undo},
 		{"no final newline", "t:\n  1: a", add, "t:\n  1: a\n  \"5\": x", undo},
 		{"no final newline after a comment", "t:\n  1: a\n# c", add, "t:\n  1: a\n  \"5\": x\n# c", undo},
 		{"mixed line ends", "a: 1\nt:\r\n  1: a\r\nz: 1\n", add, "a: 1\nt:\r\n  1: a\r\n  \"5\": x\r\nz: 1\n", undo},

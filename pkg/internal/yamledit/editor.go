@@ -87,7 +87,7 @@ func (e *Editor) QuoteKey(base *Node, path []string) {
 	e.edit(base, func(d *draft) error {
 		targets, err := e.targets(d, path)
 		for _, d := range targets {
-			if d.old == nil || d.old.key.resolved().isQuoted() && d.old.key.IsString() {
+			if d.old == nil || d.old.key.isEmpty() || d.old.key.resolved().isQuoted() && d.old.key.IsString() {
 				continue
 			}
 			if err := checkUnused(d.old.key); err != nil {

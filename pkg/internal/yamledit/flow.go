@@ -34,24 +34,25 @@ func (s *splicer) fill(n *Node, added []*draft, p pen) {
 		return
 	}
 	added = inNumericOrder(added)
-	p.eol = s.eol(s.lineAfter(n.body))
 	switch {
 	case s.hasComment(n.body, n.end):
 		entries := p.flowEntries(n.kind, added, ","+p.gap, nil)
-		s.insert(s.lineAfter(n.body), s.indentation(n.body)+p.unit+entries+p.eol)
+		s.insert(s.lineAfter(n.body), s.indentation(n.body)+p.unit+entries+s.eolOf(n.body))
 	case n.parent.isFlow() || p.json:
-		s.put(n.body, n.end, p.flowCollection(n.kind, added, s.flowIndent(n)))
+		indent := s.flowLines(n, &p)
+		s.put(n.body, n.end, p.flowCollection(n.kind, added, indent))
 	default:
 		s.putBlock(n, n.kind, added, p)
 	}
 }
 
-// flowIndent returns the indentation of an entry of a flow collection that has its lines to itself,
-// so that its value may take several. For any other it returns nil.
-func (s *splicer) flowIndent(n *Node) *string {
+// flowLines returns the indentation of an entry of a flow collection that has its lines to itself,
+// and readies the pen to give its value several. For any other entry it returns nil.
+func (s *splicer) flowLines(n *Node, p *pen) *string {
 	if n.parent == nil || !s.standsAlone(n) {
 		return nil
 	}
+	p.eol = s.eolOf(n.lead)
 	return new(s.indentation(n.lead))
 }
 
@@ -91,7 +92,8 @@ type flowEdit struct {
 	left     int  // entries of the result that are still to come
 
 	comma int // the comma after the result's latest entry if that is an old one; else -1
-	tail  int // where that entry, and the deleted ones joined to it, end; 0 if nothing can join
+	tail  int // where that entry ends; 0 once a comment or a new line follows it
+	seen  int // how far the text after tail has been searched for comments
 }
 
 func (f *flowEdit) run(at placement) {
@@ -106,7 +108,7 @@ func (f *flowEdit) run(at placement) {
 			continue
 		}
 		f.left--
-		f.comma, f.tail = kid.comma, kid.end
+		f.comma, f.tail, f.seen = kid.comma, kid.end, kid.end
 		f.node(kid, f.pen)
 		f.after(kid, next, at[kid])
 	}
@@ -186,11 +188,15 @@ func (f *flowEdit) lines(at int, neighbour *Node, added []*draft) {
 }
 
 func (f *flowEdit) remove(kid *Node, last bool) {
+	if f.tail > 0 && f.hasComment(f.seen, kid.lead) {
+		f.tail = 0
+	}
+	f.seen = kid.end
 	switch {
 	case f.standsAlone(kid):
 		f.cutLines(kid.lead, kid.end)
-		f.tail = 0
-	case f.tail > 0 && !f.hasComment(f.tail, kid.lead) && (last || !f.opensLine(kid.lead)):
+		f.seen = f.lineEnd(kid.end)
+	case f.tail > 0 && (last || !f.opensLine(kid.lead)):
 		// It goes with the comma before it, and leaves its own to the entry before.
 		f.cut(f.tail, kid.end)
 		f.comma, f.tail = kid.comma, kid.end

@@ -161,7 +161,7 @@ func (l *locator) ownsBareTag(n *Node, p int) bool {
 	case n.style == block:
 		return l.closesLine(p + 1)
 	case n.isEmpty():
-		return !l.opensLine(p) || l.closesLine(p+1)
+		return !l.opensLine(p) || l.closesLine(p+1) || n.anchor != "" || l.at(l.skipBlanks(p+1)) == ':'
 	}
 	return true
 }

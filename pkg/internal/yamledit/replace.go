@@ -6,10 +6,10 @@ import "strings"
 func (s *splicer) replace(n *Node, d *draft, p pen) {
 	s.dropTag(n)
 	p.keepQuoting(n, d)
-	p.eol = s.eol(s.lineAfter(n.head))
 	switch {
 	case n.parent.isFlow() || p.json:
-		s.putInline(n, p.flow(d, s.flowIndent(n)))
+		indent := s.flowLines(n, &p)
+		s.putInline(n, p.flow(d, indent))
 	case d.form == documentForm:
 		s.putDocument(n, d.added[0], p)
 	case d.isBlock():
@@ -41,10 +41,11 @@ func (s *splicer) putInline(n *Node, value string) {
 	case n.isEmpty():
 		s.insert(n.head, s.missingColon(n)+" "+value)
 	case n.isBlockScalar():
-		s.put(n.body, n.body+len(s.header(n.body)), value)
+		end := n.body + len(s.header(n.body))
+		s.put(n.body, end, value+s.commentGap(end))
 		s.cut(s.lineAfter(n.body), s.lineAfter(n.end))
 	case n.style != block:
-		s.put(n.body, n.end, value)
+		s.put(n.body, n.end, value+s.commentGap(n.end))
 	case n.parent == nil || !s.opensLine(n.body):
 		s.put(n.body, s.lineEnd(n.kids[0].end), value)
 		s.cutEntries(n.kids[1:])
@@ -52,6 +53,15 @@ func (s *splicer) putInline(n *Node, value string) {
 		s.insert(n.head, " "+value)
 		s.cutEntries(n.kids)
 	}
+}
+
+// commentGap returns a space if a comment starts right at p. The parser takes that after a quote or
+// bracket, but after a plain value it would be part of it.
+func (t text) commentGap(p int) string {
+	if t.at(p) == '#' {
+		return " "
+	}
+	return ""
 }
 
 // missingColon returns what a value needs before it if its key stands alone, as in "? key".
@@ -62,7 +72,7 @@ func (s *splicer) missingColon(n *Node) string {
 	case n.parent.isFlow():
 		return ":"
 	}
-	return s.eol(s.lineAfter(n.head)) + spaces(n.parent.indent) + ":"
+	return s.eolOf(n.head) + spaces(n.parent.indent) + ":"
 }
 
 func (s *splicer) cutEntries(entries []*Node) {
@@ -73,6 +83,7 @@ func (s *splicer) cutEntries(entries []*Node) {
 
 // putBlock replaces n's content with a block collection of the entries.
 func (s *splicer) putBlock(n *Node, kind Kind, entries []*draft, p pen) {
+	p.eol = s.eolOf(n.head)
 	indent := n.src.margin
 	switch {
 	case n.style == block && n.kind == kind:
@@ -101,7 +112,7 @@ func (s *splicer) clear(n *Node) int {
 	switch {
 	case n.isEmpty():
 	case !s.opensLine(n.body):
-		s.cut(s.skipBlanksBack(n.body), end)
+		s.put(s.skipBlanksBack(n.body), end, s.commentGap(end))
 	case n.style == block:
 		s.cutEntries(n.kids)
 	case s.isLineEnd(s.skipBlanks(end)):
@@ -114,6 +125,7 @@ func (s *splicer) clear(n *Node) int {
 
 // putDocument replaces n's content with a block string that holds root.
 func (s *splicer) putDocument(n *Node, root *draft, p pen) {
+	p.eol = s.eolOf(n.head)
 	header, indent := "|", n.src.margin+p.step
 	if n.parent != nil {
 		indent = n.parent.indent + p.step

@@ -48,7 +48,8 @@ func failingLine(content string, read int, whole error) int {
 	}
 	return line + sort.Search(len(candidates)-1, func(i int) bool {
 		_, err := decode(strings.NewReader(content[:candidates[i]]))
-		return err != nil && err.Error() == whole.Error()
+		// A cut through a bad character gives another message about it.
+		return err != nil && (err.Error() == whole.Error() || strings.Contains(err.Error(), "UTF-8"))
 	})
 }
 

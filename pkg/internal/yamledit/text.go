@@ -149,6 +149,9 @@ func (t text) closesLine(p int) bool {
 // hasComment reports whether there is a comment in a stretch that holds no scalar.
 func (t text) hasComment(from, to int) bool { return strings.Contains(string(t[from:to]), "#") }
 
+// eolOf returns the break of p's line.
+func (t text) eolOf(p int) string { return t.eol(t.lineAfter(p)) }
+
 // eol returns the line break for a new line at p: the last one before it, else the first after it.
 func (t text) eol(p int) string {
 	i := strings.LastIndexAny(string(t[:p]), "\r\n")
