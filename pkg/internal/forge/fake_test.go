@@ -189,11 +189,11 @@ func (f *fake) post(w http.ResponseWriter, r Request) {
 	_ = json.NewEncoder(w).Encode(f.render(f.add(r, repoID)))
 }
 
-// onFirst lets handle answer the first request with this method.
-func (f *fake) onFirst(method string, handle func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc)) {
+// onFirstCreate lets handle answer the first POST.
+func (f *fake) onFirstCreate(handle func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc)) {
 	done := false
 	f.intercept = func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
-		if done || r.Method != method {
+		if done || r.Method != http.MethodPost {
 			next(w, r)
 			return
 		}

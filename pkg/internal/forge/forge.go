@@ -94,19 +94,19 @@ func (f *Forge) Ensure(ctx context.Context, r Request) (url string, created bool
 		return "", false, err
 	}
 	if created {
-		return f.settleRace(ctx, p, r)
+		p, created = f.settleRace(ctx, p, r)
 	}
-	return p.url, false, nil
+	return p.url, created, nil
 }
 
 // settleRace keeps the oldest request where two creates at once both worked, as they can on
 // Gitea and GitLab. Its own failure is no reason to hide the request that was opened.
-func (f *Forge) settleRace(ctx context.Context, mine pull, r Request) (url string, created bool, err error) {
+func (f *Forge) settleRace(ctx context.Context, mine pull, r Request) (kept pull, isMine bool) {
 	open, _ := f.find(ctx, r.Head, r.Base, false)
 	if len(open) > 0 && open[0].number < mine.number && f.edit(ctx, mine, f.dialect.closing()) == nil {
-		return open[0].url, false, nil
+		return open[0], false
 	}
-	return mine.url, true, nil
+	return mine, true
 }
 
 // Close closes the open request from head to base. Its URL is "" where there was none.

@@ -82,7 +82,7 @@ func TestLostAnswerOpensNoSecondRequest(t *testing.T) {
 		func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) },
 	} {
 		onEachForge(t, func(t *testing.T, f *fake) {
-			f.onFirst(http.MethodPost, func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+			f.onFirstCreate(func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 				next(httptest.NewRecorder(), r)
 				lose(w)
 			})
@@ -96,7 +96,7 @@ func TestLostAnswerOpensNoSecondRequest(t *testing.T) {
 
 func TestLostRaceUsesTheWinnersRequest(t *testing.T) {
 	onEachForge(t, func(t *testing.T, f *fake) {
-		f.onFirst(http.MethodPost, func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+		f.onFirstCreate(func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 			f.add(request(), repoID)
 			next(w, r)
 		})
@@ -107,7 +107,7 @@ func TestLostRaceUsesTheWinnersRequest(t *testing.T) {
 
 func TestRaceThatBothWinKeepsTheOlder(t *testing.T) {
 	onEachForge(t, func(t *testing.T, f *fake) {
-		f.onFirst(http.MethodPost, func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+		f.onFirstCreate(func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 			unseen := f.add(request(), repoID)
 			unseen.closed = true
 			next(w, r)
@@ -156,7 +156,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 		{500, "<html>", nil, firstBackoff},
 	} {
 		onEachForge(t, func(t *testing.T, f *fake) {
-			f.onFirst(http.MethodPost, answer(c.status, c.body, c.header...))
+			f.onFirstCreate(answer(c.status, c.body, c.header...))
 			if f.wantEnsure(t, request(), 1, true); !slices.Equal(f.pauses, []time.Duration{c.want}) {
 				t.Errorf("%d %v: paused %v, want %v", c.status, c.header, f.pauses, c.want)
 			}

@@ -105,20 +105,20 @@ func TestUserCertificate(t *testing.T) {
 }
 
 func TestPasswordLogin(t *testing.T) {
-	check := func(password string) (*ssh.Permissions, error) {
+	check := func(password string) error {
 		if password != token {
-			return nil, errors.New("wrong password")
+			return errors.New("wrong password")
 		}
-		return nil, nil
+		return nil
 	}
 	for _, allow := range []func(*sshServer){
 		func(s *sshServer) {
-			s.config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) { return check(string(password)) }
+			s.config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) { return nil, check(string(password)) }
 		},
 		func(s *sshServer) {
 			s.config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
 				typed, _ := ask("", "", []string{"Password: "}, []bool{false})
-				return check(strings.Join(typed, ""))
+				return nil, check(strings.Join(typed, ""))
 			}
 		},
 	} {
