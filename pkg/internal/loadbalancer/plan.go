@@ -108,7 +108,7 @@ func (p *Plan) planFirewall(svc Service, distinct []Port) {
 	for _, port := range distinct {
 		switch {
 		case svc.Type == typeNodePort && port.NodePort == 0:
-			unpinned = append(unpinned, port.Key.String())
+			unpinned = append(unpinned, port.String())
 		case svc.Type == typeNodePort:
 			port.Port = port.NodePort
 			reached = append(reached, port)

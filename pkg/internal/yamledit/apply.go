@@ -100,7 +100,9 @@ func (s *splicer) file(src *source, appended []*draft) {
 		return
 	}
 	kept := s.drafts.survivors(src.docs)
-	if len(kept) > 0 && s.staysOpen(kept[len(kept)-1]) {
+	if !src.located {
+		s.err = layoutError(src, 0)
+	} else if len(kept) > 0 && s.staysOpen(kept[len(kept)-1]) {
 		s.err = openEndError(kept[len(kept)-1])
 	}
 	p := s.habitsOf(src).pen()

@@ -38,12 +38,7 @@ func (s *splicer) avoidOpenEnd(n *Node, kept []*Node, at placement) {
 		s.err = openEndError(n)
 		return
 	}
-	var previous *Node
-	if len(kept) > 1 {
-		previous = kept[len(kept)-2]
-	}
-	at[previous] = append(at[previous], at[last]...)
-	delete(at, last)
+	at.moveBefore(kept, len(kept)-1)
 }
 
 // front inserts entries before the first, and returns the entries that are still to be handled.

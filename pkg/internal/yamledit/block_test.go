@@ -66,6 +66,7 @@ func TestCreateParents(t *testing.T) {
 		{"braces as the root", "# c\n{}\n", put("t"), "# c\nt: x\n", del("t")},
 		{"braces beside the marker", "--- {}\n", put("t"), "---\nt: x\n", nil},
 		{"empty document", "---\n# c\n\n---\na: 1\n", put("t"), "---\n# c\nt: x\n\n---\na: 1\n", nil},
+		{"numbers follow siblings only", "h: '1'\nt: {}\nu:\n", all(set("t.5", Number(7)), set("u.5", Number(7))), "h: '1'\nt:\n  \"5\": 7\nu:\n  \"5\": 7\n", nil},
 		{"null base", "v:\n", put("v.>.t.5"), "v:\n  t:\n    \"5\": x\n", nil},
 	})
 }

@@ -22,7 +22,11 @@ func (s *splicer) flow(n *Node, d *draft, outer pen) {
 	if wrap {
 		s.insert(n.body, "{")
 	}
-	f.run(place(kept, added))
+	at := place(kept, added)
+	if last := len(kept) - 1; last >= 0 && n.kind == Map && s.lacksBlank(kept[last]) {
+		at.moveBefore(kept, last)
+	}
+	f.run(at)
 	if wrap {
 		s.put(n.end, n.end, "}")
 	}
@@ -36,11 +40,11 @@ func (s *splicer) fill(n *Node, added []*draft, p pen) {
 	added = inNumericOrder(added)
 	switch {
 	case s.hasComment(n.body, n.end):
-		entries := p.flowEntries(n.kind, added, ","+p.gap, nil)
+		entries := p.nested().flowEntries(n.kind, added, ","+p.gap, nil)
 		s.insert(s.lineAfter(n.body), s.indentation(n.body)+p.unit+entries+s.eolOf(n.body))
 	case n.parent.isFlow() || p.json:
 		indent := s.flowLines(n, &p)
-		s.put(n.body, n.end, p.flowCollection(n.kind, added, indent))
+		s.put(n.body, n.end, p.nested().flowCollection(n.kind, added, indent))
 	default:
 		s.putBlock(n, n.kind, added, p)
 	}
@@ -81,6 +85,21 @@ func (s *splicer) hasLooseComments(n *Node) bool {
 		}
 	}
 	return s.hasComment(from, n.end)
+}
+
+// needsBlank reports whether an entry of a flow collection ends in a colon or tag, which would
+// swallow a comma or bracket right after it.
+func (n *Node) needsBlank() bool {
+	if n.style == pair {
+		n = n.kids[0]
+	}
+	return n.isEmpty() && n.mark >= 0
+}
+
+// lacksBlank reports whether a comma after the entry would take a blank that is not there yet.
+func (s *splicer) lacksBlank(n *Node) bool {
+	d := s.drafts[n]
+	return n.needsBlank() && !s.isBlank(n.end-1) && (d == nil || !d.fresh)
 }
 
 // flowEdit goes through a flow collection's entries and keeps the commas right.
@@ -140,8 +159,8 @@ func (f *flowEdit) after(kid, next *Node, added []*draft) {
 		return
 	}
 	comma := ","
-	if d := f.drafts[kid]; kid.isEmpty() && (d == nil || !d.fresh) {
-		comma = " ," // Else it would become part of the key or tag.
+	if f.lacksBlank(kid) {
+		comma = " ,"
 	}
 	if model := f.lineModel(kid, next); model != nil {
 		if kid.comma < 0 {

@@ -37,6 +37,7 @@ func FuzzEdit(f *testing.F) {
 		"%YAML 1.1\n--- !!map\na: {b: [1, c: d, {e}], # c\n  f: , }\n...\n---\n",
 		"v: |\n  t:\n    1: |+\n      a\n\nw: >2-\n   x\nz: |\n  a: b",
 		"\ufeffa: &a {k: v}\r\nb:\r\n  <<: *a\r\n  c: d\u0085  e: f\u2028\r\n",
+		"! &a\n- ! x\n- {b, \"c\":}\n- ! : |#\n",
 		"{\n\t\"a\": [1, {\"b\": null}],\n\t\"c\": {}\n}\n",
 	} {
 		for i := range uint8(16) {
@@ -86,6 +87,10 @@ func fuzzEdit(e *Editor, n *Node, action uint8) (undo func(*Editor, *File, *Node
 	name, named := n.name()
 	key := []string{"5"}
 	restorable := len(n.kids) > 0 && n.style != pair && n.Get(key...) == nil
+	for _, kid := range n.kids {
+		// A blank may have to come between a missing value and a new comma, and it stays.
+		restorable = restorable && (!n.isFlow() || !kid.needsBlank())
+	}
 	switch action % 8 {
 	case 0:
 		e.Set(n, key, String("x"))

@@ -141,9 +141,7 @@ func (l *locator) properties(n *Node) {
 		case anchor && l.at(p) == '&':
 			anchor, l.pos = false, min(p+1+len(n.anchor), len(l.text))
 		case tag && l.at(p) == '!' && (n.tagged || l.ownsBareTag(n, p)):
-			for tag, l.pos = false, p; !l.endsWord(l.pos); {
-				l.pos++
-			}
+			tag, l.pos = false, l.wordEnd(p)
 		default:
 			return
 		}
@@ -155,13 +153,19 @@ func (l *locator) properties(n *Node) {
 
 // ownsBareTag decides whose the tag "!" at p is, of which the parser keeps no trace.
 func (l *locator) ownsBareTag(n *Node, p int) bool {
-	switch {
-	case n.style == pair, !l.endsWord(p+1) && !l.has(p, "!<!>"):
+	end := l.wordEnd(p)
+	if tag := l.text[p:end]; n.style == pair || tag != "!" && tag != "!<!>" {
 		return false
+	}
+	next := l.skipBlanks(end)
+	if n.anchor != "" && l.has(next, "&"+n.anchor) {
+		next = l.skipBlanks(next + 1 + len(n.anchor))
+	}
+	switch {
 	case n.style == block:
-		return l.closesLine(p + 1)
+		return l.closesLine(next)
 	case n.isEmpty():
-		return !l.opensLine(p) || l.closesLine(p+1) || n.anchor != "" || l.at(l.skipBlanks(p+1)) == ':'
+		return !l.opensLine(p) || l.closesLine(next) || l.at(next) == ':'
 	}
 	return true
 }
@@ -266,6 +270,9 @@ func (l *locator) flow(n *Node) {
 		} else {
 			l.node(kid, 0)
 		}
+		if kid.needsBlank() && l.isBlank(kid.end) {
+			kid.end++
+		}
 		if l.take(',') {
 			kid.comma = l.pos - 1
 		}
@@ -289,11 +296,4 @@ func (l *locator) entry(n, value *Node) {
 	l.pos = p + 1
 	value.mark = l.pos
 	l.node(value, n.indent)
-}
-
-func brackets(kind Kind) string {
-	if kind == Map {
-		return "{}"
-	}
-	return "[]"
 }

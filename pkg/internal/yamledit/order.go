@@ -33,13 +33,24 @@ func place(kept []*Node, added []*draft) placement {
 				after = positions[above-1]
 			}
 		}
-		var previous *Node
-		if after >= 0 {
-			previous = kept[after]
-		}
-		at[previous] = append(at[previous], d)
+		at.add(kept, after, d)
 	}
 	return at
+}
+
+// add places entries after kept[i], or for -1 at the front.
+func (at placement) add(kept []*Node, i int, added ...*draft) {
+	var previous *Node
+	if i >= 0 {
+		previous = kept[i]
+	}
+	at[previous] = append(at[previous], added...)
+}
+
+// moveBefore puts what would follow kept[i] before it.
+func (at placement) moveBefore(kept []*Node, i int) {
+	at.add(kept, i-1, at[kept[i]]...)
+	delete(at, kept[i])
 }
 
 // inNumericOrder sorts the entries whose keys are digits among themselves.

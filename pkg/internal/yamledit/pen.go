@@ -191,3 +191,10 @@ func (p pen) text(s string, want style, inFlow bool) string {
 }
 
 func spaces(n int) string { return strings.Repeat(" ", n) }
+
+func brackets(kind Kind) string {
+	if kind == Map {
+		return "{}"
+	}
+	return "[]"
+}

@@ -93,7 +93,7 @@ func (s *splicer) putBlock(n *Node, kind Kind, entries []*draft, p pen) {
 	case n.parent.Kind() == List:
 		indent = n.parent.indent + p.dashWidth
 	}
-	lines := p.entries(kind, entries, indent)
+	lines := p.nested().entries(kind, entries, indent)
 	if n.parent.Kind() == List && n.head == n.mark && !s.opensLine(n.body) && s.skipBlanks(n.end) == s.lineEnd(n.end) {
 		s.put(n.mark, s.lineAfter(n.end), lines[n.parent.indent+1:])
 		return

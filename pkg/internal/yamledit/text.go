@@ -65,6 +65,13 @@ func (t text) isBlank(p int) bool { return t.at(p) == ' ' || t.at(p) == '\t' }
 // endsWord reports whether p is at white space or the end.
 func (t text) endsWord(p int) bool { return t.isBlank(p) || t.isLineEnd(p) }
 
+func (t text) wordEnd(p int) int {
+	for !t.endsWord(p) {
+		p++
+	}
+	return p
+}
+
 func (t text) skipBlanks(p int) int {
 	for t.isBlank(p) {
 		p++
