@@ -83,8 +83,11 @@ func (d *delivery) within(ctx context.Context) context.Context {
 
 func (d *delivery) run(ctx context.Context) error {
 	for {
-		if err := d.send(d.within(ctx)); err != nil {
-			return err
+		// After a no, the copies under way have to come back, or a slow refusal would stay in doubt for ever.
+		if d.open == 0 || d.firstNo.IsZero() {
+			if err := d.send(d.within(ctx)); err != nil {
+				return err
+			}
 		}
 		answer := d.await(ctx)
 		if answer.Verdict == gitremote.Accepted {

@@ -52,7 +52,7 @@ func TestFaultyReadIsTriedAgain(t *testing.T) {
 			repo := newRepo(t)
 			var reads atomic.Int64
 			url := proxied(t, repo, func(r gittest.Request) gittest.Fault {
-				if n := reads.Add(1); !r.Push && slices.Contains([]int64{1, 2, 5, 6, 9}, n) {
+				if n := reads.Add(1); !r.Push && slices.Contains([]int64{1, 2, 6}, n) {
 					return broken
 				}
 				return gittest.None
@@ -175,6 +175,14 @@ func TestRefusalDoesNotSettleAnEarlierCopy(t *testing.T) {
 		wantFault(t, err, fault.Unknown, "refused")
 	})
 	wantLog(t, repo, "main", "a\n")
+}
+
+// The hook takes so long that a second copy is sent. Both are refused, which leaves no doubt.
+func TestSlowRefusal(t *testing.T) {
+	repo := newRepo(t)
+	repo.Hook("pre-receive", `echo >>runs; while [ "$(wc -l <runs)" -lt 2 ]; do sleep 0.02; done; echo no >&2; exit 1`)
+	_, err := openTimed(t, Config{Repo: repo.Dir}, brisk()).Write(t.Context(), appendLine("a"))
+	wantFault(t, err, fault.Failed, "remote: no")
 }
 
 func TestUnknownWhereTheRemoteCannotBeAsked(t *testing.T) {

@@ -111,10 +111,14 @@ func (b *backoff) next(failure *gitremote.Transient) time.Duration {
 
 // jitter is the pause after a lost race. Only one writer wins in the time that an attempt takes, so
 // a crowd has to spread over many such times. One loss may be bad luck; two mean a crowd.
+// A writer with clients waiting on it is impatient.
 func jitter(ctx context.Context, losses int, attempt time.Duration, impatient bool) time.Duration {
-	slots := []time.Duration{6, 24, 40}[min(losses, 3)-1]
-	if impatient {
-		slots = min(slots, 8)
+	slots := time.Duration(16)
+	switch {
+	case losses == 1:
+		slots = 3
+	case impatient:
+		slots = 6
 	}
 	spread := min(slots*max(attempt, 10*time.Millisecond), 30*time.Second)
 	if deadline, ok := ctx.Deadline(); ok {

@@ -208,6 +208,23 @@ func TestReuseTip(t *testing.T) {
 	}
 }
 
+func TestStreakOfPushesLeavesAGap(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // So any wait shows as an error.
+	streak := func(turn *turns) (pushes int) {
+		for ; turn.wait(ctx) == nil; pushes++ {
+			turn.pushed(time.Second)
+		}
+		return pushes
+	}
+	var turn turns
+	alone := streak(&turn)
+	turn.lost()
+	if contested := streak(&turn); contested == 0 || contested >= alone {
+		t.Errorf("a gap after %d pushes alone, and after %d beside others", alone, contested)
+	}
+}
+
 func TestPathsThatNoRepoHolds(t *testing.T) {
 	repo := newRepo(t)
 	for _, c := range []Config{{Repo: repo.Dir}, {Dir: t.TempDir()}} {

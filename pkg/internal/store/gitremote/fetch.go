@@ -29,6 +29,9 @@ func (r *Remote) fetch(ctx context.Context, w wish, into *objects) error {
 		}
 		err = r.fetchOnce(ctx, w, into)
 	}
+	if declined(err) {
+		err = r.fetchOnce(ctx, w, into) // A replica may have lagged, which is no reason to fetch everything.
+	}
 	if !declined(err) || !w.commits {
 		return err
 	}
