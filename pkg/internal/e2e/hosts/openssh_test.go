@@ -69,6 +69,7 @@ SetEnv HOME=$DIR PATH=$GIT:/usr/bin:/bin
 	gittest.Run(t, "", "", program, "-t", "-f", config)
 	_, s.port, _ = net.SplitHostPort(at.Serve(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {
 		s.connections.Add(1)
+		_ = conn.(*net.TCPConn).SetNoDelay(false) // as on a socket that sshd accepts itself
 		if socket, err := conn.(*net.TCPConn).File(); err == nil {
 			defer socket.Close()
 			cmd := exec.Command(program, "-i", "-f", config, "-E", os.DevNull)

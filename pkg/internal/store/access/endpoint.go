@@ -50,8 +50,10 @@ func splitEndpoint(raw string) (e endpoint, problem string) {
 		return e, "portctl speaks ssh, https, http and file"
 	}
 	u, err := url.Parse(raw)
-	// An @ after a colon in the path or beyond is a password whose special characters were not encoded.
-	if err != nil || u.RawQuery != "" || u.Fragment != "" || u.User == nil && strings.Contains(u.Host, ":") && strings.Contains(u.Path, "@") {
+	// An @ in the path is likely the end of a password or token whose slash was not encoded.
+	authority, path, _ := strings.Cut(rest, "/")
+	strayAt := strings.Contains(path, "@") && (scheme != "ssh" || strings.Contains(authority, ":") && !strings.Contains(authority, "@"))
+	if err != nil || u.RawQuery != "" || u.Fragment != "" || strayAt {
 		return e, "it is no valid URL"
 	}
 	e = endpoint{scheme: scheme, user: u.User.Username(), host: u.Hostname(), port: u.Port(), path: u.Path}

@@ -66,7 +66,7 @@ func TestBadURLsAreRefusedWithoutTheirCredentials(t *testing.T) {
 		"", "-repo", "ssh://-host/a", "ssh://-user@host/a", "git@-host:a", "host:-path", "host:", "https:///a", "git://host/a", "ext::program",
 		"ssh://a;b/c", "host:a\nb", "https://host:0/a", "https://host:65536/a", "https://u%0Av@host/a",
 		"https://u:" + token + "%zz@host/a", "https://u:a/" + token + "@host/a", "https://u:12/" + token + "@host/a",
-		"https://u:" + token + "#@host/a", "https://u:" + token + " @host/a", "htps://u:" + token + "@host/a",
+		"https://u:a@b/" + token + "@host/a", "https://a/" + token + "@host/a", "https://u:" + token + "#@host/a", "https://u:" + token + " @host/a", "htps://u:" + token + "@host/a",
 		"https:/u:" + token + "@host/a", "https//u:" + token + "@host/a", "u:" + token + "@host/a", "https://host/a?token=" + token,
 	} {
 		_, err := Open(url, Options{})

@@ -16,6 +16,12 @@ import (
 	"portctl/pkg/internal/store/access/sshconfig"
 )
 
+const (
+	sessionTries = 3
+	// retireAfter is how long the sessions of a connection that takes no new ones may go on.
+	retireAfter = 10 * time.Minute
+)
+
 // errBeyondBuiltIn marks a failure that OpenSSH's own client may not have.
 var errBeyondBuiltIn = errors.New("the built-in ssh client cannot do this")
 
@@ -72,29 +78,30 @@ func (s *sshRemote) start(ctx context.Context, service, protocol string) (Stream
 }
 
 func (s *sshRemote) startBuiltIn(ctx context.Context, command, protocol string) (Stream, error) {
-	for {
+	for try := 1; ; try++ {
 		d, isNew := s.connection(ctx)
 		select {
 		case <-d.done:
 		case <-ctx.Done():
 			return nil, s.unreachable(ctx.Err())
 		}
-		err := d.err
-		if err == nil {
-			var stream Stream
-			if stream, err = s.openSession(ctx, d.client, command, protocol); err == nil {
-				return stream, nil
+		if d.err != nil {
+			if othersGaveUp := !isNew && errors.Is(d.err, context.Canceled); othersGaveUp {
+				continue
 			}
-			err = s.unreachable(err)
+			return nil, d.err
 		}
-		if ctx.Err() != nil {
-			return nil, err
+		stream, err := s.openSession(ctx, d.client, command, protocol)
+		if err == nil {
+			return stream, nil
 		}
-		s.forget(d)
-		// An older connection may have broken, or the caller who was dialling may have given up.
-		stale := d.err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-		if isNew || !stale {
-			return nil, err
+		if ctx.Err() == nil {
+			// The connection has broken, or the host allows it no further session.
+			s.forget(d)
+			time.AfterFunc(retireAfter, func() { _ = d.client.Close() })
+		}
+		if ctx.Err() != nil || try >= sessionTries {
+			return nil, s.unreachable(err)
 		}
 	}
 }
@@ -146,7 +153,7 @@ func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
 	// The deadline ends with the key exchange, since the user may take long over a passphrase.
 	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
 	auth := s.keys.newAuth(func() { _ = conn.SetDeadline(time.Time{}) })
-	c, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
+	c, channels, requests, err := ssh.NewClientConn(promptAcks(conn), address, &ssh.ClientConfig{
 		User: s.host.User, AuthCallback: auth.next,
 		HostKeyCallback: known.verify, HostKeyAlgorithms: known.algorithms(),
 	})

@@ -47,6 +47,29 @@ func TestSessionsShareOneConnectionUntilItBreaks(t *testing.T) {
 	}
 }
 
+func TestHostThatAllowsOneSessionForEachConnection(t *testing.T) {
+	s := newSSHServer(t, func(s *sshServer) { s.oneSession = true }).withDefaultKey(t)
+	r := open(t, s.url, Options{})
+	first, err := r.Start(t.Context(), "git-receive-pack", "")
+	at.Check(t, err)
+	defer first.Close()
+	_, err = talk(t.Context(), r, "")
+	at.Check(t, err)
+	_, _ = io.WriteString(first, "still there")
+	at.Check(t, first.CloseWrite())
+	if got, err := io.ReadAll(first); !strings.HasSuffix(string(got), "still there") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestConnectionThatFallsSilentIsReplaced(t *testing.T) {
+	s := newSSHServer(t, func(s *sshServer) { s.firstIsSilent = true }).withDefaultKey(t)
+	_, err := talk(t.Context(), open(t, s.url, Options{}), "")
+	if at.Check(t, err); s.connections.Load() != 2 {
+		t.Errorf("%d connections", s.connections.Load())
+	}
+}
+
 func TestCancellingOneSessionLeavesTheOthers(t *testing.T) {
 	s := newSSHServer(t).withDefaultKey(t)
 	r := open(t, s.url, Options{})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"time"
 
 	sshagent "github.com/xanzy/ssh-agent"
 	"golang.org/x/crypto/ssh"
@@ -12,32 +13,39 @@ import (
 	"portctl/pkg/internal/fault"
 )
 
+// agentTimeout leaves time to confirm a key's use, and ends the wait for a forwarded agent that is gone.
+const agentTimeout = time.Minute
+
 // withAgent connects for one request, so that no connection outlives an agent's restart.
 // The socket is as in sshconfig.Host.
 func withAgent(socket string, use func(agent.ExtendedAgent) error) error {
-	if socket == "none" {
-		return errors.New("ssh_config turns the agent off")
-	}
-	if socket != "" {
-		conn, err := net.Dial("unix", socket)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		return use(agent.NewClient(conn))
-	}
-	client, conn, err := sshagent.New()
+	client, conn, err := dialAgent(socket)
 	if err != nil {
 		return err
 	}
-	if conn != nil {
+	if conn != nil { // Pageant has none
 		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(agentTimeout))
 	}
 	extended, ok := client.(agent.ExtendedAgent)
 	if !ok {
 		return errors.New("the agent is of an unknown kind")
 	}
 	return use(extended)
+}
+
+func dialAgent(socket string) (agent.Agent, net.Conn, error) {
+	switch socket {
+	case "":
+		return sshagent.New()
+	case "none":
+		return nil, nil, errors.New("ssh_config turns the agent off")
+	}
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return nil, nil, err
+	}
+	return agent.NewClient(conn), conn, nil
 }
 
 // agentKeys returns the agent's keys. As for ssh, an agent that cannot be reached has none.

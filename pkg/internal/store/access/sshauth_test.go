@@ -113,7 +113,9 @@ func TestPasswordLogin(t *testing.T) {
 	}
 	for _, allow := range []func(*sshServer){
 		func(s *sshServer) {
-			s.config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) { return nil, check(string(password)) }
+			s.config.PasswordCallback = func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+				return nil, check(string(password))
+			}
 		},
 		func(s *sshServer) {
 			s.config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {

@@ -21,8 +21,10 @@ type sshServer struct {
 	address, url  string
 	hostKey, user at.Key
 	config        *ssh.ServerConfig
-	connections   atomic.Int32
-	latest        atomic.Pointer[ssh.ServerConn]
+	// oneSession limits each connection, and firstIsSilent has the first answer nothing after the login.
+	oneSession, firstIsSilent bool
+	connections               atomic.Int32
+	latest                    atomic.Pointer[ssh.ServerConn]
 }
 
 // newSSHServer also gives the test a home whose known_hosts lists the server.
@@ -57,15 +59,22 @@ func (s *sshServer) withDefaultKey(t *testing.T) *sshServer {
 }
 
 func (s *sshServer) serve(conn net.Conn) {
-	s.connections.Add(1)
+	isFirst := s.connections.Add(1) == 1
 	server, channels, requests, err := ssh.NewServerConn(conn, s.config)
 	if err != nil {
 		return
 	}
 	s.latest.Store(server)
+	if isFirst && s.firstIsSilent {
+		_ = server.Wait()
+		return
+	}
 	go ssh.DiscardRequests(requests)
+	sessions := 0
 	for request := range channels {
-		if channel, requests, err := request.Accept(); err == nil {
+		if sessions++; sessions > 1 && s.oneSession {
+			_ = request.Reject(ssh.Prohibited, "no more sessions")
+		} else if channel, requests, err := request.Accept(); err == nil {
 			go session(channel, requests)
 		}
 	}

@@ -9,8 +9,11 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// probeTimeout is how long a connection under suspicion has to show that it is alive.
-const probeTimeout = 5 * time.Second
+const (
+	// A connection that takes probeAfter to open a session has probeTimeout to show that it is alive.
+	probeAfter   = time.Second
+	probeTimeout = 5 * time.Second
+)
 
 // openSession costs one round trip: it waits for no answer to its requests.
 func (s *sshRemote) openSession(ctx context.Context, client *ssh.Client, command, protocol string) (Stream, error) {
@@ -35,7 +38,7 @@ func (s *sshRemote) openSession(ctx context.Context, client *ssh.Client, command
 		}
 	}()
 	// A connection that has been idle may have been dropped on the way without a word.
-	defer time.AfterFunc(probeTimeout, func() { probe(client) }).Stop()
+	defer time.AfterFunc(probeAfter, func() { probe(client) }).Stop()
 	select {
 	case o := <-result:
 		if o.err != nil {
