@@ -1,0 +1,178 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+)
+
+const (
+	version = 1
+	// Argo CD takes any JSON file with certain words in it for a manifest, unless it holds this marker.
+	note = "Written by portctl; not a manifest. +argocd:skip-file-rendering"
+)
+
+// file is the state file. Its order of fields is the order on disk.
+type file struct {
+	Version      *int                  `json:"version"`
+	Revision     string                `json:"revision"`
+	Note         string                `json:"note"`
+	Ingress      Object                `json:"ingress"`
+	MovedTo      *Ref                  `json:"movedTo,omitempty"`
+	Settings     Settings              `json:"settings"`
+	PreOpenPorts []ports.Port          `json:"preOpenPorts"`
+	Blocklist    byPort[struct{}]      `json:"blocklist"`
+	Reserve      map[ports.Port]string `json:"reserve"`
+	Reservations byPort[Reservation]   `json:"reservations,omitempty"`
+	Owners       byPort[string]        `json:"owners,omitempty"`
+	InUse        ports.Ranges          `json:"inUse,omitempty"`
+	Freed        byPort[time.Time]     `json:"freed,omitempty"`
+	Sources      []Source              `json:"sources,omitempty"`
+}
+
+// byPort is written in numeric order; encoding/json would put 10000 before 53.
+type byPort[T any] map[ports.Port]T
+
+func (m byPort[T]) MarshalJSON() ([]byte, error) {
+	out := bytes.NewBufferString("{")
+	enc := newEncoder(out)
+	for i, p := range slices.Sorted(maps.Keys(m)) {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		out.WriteString(`"` + p.String() + `":`)
+		if err := enc.Encode(m[p]); err != nil {
+			return nil, err
+		}
+	}
+	out.WriteByte('}')
+	return out.Bytes(), nil
+}
+
+func newEncoder(w io.Writer) *json.Encoder {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	return enc
+}
+
+// Encode writes the state under a new random revision, so that two branches that
+// both change it conflict in git. It keeps the line ends of the previous file.
+func (s *State) Encode(previous []byte, random io.Reader) ([]byte, error) {
+	revision, err := randomBytes(random, 12)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	enc := newEncoder(&out)
+	enc.SetIndent("", "  ")
+	err = enc.Encode(file{
+		Version: new(version), Revision: hex.EncodeToString(revision), Note: note,
+		Ingress: s.Ingress, MovedTo: s.MovedTo, Settings: s.Settings, Sources: s.Sources,
+		PreOpenPorts: append([]ports.Port{}, s.Open.Sorted()...),
+		Blocklist:    byPort[struct{}](s.Drawn),
+		Reserve:      map[ports.Port]string{},
+		Reservations: s.Reservations, Owners: s.Owners, Freed: s.Freed,
+		InUse: ports.Join(s.InUse.Sorted()),
+	})
+	if bytes.Contains(previous, []byte("\r\n")) {
+		return bytes.ReplaceAll(out.Bytes(), []byte("\n"), []byte("\r\n")), err
+	}
+	return out.Bytes(), err
+}
+
+// Decode reads a state file of portctl or of the pcloud allocator.
+// The allocator's clear secrets are hashed, and hold for DefaultTTL from now.
+func Decode(name string, data []byte, now time.Time) (*State, error) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var head struct{ Version int }
+	if json.Unmarshal(data, &head) == nil && head.Version > version {
+		return nil, fault.New(fault.BadFile, "the state file has version %d, and this portctl knows only version %d",
+			head.Version, version).At(name, 0).WithHint("upgrade portctl")
+	}
+	f, offset, err := parse(data)
+	if err != nil {
+		line := 0
+		if offset > 0 {
+			line = 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+		}
+		return nil, fault.New(fault.BadFile, "the state file is damaged: %w", err).At(name, line).
+			WithHint("restore it from git history; portctl will not overwrite it, as it may hold reservations")
+	}
+	return f.state(now), nil
+}
+
+func (f *file) state(now time.Time) *State {
+	s := New(f.Ingress)
+	s.Settings, s.MovedTo, s.Sources, s.Legacy = f.Settings, f.MovedTo, f.Sources, f.Version == nil
+	maps.Copy(s.Drawn, f.Blocklist)
+	maps.Copy(s.Owners, f.Owners)
+	maps.Copy(s.Freed, f.Freed)
+	for _, r := range f.InUse {
+		for p := range r.All() {
+			s.InUse.Add(p)
+		}
+	}
+	for _, p := range f.PreOpenPorts {
+		s.MarkOpen(p)
+	}
+	for p, secret := range f.Reserve {
+		s.MarkReserved(p, NewReservation(secret, now, DefaultTTL))
+	}
+	for p, r := range f.Reservations {
+		s.MarkReserved(p, r)
+	}
+	// Marking forgets an owner, but a number listed as open may well be mapped and owned.
+	maps.Copy(s.Owners, f.Owners)
+	return s
+}
+
+// parse returns the file, or what is wrong and the offset where it is known.
+func parse(data []byte) (*file, int64, error) {
+	if offset, err := checkShape(data); err != nil {
+		return nil, offset, err
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	// A field that is not understood would be lost at the next write.
+	dec.DisallowUnknownFields()
+	var f file
+	if err := dec.Decode(&f); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return nil, wrong.Offset, fmt.Errorf("%q holds a value of the wrong type", wrong.Field)
+		}
+		return nil, 0, err
+	}
+	return &f, 0, f.validate()
+}
+
+func (f *file) validate() error {
+	switch {
+	case f.Version == nil && (f.Revision != "" || f.Ingress != Object{}):
+		return errors.New("it has no version")
+	case f.Version == nil && f.PreOpenPorts == nil && f.Blocklist == nil:
+		return errors.New("it has neither a version nor the pcloud allocator's fields")
+	case f.Version != nil && *f.Version != version:
+		return fmt.Errorf("there is no version %d", *f.Version)
+	}
+	numbers := slices.Concat(f.PreOpenPorts, slices.Collect(maps.Keys(f.Blocklist)), slices.Collect(maps.Keys(f.Reserve)),
+		slices.Collect(maps.Keys(f.Reservations)), slices.Collect(maps.Keys(f.Owners)), slices.Collect(maps.Keys(f.Freed)))
+	for _, p := range numbers {
+		if !p.Valid() {
+			return fmt.Errorf("%d is not a port", p)
+		}
+	}
+	for p, r := range f.Reservations {
+		if r.SecretSHA256 == "" || r.ExpiresAt.IsZero() {
+			return fmt.Errorf("the reservation of %d lacks its secret's hash or its expiry", p)
+		}
+	}
+	return f.Settings.Validate()
+}

@@ -1,0 +1,201 @@
+// Package ledger records who holds which port number, and is the state file.
+// It never sees an ingress: callers tell it which numbers are mapped or barred.
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"portctl/pkg/internal/ports"
+)
+
+// Set is a set of port numbers.
+type Set map[ports.Port]struct{}
+
+// Has reports whether p is in the set.
+func (s Set) Has(p ports.Port) bool {
+	_, ok := s[p]
+	return ok
+}
+
+// Add puts p in the set.
+func (s Set) Add(p ports.Port) { s[p] = struct{}{} }
+
+// Clone returns a copy.
+func (s Set) Clone() Set { return maps.Clone(s) }
+
+// Sorted returns the members in order.
+func (s Set) Sorted() []ports.Port { return slices.Sorted(maps.Keys(s)) }
+
+// Object names the ingress that a state file belongs to.
+type Object struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// State is what the ingress file cannot say.
+type State struct {
+	Ingress  Object
+	Settings Settings
+
+	Open         Set
+	Reservations map[ports.Port]Reservation
+	// Owners names the owner of each mapped number that has one.
+	Owners map[ports.Port]string
+	// Drawn is every number that was ever in the pool or reserved.
+	Drawn Set
+	// InUse is the drawn numbers that were mapped at the last write. It tells a mapping that was
+	// removed by hand, which frees its number, from a number that the pcloud allocator retired.
+	InUse Set
+	Freed map[ports.Port]time.Time
+
+	// Sources are the ingresses that were migrated to this one and share its numbers.
+	Sources []Source
+	// MovedTo is set on such a source: the numbers are in that ingress's state file.
+	MovedTo *Ref
+
+	// Legacy marks a file of the pcloud allocator that portctl has not written yet.
+	Legacy bool
+}
+
+// Ref points at another ingress of the repo.
+type Ref struct {
+	File string `json:"file"`
+	Object
+}
+
+// Source is an ingress that was migrated.
+type Source struct {
+	Ref
+	// Cleared is set once `migrate --remove` has left it without mappings.
+	Cleared bool `json:"cleared,omitempty"`
+	// Carried lets the next migration tell which side a mapping changed on.
+	Carried []Carried `json:"carried,omitempty"`
+}
+
+// Carried is a mapping as it stood on both sides after the last migration.
+type Carried struct {
+	Protocol ports.Protocol `json:"protocol"`
+	Port     ports.Port     `json:"port"`
+	From     string         `json:"from"`
+	To       string         `json:"to"`
+}
+
+// New returns the state of an ingress that has no state file.
+func New(ingress Object) *State {
+	return &State{
+		Ingress:      ingress,
+		Open:         Set{},
+		Reservations: map[ports.Port]Reservation{},
+		Owners:       map[ports.Port]string{},
+		Drawn:        Set{},
+		InUse:        Set{},
+		Freed:        map[ports.Port]time.Time{},
+	}
+}
+
+// Clone returns a copy to change. Slices inside it must be replaced, not edited.
+func (s *State) Clone() *State {
+	c := *s
+	c.Open, c.Drawn, c.InUse = maps.Clone(s.Open), maps.Clone(s.Drawn), maps.Clone(s.InUse)
+	c.Reservations, c.Owners, c.Freed = maps.Clone(s.Reservations), maps.Clone(s.Owners), maps.Clone(s.Freed)
+	c.Sources = slices.Clone(s.Sources)
+	return &c
+}
+
+// Pooled reports whether p is open or reserved.
+func (s *State) Pooled(p ports.Port) bool {
+	_, reserved := s.Reservations[p]
+	return reserved || s.Open.Has(p)
+}
+
+// MarkOpen puts p in the pool.
+func (s *State) MarkOpen(p ports.Port) {
+	s.forget(p)
+	s.Open.Add(p)
+	s.Drawn.Add(p)
+}
+
+// MarkReserved holds p for r.
+func (s *State) MarkReserved(p ports.Port, r Reservation) {
+	s.forget(p)
+	s.Reservations[p] = r
+	s.Drawn.Add(p)
+}
+
+// MarkMapped records that the ingress file now holds p. The owner may be empty.
+func (s *State) MarkMapped(p ports.Port, owner string) {
+	s.forget(p)
+	if owner != "" {
+		s.Owners[p] = owner
+	}
+	if s.Drawn.Has(p) {
+		s.InUse.Add(p)
+	}
+}
+
+// MarkFreed records that nobody holds p, and starts its cooldown.
+func (s *State) MarkFreed(p ports.Port, now time.Time) {
+	s.forget(p)
+	s.Freed[p] = stamp(now)
+}
+
+func (s *State) forget(p ports.Port) {
+	delete(s.Open, p)
+	delete(s.Reservations, p)
+	delete(s.Owners, p)
+	delete(s.InUse, p)
+	delete(s.Freed, p)
+}
+
+// Drawable reports whether the record lets a draw take p.
+func (s *State) Drawable(p ports.Port, now time.Time) bool {
+	if s.Pooled(p) || s.Settings.Exclude.Contains(p) {
+		return false
+	}
+	if _, freed := s.Freed[p]; freed {
+		return !s.cooling(p, now)
+	}
+	return !s.Drawn.Has(p)
+}
+
+func (s *State) cooling(p ports.Port, now time.Time) bool {
+	cooldown := s.Settings.CooldownOrDefault()
+	// Zero is tested apart, so that another writer's fast clock cannot make it wait.
+	return cooldown > 0 && now.Before(s.Freed[p].Add(cooldown))
+}
+
+// Tidy brings the record in line with the mappings and the clock.
+// It returns the numbers whose reservation expired.
+func (s *State) Tidy(now time.Time, mapped Set) (expired []ports.Port) {
+	for p := range mapped {
+		s.MarkMapped(p, s.Owners[p])
+	}
+	for _, p := range slices.Concat(s.InUse.Sorted(), slices.Collect(maps.Keys(s.Owners))) {
+		switch {
+		case mapped.Has(p):
+		case s.Pooled(p):
+			delete(s.Owners, p)
+			delete(s.InUse, p)
+		default:
+			s.MarkFreed(p, now)
+		}
+	}
+	for p, r := range s.Reservations {
+		if r.Expired(now) {
+			s.MarkFreed(p, now)
+			expired = append(expired, p)
+		}
+	}
+	for p := range s.Freed {
+		if !s.Drawn.Has(p) && !s.cooling(p, now) {
+			delete(s.Freed, p)
+		}
+	}
+	slices.Sort(expired)
+	return expired
+}
+
+func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
