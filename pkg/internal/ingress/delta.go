@@ -1,0 +1,54 @@
+package ingress
+
+import (
+	"maps"
+	"slices"
+
+	"portctl/pkg/internal/ports"
+)
+
+// Delta is how one ingress differs from an earlier copy of itself. Every list is in order.
+type Delta struct {
+	Added, Retargeted, Removed []ports.Key
+	Pinned, Unpinned           []ports.Key
+	Annotated                  []string
+}
+
+// Diff compares two copies of an ingress.
+func Diff(before, after *Ingress) Delta {
+	var d Delta
+	d.Added, d.Retargeted, d.Removed = diff(before.Mappings, after.Mappings, func(a, b Mapping) bool {
+		return a.Text == b.Text && a.Foreign == b.Foreign
+	})
+	added, moved, removed := diff(before.Pins, after.Pins, func(a, b Pin) bool { return a.NodePort == b.NodePort })
+	d.Pinned, d.Unpinned = append(added, moved...), removed
+	slices.SortFunc(d.Pinned, ports.Key.Compare)
+	for _, name := range slices.Sorted(maps.Keys(after.Service.Annotations)) {
+		if before.Service.Annotations[name] != after.Service.Annotations[name] {
+			d.Annotated = append(d.Annotated, name)
+		}
+	}
+	return d
+}
+
+// Written returns the mappings that are new or have a new target.
+func (d Delta) Written() []ports.Key { return slices.Concat(d.Added, d.Retargeted) }
+
+func diff[T any](before, after map[ports.Key]T, same func(a, b T) bool) (added, changed, removed []ports.Key) {
+	for k, now := range after {
+		if was, ok := before[k]; !ok {
+			added = append(added, k)
+		} else if !same(was, now) {
+			changed = append(changed, k)
+		}
+	}
+	for k := range before {
+		if _, ok := after[k]; !ok {
+			removed = append(removed, k)
+		}
+	}
+	for _, list := range [][]ports.Key{added, changed, removed} {
+		slices.SortFunc(list, ports.Key.Compare)
+	}
+	return added, changed, removed
+}
