@@ -1,0 +1,167 @@
+// Package expose reads the input of `sync`: which ports an owner wants.
+package expose
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Want is one mapping that the input asks for.
+type Want struct {
+	Protocol ports.Protocol
+	// Port is zero to have one drawn. Wants with one target share their drawn number.
+	Port     ports.Port
+	Target   ports.Target
+	NodePort ports.Port
+	// ServiceNodePort is the Service's own node port, where that should be the public number.
+	ServiceNodePort ports.Port
+	// Owner is set where the entry names one.
+	Owner string
+	File  string
+	Line  int
+}
+
+// Input is all that the documents ask for.
+type Input struct {
+	Wants []Want
+	// NodePorts are those of the Services themselves, which the ingress cannot have too.
+	NodePorts []ports.Port
+	Notes     []string
+	Documents int
+
+	namespace string
+	file      string
+}
+
+// Read reads files, folders and, for "-", stdin. namespace is for Services that name none.
+func Read(sources []string, stdin io.Reader, namespace string) (*Input, error) {
+	in := &Input{namespace: namespace}
+	for _, source := range sources {
+		var err error
+		if source == "-" {
+			err = in.read("stdin", stdin)
+		} else {
+			err = in.readTree(source)
+		}
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			return nil, fault.New(fault.Usage, "cannot read %s: %w", pathErr.Path, pathErr.Err).
+				WithHint("give -f a file, a folder, or - for standard input")
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
+}
+
+func (in *Input) readTree(root string) error {
+	info, err := os.Stat(root)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return in.readFile(root)
+	}
+	// The separator makes WalkDir follow a root that is a symlink.
+	root += string(filepath.Separator)
+	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == root:
+			return err
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.IsDir() || !isManifest(entry.Name()):
+			return nil
+		}
+		return in.readFile(name)
+	})
+}
+
+func isManifest(name string) bool {
+	ext := strings.ToLower(filepath.Ext(name))
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, ext) && !strings.HasPrefix(name, ".") &&
+		!strings.HasPrefix(name, "kustomization.") && !strings.HasSuffix(name, "-state.json")
+}
+
+func (in *Input) readFile(name string) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return in.read(name, f)
+}
+
+func (in *Input) read(name string, r io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(r, store.MaxFileSize+1))
+	if err != nil {
+		return err
+	}
+	file, err := yamledit.Parse(name, data)
+	if err != nil {
+		return err
+	}
+	in.file = name
+	for _, doc := range file.Docs() {
+		if doc.Kind() == yamledit.Null {
+			continue
+		}
+		in.Documents++
+		if err := in.document(doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *Input) document(doc *yamledit.Node) error {
+	kind, api := doc.Get("kind").Text(), doc.Get("apiVersion").Text()
+	switch {
+	case kind == "Service" && (api == "v1" || api == ""):
+		return in.service(doc)
+	case kind == "List" || kind == "ServiceList":
+		return in.each(doc.Get("items"), "items", func(item *yamledit.Node) error {
+			if kind == "ServiceList" {
+				return in.service(item)
+			}
+			return in.document(item)
+		})
+	case kind != "":
+		return nil
+	case doc.Get("ports") != nil:
+		return in.each(doc.Get("ports"), "ports", in.entry)
+	}
+	// Passing over it would read a tool's error message as "close every port".
+	return in.bad(doc, "this is neither a manifest nor a ports: list").
+		WithHint("give sync Kubernetes manifests, or a list in the shape that `portctl list -o yaml` prints")
+}
+
+func (in *Input) each(list *yamledit.Node, name string, read func(*yamledit.Node) error) error {
+	if k := list.Kind(); k == yamledit.Map || k == yamledit.Scalar {
+		return in.bad(list, "%s is not a list", name).WithHint("start each entry with a dash")
+	}
+	for _, item := range list.Items() {
+		if err := read(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *Input) bad(at *yamledit.Node, format string, args ...any) *fault.Error {
+	return fault.New(fault.Usage, format, args...).At(in.file, at.Line())
+}
+
+// locate gives an error of the ports package its place in the input.
+func (in *Input) locate(at *yamledit.Node, err error) error {
+	return fault.From(err).At(in.file, at.Line())
+}

@@ -1,0 +1,67 @@
+package expose
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+const entryHint = "an entry looks like {port: 53, protocol: tcp, target: dns/coredns:53}, and port may be auto"
+
+// entry reads one item of a ports: list.
+func (in *Input) entry(n *yamledit.Node) error {
+	fields := []string{"port", "protocol", "status", "target", "nodePort", "owner", "key", "secret", "expiresAt", "handWritten"}
+	seen := map[string]bool{}
+	for _, e := range n.Entries() {
+		name := e.Key.Text()
+		if !slices.Contains(fields, name) || seen[name] {
+			return in.bad(e.Key, "the field %q is unknown, or stands twice", name).WithHint(entryHint)
+		}
+		seen[name] = true
+	}
+	switch status := n.Get("status").Text(); status {
+	case "open", "reserved", "freed":
+		return nil
+	case "", "mapped":
+	default:
+		return in.bad(n.Get("status"), "%q is not a status", status).WithHint("leave the status out")
+	}
+	for _, name := range []string{"port", "protocol", "target"} {
+		if n.Get(name).Text() == "" {
+			return in.bad(n, "this entry has no %s", name).WithHint(entryHint)
+		}
+	}
+	protocols, err := ports.ParseProtocols(n.Get("protocol").Text())
+	if err != nil {
+		return in.locate(n.Get("protocol"), err)
+	}
+	want := Want{Owner: n.Get("owner").Text(), File: in.file, Line: n.Line()}
+	if want.Target, err = ports.ParseTarget(n.Get("target").Text()); err != nil {
+		return in.locate(n.Get("target"), err)
+	}
+	if want.Port, err = publicPort(n.Get("port").Text()); err != nil {
+		return in.locate(n.Get("port"), err)
+	}
+	if want.NodePort, err = publicPort(cmp.Or(n.Get("nodePort").Text(), "auto")); err != nil {
+		return in.locate(n.Get("nodePort"), err)
+	}
+	if want.Target.Proxied() && !slices.Contains(protocols, ports.TCP) {
+		return in.bad(n.Get("target"), "UDP has no PROXY protocol").WithHint("remove the suffix")
+	}
+	for _, protocol := range protocols {
+		w := want
+		w.Protocol, w.Target = protocol, want.Target.For(protocol)
+		in.Wants = append(in.Wants, w)
+	}
+	return nil
+}
+
+// publicPort reads a number, or auto as zero.
+func publicPort(text string) (ports.Port, error) {
+	if text == "auto" {
+		return 0, nil
+	}
+	return ports.ParsePort(text)
+}
