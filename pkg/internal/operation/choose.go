@@ -1,0 +1,103 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ingress/gateway"
+	"portctl/pkg/internal/ingress/nginx"
+)
+
+// candidates returns all that might be an ingress in one file. This is the only place that knows the kinds.
+func (r *repo) candidates(name, valuesPath string) ([]ingress.Candidate, error) {
+	file, err := r.YAML(name)
+	if err != nil {
+		return nil, err
+	}
+	data := r.content(name)
+	if data == nil && !r.blobs[name].Exists {
+		return nil, fault.New(fault.Usage, "there is no file %s", name).
+			WithHint("give --file the path from the repo's root, or write an ingress there with `portctl init --create`")
+	}
+	if len(file.Docs()) == 0 {
+		// An empty values file needs a document to hold the edit.
+		if file, err = r.parse(name, withDocument(data)); err != nil {
+			return nil, err
+		}
+	}
+	state, err := r.state(name + stateSuffix)
+	if err != nil {
+		return nil, err
+	}
+	if state != nil {
+		valuesPath = cmp.Or(valuesPath, state.Settings.ValuesPath)
+	}
+	return slices.Concat(nginx.Find(name, file, valuesPath), gateway.Find(name, file)), nil
+}
+
+func withDocument(data []byte) []byte {
+	text, end := string(data), "\n"
+	if strings.Contains(text, "\r\n") {
+		end = "\r\n"
+	}
+	if strings.TrimPrefix(text, "\ufeff") != "" && !strings.HasSuffix(text, "\n") {
+		text += end
+	}
+	return []byte(text + "---" + end)
+}
+
+func isNamed(c ingress.Candidate, name string) bool {
+	return name == "" || name == c.Name || name == c.FullName()
+}
+
+// ingressesIn returns the ingresses that --file and --name mean. There is at least one.
+func (r *repo) ingressesIn(where Where) ([]ingress.Candidate, error) {
+	all, err := r.candidates(where.File, where.ValuesPath)
+	if err != nil {
+		return nil, err
+	}
+	named := slices.DeleteFunc(slices.Clone(all), func(c ingress.Candidate) bool { return !isNamed(c, where.Name) })
+	found := slices.DeleteFunc(slices.Clone(named), func(c ingress.Candidate) bool { return c.Rejected != nil })
+	if sure := slices.DeleteFunc(slices.Clone(found), func(c ingress.Candidate) bool { return !c.Evident && !c.Successor }); len(sure) > 0 {
+		found = sure
+	}
+	switch {
+	case len(found) > 0:
+		return found, nil
+	case len(named) > 0:
+		return nil, cmp.Or(ingress.Seal(where.File, r.parsed[where.File]), named[0].Rejected)
+	case len(all) > 0:
+		return nil, fault.New(fault.Usage, "there is no ingress called %q", where.Name).At(where.File, 0).
+			WithDetails(describe(all)...).WithHint("give --name one of these")
+	}
+	return nil, cmp.Or(ingress.Seal(where.File, r.parsed[where.File]), error(fault.New(fault.BadFile, "there is no ingress in this file").
+		At(where.File, r.parsed[where.File].Docs()[0].Line()).
+		WithHint("portctl edits ingress-nginx (HelmRelease, values file, Argo CD Application, HelmChart) or a Gateway")))
+}
+
+// only refuses to choose among several ingresses of one file. nameFlag is for the hint.
+func only(found []ingress.Candidate, nameFlag string) (ingress.Candidate, error) {
+	if len(found) > 1 {
+		return ingress.Candidate{}, fault.New(fault.Usage, "found %d ingresses", len(found)).At(found[0].File, 0).
+			WithDetails(describe(found)...).WithHint("say which with %s NAME or %[1]s NAMESPACE/NAME", nameFlag)
+	}
+	return found[0], nil
+}
+
+// find returns the ingress that a command is about.
+func (r *repo) find(where Where) (ingress.Candidate, error) {
+	if where.File == "" {
+		return r.discover(where, false)
+	}
+	if err := r.prefetch(where.File); err != nil {
+		return ingress.Candidate{}, err
+	}
+	found, err := r.ingressesIn(where)
+	if err != nil {
+		return ingress.Candidate{}, err
+	}
+	return only(found, "--name")
+}

@@ -1,0 +1,244 @@
+package operation
+
+import (
+	"fmt"
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules"
+)
+
+// Migrate copies the mappings of ingress-nginx to a Gateway, and with Remove clears the old side.
+type Migrate struct {
+	To, ToName string
+	Remove     bool
+	Resolve    []Resolved
+	// Skip names the entries to leave behind.
+	Skip []Skip
+}
+
+// Resolved is a target with a named port, and that port's number.
+type Resolved struct {
+	Target ports.Target
+	Port   ports.Port
+}
+
+func (m Migrate) resolved(target ports.Target) (ports.Port, bool) {
+	for _, r := range m.Resolve {
+		if r.Target == target.Plain() {
+			return r.Port, true
+		}
+	}
+	return 0, false
+}
+
+// Skip names ports, on one protocol or both, or a malformed key by its text.
+type Skip struct {
+	Protocol ports.Protocol
+	Ports    ports.Range
+	Text     string
+}
+
+// migration is one run of Migrate.
+type migration struct {
+	Migrate
+	*change
+	old, gateway *ingress.Ingress
+	before       map[ports.Key]ledger.Carried
+	carried      []ledger.Carried
+	// obstacles say what cannot be carried, and how to go on.
+	obstacles []string
+}
+
+func (m Migrate) apply(c *change) error {
+	c.shown = c.home
+	run := &migration{Migrate: m, change: c, old: c.in(), gateway: c.sides[c.home].in, before: map[ports.Key]ledger.Carried{}}
+	if err := run.gateway.Sealed; err != nil {
+		return err
+	}
+	source := c.source(c.sides[0])
+	for _, was := range source.Carried {
+		run.before[ports.Key{Protocol: was.Protocol, Port: was.Port}] = was
+	}
+	run.withdraw()
+	run.oddKeys()
+	for _, k := range ingress.Sorted(run.old.Mappings) {
+		run.carry(k)
+	}
+	if len(run.obstacles) > 0 {
+		return fault.New(fault.Refused, "cannot carry everything to %s, so nothing was changed", run.gateway.Object).
+			WithDetails(run.obstacles...).WithHint("resolve each, or leave it on the old ingress with --skip tcp/53 (or --skip 53, for both protocols)")
+	}
+	for _, unseen := range run.old.Traits.Unseen {
+		c.note("%s may define ports that portctl cannot see, and so did not carry", unseen.What)
+	}
+	for _, o := range run.old.Overrides {
+		c.note("%s may define ports that portctl cannot see, and so did not carry", o.What)
+	}
+	c.summarize(fmt.Sprintf("migrate the ports to %s", run.gateway.Object), c.home)
+	if m.Remove {
+		run.clear()
+	}
+	was := *source
+	source.Carried = run.carried
+	source.Cleared = len(run.old.Mappings) == 0 && (m.Remove || was.Cleared)
+	if c.summary == "" && (c.w.stale(c.sides[0]) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
+		c.did("share the ports with %s", run.gateway.Object)
+	}
+	if source.Cleared && !was.Cleared {
+		clear(run.old.Pins)
+	}
+	sortRows(c.result.Ports)
+	return nil
+}
+
+// withdraw removes the copies of mappings that are gone from the old side.
+func (m *migration) withdraw() {
+	for _, k := range ingress.Sorted(m.before) {
+		copied, ok := m.gateway.Mappings[k]
+		switch {
+		case m.old.Has(k) || !ok:
+		case copied.Text == m.before[k].To && !copied.Foreign:
+			m.result.Ports = append(m.result.Ports, m.remove(m.gateway, k))
+		default:
+			m.note("%s is gone from the old ingress, but stays on the Gateway, where it was changed", k)
+		}
+	}
+}
+
+func (m *migration) skipped(k ports.Key) bool {
+	return slices.ContainsFunc(m.Skip, func(s Skip) bool {
+		return (s.Protocol == "" || s.Protocol == k.Protocol) && s.Ports.Contains(k.Port)
+	})
+}
+
+func (m *migration) block(line int, format string, args ...any) {
+	m.obstacles = append(m.obstacles, fault.Place(m.old.File, line)+": "+fmt.Sprintf(format, args...))
+}
+
+func (m *migration) oddKeys() {
+	for _, odd := range m.old.OddKeys {
+		switch {
+		case odd.OfPin || odd.Problem == ingress.UnquotedKey:
+		case m.skipped(odd.Key) || slices.ContainsFunc(m.Skip, func(s Skip) bool { return s.Text == odd.Text }):
+			m.note("skipped the key %q in %s", odd.Text, odd.Map)
+		case odd.Problem == ingress.DuplicateKey:
+			m.block(odd.Line, "%s stands twice; delete one", odd.Key)
+		default:
+			m.block(odd.Line, "the key %q in %s is not a port; correct it, or pass --skip with that text", odd.Text, odd.Map)
+		}
+	}
+}
+
+func (m *migration) carry(k ports.Key) {
+	from := m.old.Mappings[k]
+	was, known := m.before[k]
+	if m.skipped(k) {
+		m.note("skipped %s to %s: it stays on the old ingress", k, from.Describe())
+		if known {
+			m.carried = append(m.carried, was)
+		}
+		return
+	}
+	copied, present := m.gateway.Mappings[k]
+	count := len(m.obstacles)
+	if !known || !present {
+		m.checkNodePort(k, from)
+	}
+	if _, resolved := m.resolved(from.Target); known && present && was.From == from.Text && (!resolved || copied.Text != was.To) {
+		if copied.Text != was.To {
+			m.note("%s was changed on the Gateway, and stays as it is there", k)
+		}
+	} else if target, ok := m.translate(k, from); ok {
+		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, From: from.Text, To: target.String()}
+		m.copy(k, target)
+	}
+	if len(m.obstacles) == count {
+		m.carried = append(m.carried, was)
+		m.report(k)
+	}
+}
+
+// translate returns the target as a route can have it.
+func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, bool) {
+	target, count := from.Target, len(m.obstacles)
+	number, resolved := m.resolved(target)
+	_, numeric := ports.AsPort(target.Port)
+	switch {
+	case from.Problem != "":
+		m.block(from.Line, "%s has a malformed target: %s", k, from.Problem)
+	case !from.Known():
+		m.block(from.Line, "%s goes to the template %s, whose value portctl cannot know", k, from.Text)
+	case resolved:
+		target.Port = number.String()
+	case !numeric:
+		m.block(from.Line, "%s goes to a named port; give its number with --resolve %s=NUMBER", k, target.Plain())
+	}
+	if target.Proxied() {
+		m.block(from.Line, "%s uses the PROXY protocol (%s), for which the Gateway API has no field", k, from.Text)
+	}
+	return target, len(m.obstacles) == count
+}
+
+func (m *migration) copy(k ports.Key, target ports.Target) {
+	line := m.old.Mappings[k].Line
+	copied, present := m.gateway.Mappings[k]
+	twin, paired := m.gateway.Mappings[k.Twin()]
+	own := slices.IndexFunc(m.gateway.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
+	switch {
+	case present && copied.Target == target:
+	case present && (copied.Foreign || copied.Text != m.before[k].To):
+		m.block(line, "%s goes to %s here, and to %s on the Gateway; unmap it on one side", k, target, copied.Describe())
+	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.ledger().Owners[k.Port] == "":
+		m.block(line, "%s would share its number with %s on the Gateway, which goes to %s", k, k.Twin(), twin.Describe())
+	case own >= 0:
+		m.block(line, "%s is %s", k, m.gateway.Own[own].What)
+	default:
+		if err := write(m.gateway, k, target); err != nil {
+			m.block(line, "%s: %s; %s", k, err, fault.From(err).Hint)
+		} else if !present {
+			m.pending[k.Port] = 0
+		}
+	}
+}
+
+// checkNodePort stops at a node port that clients dial, since the Gateway serves the port's own number.
+func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
+	pin, pinned := m.old.Pins[k]
+	_, forBalancer := m.w.subject(m.draft, m.sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
+	if pin.NodePort == k.Port || !m.old.IsNodePort() && (!pinned || forBalancer && m.old.Has(k.Twin())) {
+		return
+	}
+	what := "a node port that git does not name"
+	if pin.NodePort != 0 {
+		what = "node port " + pin.NodePort.String()
+	}
+	if slices.Contains(m.Allow, rules.NodePortClients) {
+		m.note("clients of %s must move from %s to port %d", k, what, k.Port)
+		return
+	}
+	m.block(from.Line, "clients reach %s on %s, which the Gateway will not have; pass --allow %s if they can move to port %d",
+		k, what, rules.NodePortClients, k.Port)
+}
+
+// clear removes what was carried from the old side.
+func (m *migration) clear() {
+	var kept []ledger.Carried
+	removed := 0
+	for _, was := range m.carried {
+		if k := (ports.Key{Protocol: was.Protocol, Port: was.Port}); m.skipped(k) {
+			kept = append(kept, was)
+		} else {
+			m.remove(m.old, k)
+			removed++
+		}
+	}
+	m.carried = kept
+	if removed > 0 {
+		m.did("move the ports to %s", m.gateway.Object)
+		m.detail("remove from %s: %d", m.old.Object, removed)
+	}
+}

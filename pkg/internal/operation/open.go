@@ -1,0 +1,96 @@
+package operation
+
+import (
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+)
+
+// Open adds numbers to the pool: those named, Count drawn ones, or with neither what it lacks.
+type Open struct {
+	Ports ports.Ranges
+	Count int
+}
+
+func (o Open) apply(c *change) error {
+	asked, err := o.add(c)
+	if err != nil {
+		return err
+	}
+	for _, p := range asked {
+		c.result.Ports = append(c.result.Ports, Port{Port: p, Status: Opened})
+	}
+	if added := slices.DeleteFunc(asked, c.base.ledger().Open.Has); len(added) > 0 {
+		c.did("open %s", ports.Join(added))
+	} else if len(o.Ports) == 0 && (c.w.asRead.ledger().Legacy || c.staleClaims()) {
+		c.did("tidy the state file")
+	}
+	return nil
+}
+
+func (o Open) add(c *change) ([]ports.Port, error) {
+	pool, err := c.pool()
+	if err != nil {
+		return nil, err
+	}
+	if o.Count > 0 {
+		opened, err := pool.Open(o.Count)
+		return opened, c.whyNone(err)
+	}
+	if len(o.Ports) == 0 {
+		opened := pool.Refill()
+		if pool.Missing() > 0 {
+			c.note("the pool stays below its minimum: the range %s has no more numbers to give", pool.Range)
+		}
+		return opened, nil
+	}
+	var asked []ports.Port
+	for _, r := range o.Ports {
+		asked = slices.AppendSeq(asked, r.All())
+	}
+	slices.Sort(asked)
+	asked = slices.Compact(asked)
+	for _, p := range asked {
+		if err := c.mayOpen(p); err != nil {
+			return nil, err
+		}
+		c.ledger().MarkOpen(p)
+	}
+	return asked, nil
+}
+
+func (c *change) mayOpen(p ports.Port) error {
+	if _, ok := c.ledger().Reservations[p]; ok {
+		return fault.New(fault.Refused, "port %d is reserved", p).WithHint("`portctl release %d` returns it to the pool", p)
+	}
+	if c.ledger().Settings.Exclude.Contains(p) {
+		return fault.New(fault.Refused, "port %d is excluded from the pool", p).
+			WithHint("choose another port, or change the exclusions with `portctl init --exclude`")
+	}
+	return c.mayPool(p)
+}
+
+// staleClaims reports whether the state file has claims that no longer hold.
+func (c *change) staleClaims() bool {
+	was, is := c.w.asRead.ledger(), c.base.ledger()
+	return len(was.Open) != len(is.Open) || len(was.Reservations) != len(is.Reservations) || len(was.Owners) != len(is.Owners)
+}
+
+// dropUnusable frees the open numbers that would never be handed out.
+func (c *change) dropUnusable() (bool, error) {
+	pool, err := c.view()
+	if err != nil {
+		return false, err
+	}
+	unusable := pool.Unusable()
+	for _, p := range unusable {
+		c.ledger().MarkFreed(p, c.w.env.Now)
+		c.unpin(p)
+	}
+	if len(unusable) > 0 {
+		c.detail("take %s out of the pool", ports.Join(unusable))
+		c.note("took %s out of the pool: the settings or the ingress rule them out", ports.Join(unusable))
+	}
+	return len(unusable) > 0, nil
+}

@@ -1,0 +1,224 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
+)
+
+// claim asks for one number, on one protocol or both.
+type claim struct {
+	port     ports.Port
+	targets  map[ports.Protocol]ports.Target
+	nodePort ports.Port
+
+	secret          string
+	replace         bool
+	needReservation bool
+}
+
+func (cl claim) keys() []ports.Key {
+	keys := cl.port.Keys()
+	return slices.DeleteFunc(keys[:], func(k ports.Key) bool {
+		_, ok := cl.targets[k.Protocol]
+		return !ok
+	})
+}
+
+// metBy reports whether the ingress already has the key as claimed.
+func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
+	return in.Mappings[k].Target == cl.targets[k.Protocol] && (cl.nodePort == 0 || in.Pins[k].NodePort == cl.nodePort)
+}
+
+// place maps a number and reports whether that changed anything.
+func (c *change) place(cl claim) (bool, error) {
+	in, state, p := c.in(), c.ledger(), cl.port
+	if cl.nodePort != 0 && (!in.Traits.CanPin || in.Service.Type == "") {
+		return false, fault.New(fault.Refused, "%s has no Service whose node ports portctl can pin", in.Object).
+			WithHint("leave out the node port")
+	}
+	unmet := slices.DeleteFunc(cl.keys(), func(k ports.Key) bool { return cl.metBy(in, k) })
+	if _, reserved := state.Reservations[p]; cl.secret != "" && !reserved {
+		c.note("the secret was ignored: nobody holds a reservation of the port any more")
+	}
+	if len(unmet) == 0 && (c.Owner == "" || c.Owner == state.Owners[p]) {
+		return false, nil
+	}
+	owner, err := c.authorize(cl, unmet)
+	if err != nil {
+		return false, err
+	}
+	for _, k := range unmet {
+		if was, ok := in.Mappings[k]; !ok || cl.nodePort != 0 {
+			c.pending[p] = cl.nodePort
+		} else if owner == "" && was.Namespace() != cl.targets[k.Protocol].Namespace {
+			if err := c.retargetCopies(k, was, cl.targets[k.Protocol]); err != nil {
+				return false, err
+			}
+		}
+		if err := write(in, k, cl.targets[k.Protocol]); err != nil {
+			return false, err
+		}
+	}
+	c.refill = c.refill || state.Open.Has(p)
+	state.MarkMapped(p, owner)
+	c.mapped.Add(p)
+	return true, nil
+}
+
+func write(in *ingress.Ingress, k ports.Key, target ports.Target) error {
+	if was := in.Mappings[k]; was.Target != target {
+		if err := in.Driver.Admit(k, target); err != nil {
+			return err
+		}
+		m := ingress.To(target)
+		m.Line = was.Line
+		in.Mappings[k] = m
+	}
+	return nil
+}
+
+// retargetCopies takes a migration's other side along where the number would otherwise serve two parties.
+func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.Target) error {
+	for _, s := range c.sides[1:] {
+		if m, ok := s.in.Mappings[k]; ok && !m.Foreign && m.Namespace() == was.Namespace() {
+			if err := write(s.in, k, target); err != nil {
+				return err
+			}
+			c.note("%s also changes in %s: a number belongs to one party on both ingresses", k, s.in.File)
+		}
+	}
+	return nil
+}
+
+// authorize decides whether the caller may have the number, and returns its owner from now on.
+func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
+	r, reserved := c.ledger().Reservations[cl.port]
+	switch {
+	case reserved:
+		if r.Opens(cl.secret) {
+			return cmp.Or(c.Owner, r.Owner), c.mayTake(cl.port, r, cl.secret)
+		}
+		return c.Owner, c.mayTake(cl.port, r, cl.secret)
+	case c.mapped.Has(cl.port) && !cl.needReservation:
+		return c.authorizeMapped(cl, unmet)
+	case c.mapped.Has(cl.port):
+		return "", c.taken(cl.port)
+	case cl.needReservation:
+		return "", fault.New(fault.Refused, "port %d is not reserved", cl.port).
+			WithHint("reserve a port first; a reservation that has expired is gone")
+	}
+	return c.Owner, nil
+}
+
+func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
+	if !slices.ContainsFunc(c.sides, func(s side) bool { return s.in.Maps(cl.port) }) {
+		return "", c.taken(cl.port)
+	}
+	holder := c.ledger().Owners[cl.port]
+	// An owner's name explains the refusal best; without one, what is in the way does.
+	if err := c.mayChange(cl.port); err != nil && holder != "" {
+		return "", err
+	}
+	for _, k := range unmet {
+		if err := c.mayReplace(cl, k); err != nil {
+			return "", err
+		}
+	}
+	if err := c.mayChange(cl.port); err != nil {
+		return "", err
+	}
+	if holder == "" && !c.Force {
+		return "", c.oneParty(cl, unmet)
+	}
+	// Forcing a number over to another namespace ends its owner's claim; mending a target does not.
+	for _, k := range unmet {
+		if was, ok := c.in().Mappings[k]; ok && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace && !c.in().Has(k.Twin()) {
+			holder = ""
+		}
+	}
+	return cmp.Or(c.Owner, holder), nil
+}
+
+func (c *change) mayReplace(cl claim, k ports.Key) error {
+	for _, s := range c.sides {
+		m, ok := s.in.Mappings[k]
+		if ok && m.Target != cl.targets[k.Protocol] && !cl.replace {
+			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).At(s.in.File, m.Line).
+				WithHint("choose another port, or pass --replace to change its target")
+		}
+	}
+	in := c.in()
+	if m := in.Mappings[k]; m.Foreign && !c.Force {
+		return handWritten(in, k)
+	}
+	for _, k := range cl.port.Keys() {
+		if pin, ok := in.Pins[k]; ok && in.Has(k) && cl.nodePort != 0 && pin.NodePort != cl.nodePort && !cl.replace {
+			return fault.New(fault.Refused, "%s is already pinned to another node port, which clients may depend on", k).
+				At(in.File, pin.Line).WithHint("leave out --node-port, or pass --replace to move it")
+		}
+	}
+	return nil
+}
+
+func handWritten(in *ingress.Ingress, k ports.Key) error {
+	return fault.New(fault.Refused, "the listener for %s is hand-written", k).At(in.File, in.Mappings[k].Line).
+		WithHint("pass --force to remove it; its hand-written routes stay")
+}
+
+// oneParty keeps an unowned number within one namespace, on both protocols and every side.
+func (c *change) oneParty(cl claim, unmet []ports.Key) error {
+	for _, wanted := range unmet {
+		namespace := cl.targets[wanted.Protocol].Namespace
+		if c.in().Mappings[wanted].Namespace() == namespace {
+			continue
+		}
+		for i, s := range c.sides {
+			for _, k := range cl.port.Keys() {
+				m, ok := s.in.Mappings[k]
+				_, claimed := cl.targets[k.Protocol]
+				follows := claimed && c.in().Has(k) && (i == 0 || !m.Foreign && m.Namespace() == c.in().Mappings[k].Namespace())
+				if ok && !follows && m.Namespace() != namespace {
+					return fault.New(fault.Refused, "port %d belongs to another party: %s is mapped to %s", cl.port, k, m.Describe()).
+						At(s.in.File, m.Line).
+						WithHint("a number goes to one namespace or one named owner; choose another port, or override with --force")
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// remove unmaps a key from one side, and frees its number once nothing else maps it.
+func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
+	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.ledger().Owners[k.Port]}
+	delete(in.Mappings, k)
+	if in.Maps(k.Port) {
+		return row
+	}
+	delete(in.Pins, k)
+	delete(in.Pins, k.Twin())
+	if !slices.ContainsFunc(c.sides, func(s side) bool { return s.in.Maps(k.Port) }) {
+		delete(c.mapped, k.Port)
+		c.ledger().MarkFreed(k.Port, c.w.env.Now)
+		c.unpin(k.Port)
+	}
+	return row
+}
+
+// unmap is remove on the ingress that the command names.
+func (c *change) unmap(k ports.Key) error {
+	if c.in().Mappings[k].Foreign && !c.Force {
+		return handWritten(c.in(), k)
+	}
+	c.result.Ports = append(c.result.Ports, c.remove(c.in(), k))
+	for _, s := range c.sides[1:] {
+		if s.in.Has(k) {
+			c.note("%s is still mapped in %s; unmap it there too, or run `portctl migrate` again", k, s.in.File)
+		}
+	}
+	return nil
+}

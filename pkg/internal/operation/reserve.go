@@ -1,0 +1,123 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
+)
+
+// Reserve holds numbers under one secret.
+type Reserve struct {
+	// Ports is zero to take Count numbers from the pool, or one if Count is zero too.
+	Ports ports.Range
+	Count int
+	TTL   time.Duration
+	Key   string
+}
+
+func (r Reserve) apply(c *change) error {
+	secret, err := ledger.NewSecret(c.w.env.Random)
+	if err != nil {
+		return err
+	}
+	reservation := ledger.NewReservation(secret, c.w.env.Now, cmp.Or(r.TTL, ledger.DefaultTTL))
+	reservation.Owner, reservation.Key = c.Owner, r.Key
+	verb := "renew the reservation of"
+	numbers := c.ledger().Reserved(func(held ledger.Reservation) bool { return r.Key != "" && held.Key == r.Key })
+	if len(numbers) > 0 {
+		err = r.mayRenew(c, numbers)
+	} else {
+		verb = "reserve"
+		numbers, err = r.choose(c)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range numbers {
+		c.ledger().MarkReserved(p, reservation)
+		row := reservedRow(p, reservation)
+		row.Secret = secret
+		c.result.Ports = append(c.result.Ports, row)
+	}
+	c.did("%s %s", verb, ports.Join(numbers))
+	return nil
+}
+
+func (r Reserve) mayRenew(c *change, held []ports.Port) error {
+	if owner := c.ledger().Reservations[held[0]].Owner; owner != "" && owner != c.Owner && !c.Force {
+		return fault.New(fault.Refused, "the key %q belongs to the owner %q", r.Key, owner).
+			WithHint("choose another key, pass that name to --owner if it is yours, or override with --force")
+	}
+	if r.Count != 0 && r.Count != len(held) || !r.Ports.IsZero() && !slices.Equal(held, slices.Collect(r.Ports.All())) {
+		return fault.New(fault.Refused, "the key %q already holds other ports: %s", r.Key, ports.Join(held)).
+			WithHint("ask for those, release them first, or choose another key")
+	}
+	return nil
+}
+
+func (r Reserve) choose(c *change) ([]ports.Port, error) {
+	if r.Ports.IsZero() {
+		run, err := c.take(cmp.Or(r.Count, 1))
+		return slices.Collect(run.All()), err
+	}
+	for p := range r.Ports.All() {
+		if err := c.mayPool(p); err != nil {
+			return nil, err
+		}
+		if _, ok := c.ledger().Reservations[p]; ok && !c.Force {
+			return nil, fault.New(fault.Refused, "port %d is already reserved", p).
+				WithHint("choose another port or release it first; a reservation made with --key can be renewed with that key")
+		}
+		c.refill = c.refill || c.ledger().Open.Has(p)
+	}
+	return slices.Collect(r.Ports.All()), nil
+}
+
+// Release returns reservations to the pool.
+type Release struct {
+	Ports  ports.Range
+	Secret string
+}
+
+func (r Release) apply(c *change) error {
+	for p := range r.Ports.All() {
+		held, ok := c.ledger().Reservations[p]
+		if !ok {
+			return notReserved(c, p)
+		}
+		if err := c.mayTake(p, held, r.Secret); err != nil {
+			return err
+		}
+		c.release(p)
+	}
+	c.did("release %s", r.Ports)
+	return nil
+}
+
+func notReserved(c *change, p ports.Port) error {
+	err := fault.New(fault.NotFound, "port %d is not reserved", p)
+	if c.mapped.Has(p) {
+		return err.WithHint("it is mapped; remove the mapping with `portctl unmap`")
+	}
+	return err.WithHint("see `portctl list`; a reservation that has expired needs no release")
+}
+
+func (c *change) release(p ports.Port) {
+	row := Port{Port: p, Status: Opened}
+	if c.ledger().Settings.Exclude.Contains(p) {
+		row.Status = Freed
+		c.ledger().MarkFreed(p, c.w.env.Now)
+		c.unpin(p)
+	} else {
+		c.ledger().MarkOpen(p)
+	}
+	c.result.Ports = append(c.result.Ports, row)
+}
+
+func (c *change) ownsReservation(r ledger.Reservation) bool {
+	return r.Owner != "" && r.Owner == c.Owner
+}

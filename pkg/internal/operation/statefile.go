@@ -1,0 +1,102 @@
+package operation
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
+)
+
+const stateSuffix = "-state.json"
+
+// fileOfState returns the ingress file that a state file is named after.
+func fileOfState(name string) string {
+	dir, base := path.Split(name)
+	for _, ext := range []string{".yaml", ".yml"} {
+		if stem, _, ok := strings.Cut(base, ext+"-"); ok {
+			return dir + stem + ext
+		}
+	}
+	return strings.TrimSuffix(name, stateSuffix)
+}
+
+// statePaths returns where an ingress's state may be, in the order in which the places are taken.
+func statePaths(c ingress.Candidate) []string {
+	safe := func(r rune) rune {
+		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}
+	paths := []string{c.File + stateSuffix}
+	for _, name := range []string{c.Name, c.Namespace + "-" + c.Name} {
+		if c.Name != "" {
+			paths = append(paths, c.File+"-"+strings.Map(safe, name)+stateSuffix)
+		}
+	}
+	return paths
+}
+
+// state returns a state file's content, or nil where there is none. Callers must not change it.
+func (r *repo) state(name string) (*ledger.State, error) {
+	if state, ok := r.states[name]; ok {
+		return state, nil
+	}
+	blob, err := r.blob(name)
+	if err != nil || !blob.Exists {
+		return nil, err
+	}
+	state, err := ledger.Decode(name, blob.Data, r.env.Now)
+	if err == nil {
+		r.states[name] = state
+	}
+	return state, err
+}
+
+// stateOf returns the path of an ingress's state file and its content, which is new if the file is missing.
+// all are the candidates of the same file.
+func (r *repo) stateOf(c ingress.Candidate, all []ingress.Candidate) (string, *ledger.State, error) {
+	all = slices.DeleteFunc(slices.Clone(all), func(o ingress.Candidate) bool { return o.Rejected != nil })
+	free, ownerless := "", ""
+	for _, name := range statePaths(c) {
+		state, err := r.state(name)
+		switch {
+		case err != nil:
+			return "", nil, err
+		case state == nil:
+			if free == "" {
+				free = name
+			}
+		case state.Ingress == ledger.Object(c.Object), state.Legacy && (len(all) == 0 || all[0].Object == c.Object):
+			return name, state, nil
+		case !state.Legacy && !slices.ContainsFunc(all, func(o ingress.Candidate) bool { return ledger.Object(o.Object) == state.Ingress }):
+			ownerless = name
+		}
+	}
+	switch {
+	case ownerless != "" && len(all) == 1:
+		// The ingress was renamed. Starting afresh would forget its reservations.
+		return ownerless, r.states[ownerless], nil
+	case ownerless != "":
+		return "", nil, fault.New(fault.BadFile, "this state file belongs to %s, which is no longer in %s",
+			ingress.Object(r.states[ownerless].Ingress), c.File).At(ownerless, 0).
+			WithHint(`if that ingress was renamed, correct "ingress" in the state file; if it is gone, delete the state file`)
+	case free == "":
+		return "", nil, fault.New(fault.BadFile, "every name for the state file of %s is taken", c.Object).At(c.File, c.Line).
+			WithHint("move it to a file of its own")
+	}
+	return free, ledger.New(ledger.Object(c.Object)), nil
+}
+
+// hasState reports whether portctl has been used on the ingress. A fault counts, so that it gets reported.
+func (r *repo) hasState(c ingress.Candidate, all []ingress.Candidate) bool {
+	name, _, err := r.stateOf(c, all)
+	return err != nil || r.blobs[name].Exists
+}
+
+func refOf(c ingress.Candidate) ledger.Ref {
+	return ledger.Ref{File: c.File, Object: ledger.Object(c.Object)}
+}

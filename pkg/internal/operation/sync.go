@@ -1,0 +1,204 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/expose"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
+)
+
+// Sync makes the mappings of the request's owner exactly those of the input.
+type Sync struct{ Input *expose.Input }
+
+// wish is the wants that share one number.
+type wish struct {
+	claim
+	first expose.Want
+}
+
+func (s Sync) apply(c *change) error {
+	c.result.Notes = slices.Clone(s.Input.Notes)
+	named, drawn, err := s.wishes(c)
+	if err != nil {
+		return err
+	}
+	owned := c.owned()
+	kept := map[ports.Key]bool{}
+	if err := c.grant(named, kept); err != nil {
+		return err
+	}
+	// Numbers that the owner has are all spoken for before a new one is drawn.
+	old, fresh := c.recall(drawn, kept)
+	if err := c.grant(old, kept); err != nil {
+		return err
+	}
+	if err := s.avoidServices(c, len(fresh) > 0 || len(c.pending) > 0); err != nil {
+		return err
+	}
+	if err := c.grant(fresh, kept); err != nil {
+		return err
+	}
+	for _, k := range owned {
+		if !kept[k] {
+			if err := c.unmap(k); err != nil {
+				return err
+			}
+		}
+	}
+	sortRows(c.result.Ports)
+	c.summarize("sync the ports of "+c.Owner, 0)
+	return nil
+}
+
+// avoidServices keeps draws off the node ports that the input's own Services hold in the cluster.
+func (s Sync) avoidServices(c *change, drawing bool) error {
+	if !drawing || len(s.Input.NodePorts) == 0 {
+		return nil
+	}
+	n, err := c.known()
+	if err == nil {
+		for _, p := range s.Input.NodePorts {
+			n.hold(p, 0)
+		}
+	}
+	return err
+}
+
+// wishes groups the wants: by number where they name one, else by target.
+func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
+	byPort, byTarget := map[ports.Port]*wish{}, map[ports.Target]*wish{}
+	namedFor := map[ports.Target]*wish{}
+	wants := slices.Clone(s.Input.Wants)
+	for i, want := range wants {
+		if !c.in().IsNodePort() {
+			wants[i].Port = cmp.Or(want.Port, want.ServiceNodePort)
+		}
+	}
+	slices.SortStableFunc(wants, func(a, b expose.Want) int { return cmp.Compare(min(b.Port, 1), min(a.Port, 1)) })
+	for _, want := range wants {
+		if want.Owner != "" && want.Owner != c.Owner {
+			return nil, nil, fault.New(fault.Refused, "this entry names the owner %q, not %q", want.Owner, c.Owner).
+				At(want.File, want.Line).WithHint("remove the entry or its owner; `portctl list --owner NAME -o yaml` prints one owner's ports")
+		}
+		target := want.Target.Plain()
+		w := byPort[want.Port]
+		if want.Port == 0 {
+			w = byTarget[target]
+			// TCP and UDP of one Service port share a number, also where only one names it.
+			if twin := namedFor[target]; twin != nil && twin.targets[want.Protocol] == (ports.Target{}) {
+				w = twin
+			}
+		}
+		switch {
+		case w != nil:
+		case want.Port != 0:
+			w = newWish(want)
+			byPort[want.Port], named = w, append(named, w)
+			namedFor[target] = cmp.Or(namedFor[target], w)
+		default:
+			w = newWish(want)
+			byTarget[target], drawn = w, append(drawn, w)
+		}
+		if err := w.add(want); err != nil {
+			return nil, nil, err
+		}
+	}
+	return named, drawn, nil
+}
+
+func newWish(want expose.Want) *wish {
+	return &wish{claim{port: want.Port, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
+}
+
+func (w *wish) add(want expose.Want) error {
+	target, twice := w.targets[want.Protocol]
+	if twice && target != want.Target || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
+		return fault.New(fault.Usage, "this entry and the one at %s want different things of one port",
+			fault.Place(w.first.File, w.first.Line)).At(want.File, want.Line).WithHint("give one of them another port")
+	}
+	w.targets[want.Protocol], w.nodePort = want.Target, cmp.Or(w.nodePort, want.NodePort)
+	return nil
+}
+
+// recall gives each wish the number that its target already has for this owner, if any.
+func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*wish) {
+	had := map[ports.Target][]ports.Key{}
+	for _, s := range c.base.sides {
+		for _, k := range ingress.Sorted(s.in.Mappings) {
+			if target := s.in.Mappings[k].Target.Plain(); c.base.ledger().Owners[k.Port] == c.Owner {
+				had[target] = append(had[target], k)
+			}
+		}
+	}
+	claimed := map[ports.Key]bool{}
+	// A match on the same protocol goes first, so that the other cannot take its number away.
+	for _, sameProtocol := range []bool{true, false} {
+		for _, w := range wishes {
+			for _, k := range had[w.first.Target.Plain()] {
+				_, wanted := w.targets[k.Protocol]
+				if w.port != 0 || wanted != sameProtocol {
+					continue
+				}
+				if w.port = k.Port; slices.ContainsFunc(w.keys(), func(k ports.Key) bool { return kept[k] || claimed[k] }) {
+					w.port = 0
+					continue
+				}
+				for _, k := range w.keys() {
+					claimed[k] = true
+				}
+				old = append(old, w)
+			}
+		}
+	}
+	return old, slices.DeleteFunc(wishes, func(w *wish) bool { return w.port != 0 })
+}
+
+// grant places the wishes, and draws a number for each that has none.
+func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
+	for _, w := range wishes {
+		if w.port == 0 {
+			run, err := c.take(1)
+			if err != nil {
+				return w.blame(err)
+			}
+			w.port = run.First
+		}
+		changed, err := c.place(w.claim)
+		if err != nil {
+			return w.blame(err)
+		}
+		for _, k := range w.keys() {
+			kept[k] = true
+			c.report(k)
+			c.asked[k.Port] = fault.Place(w.first.File, w.first.Line)
+		}
+		if changed {
+			c.did("sync the ports of %s", c.Owner)
+		}
+	}
+	return nil
+}
+
+// blame names the place in the input that an error comes from.
+func (w *wish) blame(err error) error {
+	cause := fault.From(err)
+	return fault.New(cause.Kind, "%w", err).At(w.first.File, w.first.Line).WithHint("%s", cause.Hint)
+}
+
+// summarize lists what changed on one side in the commit's body.
+func (c *change) summarize(summary string, side int) {
+	in := c.sides[side].in
+	d := ingress.Diff(c.base.sides[side].in, in)
+	for _, k := range d.Written() {
+		c.detail("map %s to %s", k, in.Mappings[k].Text)
+	}
+	for _, k := range d.Removed {
+		c.detail("unmap %s", k)
+	}
+	if len(c.details) > 0 {
+		c.summary = summary
+	}
+}
