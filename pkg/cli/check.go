@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/store"
+)
+
+// checkResult is the JSON of check. Only --fix has a landing.
+type checkResult struct {
+	*landing
+	Findings []rules.Finding `json:"findings"`
+}
+
+func newCheckCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [--fix] [--strict]",
+		Short: "Find port entries that would break the release",
+		Long: `Hold the ingress of --file, or every ingress in the repo, against the rules.
+
+It reads the checkout unless --repo is typed; PORTCTL_REPO does not count. It exits 1 for
+an error, and with --strict for a warning too. --fix is a write: it quotes keys and drops
+stale state, and leaves what has no single safe fix.`,
+		Example: `  portctl check
+  portctl check --strict -o github
+  portctl check --fix --local`,
+		Args: arguments(0, 0),
+	}
+	fix := cmd.Flags().Bool("fix", false, "mend what has one safe fix; needs --local or --repo")
+	w := newWriter(a, cmd)
+	cmd.Annotations[extraFormat] = formatGitHub
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		run := w.inspect
+		if *fix {
+			run = w.mend
+		}
+		report, landed, err := run(cmd)
+		if err != nil {
+			return err
+		}
+		return w.printReport(report, landed)
+	}
+	return cmd
+}
+
+func (w *writer) inspect(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
+	if err := w.checkRules(); err != nil {
+		return report, nil, err
+	}
+	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
+		report, err = operation.Check(ctx, snap, w.where, newEnv())
+		return err
+	})
+	w.announce(v, report.Sources...)
+	return report, nil, err
+}
+
+func (w *writer) mend(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
+	if w.repo == "" && !w.local {
+		return report, nil, fault.New(fault.Usage, "check --fix is a write, and needs --repo or --local").
+			WithHint("pass --local to edit this checkout, or type --repo URL to push a commit")
+	}
+	if err := w.prepare(cmd); err != nil {
+		return report, nil, err
+	}
+	d, v, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
+		d, report, err = operation.Fix(ctx, snap, w.where, newEnv())
+		return d, err
+	})
+	if err != nil {
+		return report, nil, err
+	}
+	w.announce(v, report.Sources...)
+	return report, new(w.land(d, v)), nil
+}
+
+func (w *writer) printReport(report operation.Report, landed *landing) error {
+	findings := slices.DeleteFunc(report.Findings, func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
+	var text strings.Builder
+	if landed != nil {
+		text.WriteString(w.paintDiff(landed.Diff))
+	}
+	count := map[rules.Severity]int{}
+	for _, f := range findings {
+		count[f.Severity]++
+		text.WriteString(w.findingText(f))
+	}
+	var err error
+	if w.structured() {
+		err = w.encode(checkResult{landed, findings})
+	} else {
+		_, err = io.WriteString(w.out, text.String())
+	}
+	for _, skipped := range report.Skipped {
+		w.say(cyan, "note: ", "not checked: "+skipped.Error())
+	}
+	if len(report.Sources) > 0 {
+		w.say(plain, "", fmt.Sprintf("%s, %s", plural(count[rules.Error], "error"), plural(count[rules.Warning], "warning")))
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(report.Unreadable) > 0:
+		last := len(report.Unreadable) - 1
+		for _, unreadable := range report.Unreadable[:last] {
+			w.printError(fault.From(unreadable))
+		}
+		return report.Unreadable[last]
+	case count[rules.Error] > 0 || w.guards.Strict && count[rules.Warning] > 0:
+		return findingsError{}
+	}
+	return nil
+}
+
+func (a *app) findingText(f rules.Finding) string {
+	if a.format == formatGitHub {
+		data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+		property := strings.NewReplacer(":", "%3A", ",", "%2C")
+		return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s\n", f.Severity, property.Replace(data.Replace(f.File)), f.Line, f.Rule,
+			data.Replace(printable(f.Message)+"\nhint: "+printable(f.Hint)))
+	}
+	tint := map[rules.Severity]colour{rules.Error: red, rules.Warning: yellow}[f.Severity]
+	return fmt.Sprintf("%s: %s: %s [%s]\n  %s %s\n", a.paint(a.outTerminal, bold, printable(fault.Place(f.File, f.Line))),
+		a.paint(a.outTerminal, tint, string(f.Severity)), printable(f.Message), f.Rule, a.paint(a.outTerminal, cyan, "hint:"), printable(f.Hint))
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+)
+
+// parsed is a flag that checks its value as it is read.
+type parsed[T any] struct {
+	value *T
+	parse func(string) (T, error)
+}
+
+func flagOf[T any](value *T, parse func(string) (T, error)) parsed[T] { return parsed[T]{value, parse} }
+
+func (p parsed[T]) String() string { return "" }
+func (p parsed[T]) Type() string   { return "value" }
+
+func (p parsed[T]) Set(text string) (err error) {
+	*p.value, err = p.parse(text)
+	return err
+}
+
+// listOf is a flag that may be repeated or hold commas. An empty value gives an empty list that is not nil.
+func listOf[S ~[]T, T any](list *S, parse func(string) (T, error)) parsed[S] {
+	return flagOf(list, func(text string) (S, error) {
+		all := append(S{}, *list...)
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item == "" {
+				continue
+			}
+			value, err := parse(item)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, value)
+		}
+		return all, nil
+	})
+}
+
+// optional is a flag whose value stays nil until it is given. It takes an empty value without parsing.
+func optional(value **string, parse func(string) (string, error)) parsed[*string] {
+	return flagOf(value, func(text string) (_ *string, err error) {
+		if text != "" {
+			text, err = parse(text)
+		}
+		return &text, err
+	})
+}
+
+func parseCount(text string) (int, error) {
+	n, ok := ports.AsPort(text)
+	if !ok {
+		return 0, fault.New(fault.Usage, "it is not a number from 1 to %d", ports.Max)
+	}
+	return int(n), nil
+}
+
+func parseNamespace(text string) (string, error) {
+	if !ports.IsLabel(text) {
+		return "", fault.New(fault.Usage, "it is not a namespace's name").WithHint("use lower-case letters, digits and inner hyphens")
+	}
+	return text, nil
+}
+
+// secretFlag adds --secret, and returns a function that gives its value or the variable's.
+func (a *app) secretFlag(cmd *cobra.Command) func() string {
+	secret := cmd.Flags().String("secret", "", "the reservation's `SECRET` ($PORTCTL_SECRET)")
+	return func() string {
+		a.fromEnv(cmd, "secret", secret)
+		return strings.TrimSpace(*secret)
+	}
+}
+
+func completeProtocol(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return []string{"tcp", "udp", "tcp,udp"}, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/transaction"
+)
+
+// The output formats.
+const (
+	formatTable  = "table"
+	formatJSON   = "json"
+	formatYAML   = "yaml"
+	formatEnv    = "env"
+	formatGitHub = "github"
+)
+
+// extraFormat is the key of the annotation by which a command offers a fourth format.
+const extraFormat = "format"
+
+// globalFlags are the flags of every command.
+type globalFlags struct {
+	repo, branch string
+	local        bool
+	where        operation.Where
+
+	format  string
+	timeout time.Duration
+	verbose bool
+
+	access    access.Options
+	tokenFile string
+}
+
+func (g *globalFlags) register(root *cobra.Command) {
+	f := root.PersistentFlags()
+	f.StringVar(&g.repo, "repo", "", "the repo's `URL` or path; a write is one commit, pushed ($PORTCTL_REPO)")
+	f.StringVar(&g.branch, "branch", "", "the branch's `NAME`; default: the remote's HEAD ($PORTCTL_BRANCH)")
+	f.BoolVar(&g.local, "local", false, "use the files of the checkout around the current directory; no commit")
+	f.StringVar(&g.where.File, "file", "", "the ingress file's `PATH` from the repo's root; default: discovered ($PORTCTL_FILE)")
+	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, where the file holds several ($PORTCTL_NAME)")
+	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to ingress-nginx's values in an umbrella chart")
+	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check")
+	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
+	f.BoolVar(&g.verbose, "verbose", false, "print each step")
+	f.StringVar(&g.access.SSHKey, "ssh-key", "", "a private key `FILE`; default: the agent and ssh's own keys")
+	f.StringVar(&g.access.KnownHosts, "known-hosts", "", "a known_hosts `FILE`; default: ssh's own")
+	f.StringVar(&g.access.PassphraseFile, "passphrase-file", "", "a `FILE` with the passphrase of the SSH or signing key")
+	f.StringVar(&g.access.Username, "username", "", "the user's `NAME` at the git host")
+	f.StringVar(&g.tokenFile, "token-file", "", "a `FILE` with the token or password for HTTPS (or $PORTCTL_TOKEN)")
+	f.StringVar(&g.access.CAFile, "ca-file", "", "a `FILE` with certificate authorities to trust")
+	f.BoolVar(&g.access.AllowHTTP, "allow-http", false, "send credentials over plain http beyond loopback")
+	_ = root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return formats(cmd), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func formats(cmd *cobra.Command) []string {
+	all := []string{formatTable, formatJSON, formatYAML}
+	if extra := cmd.Annotations[extraFormat]; extra != "" {
+		all = append(all, extra)
+	}
+	return all
+}
+
+// fromEnv fills a flag that was not typed from its variable.
+func (a *app) fromEnv(cmd *cobra.Command, flag string, value *string) {
+	if !cmd.Flags().Changed(flag) {
+		*value = a.getenv("PORTCTL_" + strings.ToUpper(flag))
+	}
+}
+
+// resolve completes and checks the global flags.
+func (a *app) resolve(cmd *cobra.Command) error {
+	typed := cmd.Flags().Changed
+	if !slices.Contains(formats(cmd), a.format) {
+		return fault.New(fault.Usage, "%s has no output format %q", cmd.Name(), a.format).
+			WithHint("use -o %s", strings.Join(formats(cmd), ", "))
+	}
+	if a.timeout <= 0 {
+		return fault.New(fault.Usage, "--timeout must be more than zero").WithHint("give a duration such as 30s or 5m")
+	}
+	if a.local && typed("repo") {
+		return fault.New(fault.Usage, "--local and --repo exclude each other").WithHint("leave one out")
+	}
+	// A variable set for a whole pipeline must not turn check away from the pull request.
+	if !a.local && cmd.Name() != "check" {
+		a.fromEnv(cmd, "repo", &a.repo)
+	}
+	if a.repo != "" {
+		a.fromEnv(cmd, "branch", &a.branch)
+	} else if a.branch != "" {
+		return fault.New(fault.Usage, "--branch needs --repo").WithHint("in a checkout, portctl uses the files as they are; switch branches with git")
+	}
+	a.fromEnv(cmd, "file", &a.where.File)
+	a.fromEnv(cmd, "name", &a.where.Name)
+	var err error
+	if a.where.File != "" {
+		a.where.File, err = operation.CleanPath(a.where.File)
+	}
+	return err
+}
+
+// config returns how to reach the repo or the checkout.
+func (a *app) config() (transaction.Config, error) {
+	c := transaction.Config{Repo: a.repo, Branch: a.branch, Dir: ".", Access: a.access, Progress: a.showProgress}
+	if a.verbose {
+		c.Verbose = func(format string, args ...any) { a.say(dim, "", fmt.Sprintf(format, args...)) }
+		c.Access.Verbose = c.Verbose
+	}
+	if a.errTerminal {
+		c.Access.Prompt = a.prompt
+	}
+	var err error
+	c.Access.Token = strings.TrimSpace(a.getenv("PORTCTL_TOKEN"))
+	if a.tokenFile != "" && a.repo != "" {
+		c.Access.Token, err = readToken("--token-file", a.tokenFile)
+	}
+	return c, err
+}
+
+// readToken never names the file, in case the token itself was given in its place.
+func readToken(flag, name string) (string, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		cause := err
+		if pathErr, ok := err.(*os.PathError); ok { //nolint:errorlint // ReadFile does not wrap it
+			cause = pathErr.Err
+		}
+		return "", fault.New(fault.Usage, "cannot read the file given to %s: %w", flag, cause).
+			WithHint("give it the path of a file that holds the token")
+	}
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if token == "" || printable(token) != token {
+		return "", fault.New(fault.Usage, "the file given to %s does not hold one line of text", flag).
+			WithHint("put the token in it, and nothing else")
+	}
+	return token, nil
+}
+
+func newEnv() operation.Env { return operation.Env{Now: time.Now(), Random: rand.Reader} }
+
+// visit is what a command learned about the repo while it ran.
+type visit struct {
+	transaction.Outcome
+	repo string
+}
+
+// within opens the repo for one call, under the timeout.
+func (a *app) within(ctx context.Context, c transaction.Config,
+	call func(context.Context, *transaction.Repo) (transaction.Outcome, error),
+) (visit, error) {
+	repo, err := transaction.Open(c)
+	if err != nil {
+		return visit{}, err
+	}
+	defer repo.Close()
+	defer a.clearProgress()
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	outcome, err := call(ctx, repo)
+	return visit{outcome, repo.Source()}, err
+}
+
+// read runs inspect on the current files.
+func (a *app) read(ctx context.Context, inspect func(context.Context, store.Snapshot) error) (visit, error) {
+	c, err := a.config()
+	if err != nil {
+		return visit{}, err
+	}
+	return a.within(ctx, c, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
+		return repo.Read(ctx, inspect)
+	})
+}
+
+// announce names what a command read.
+func (a *app) announce(v visit, sources ...operation.Source) {
+	place := v.repo
+	if v.Branch != "" {
+		place += ", branch " + v.Branch
+	}
+	for _, s := range sources {
+		a.say(dim, "", fmt.Sprintf("read %s (%s) in %s", s.File, cmp.Or(s.Object, "no ingress"), place))
+	}
+}

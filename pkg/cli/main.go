@@ -1,0 +1,89 @@
+// Package cli is portctl's command line.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs portctl with the process's arguments and streams, and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal lets a push find out how it ended; a second one kills.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{streams: systemStreams(), getenv: os.Getenv}
+	root := newRootCommand(a)
+	root.SetArgs(os.Args[1:])
+	cmd, err := root.ExecuteContextC(ctx)
+	return a.exit(cmd, err)
+}
+
+// app is what every command shares: the streams, the environment and the flags that go everywhere.
+type app struct {
+	*streams
+	getenv func(string) string
+	globalFlags
+	// started is set once the arguments are accepted. An error before that is one of usage.
+	started bool
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "portctl",
+		Short: "Expose TCP and UDP ports on a Kubernetes ingress through its GitOps repo",
+		Long: `portctl exposes TCP and UDP ports on a Kubernetes ingress through its GitOps repo.
+
+It reads the repo, edits the ingress and a state file in place, commits and pushes.
+A write needs --repo (or PORTCTL_REPO) or --local. A read with neither uses the
+checkout around the current directory.
+
+Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
+4 not found, 5 failed and nothing landed, 6 a push's outcome is unknown.`,
+		Example: `  export PORTCTL_REPO=git@example.com:platform/infra.git
+  portctl reserve
+  portctl map tcp 53 dns/coredns:53
+  portctl list
+  portctl unmap tcp 53`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.started = true
+			return a.resolve(cmd)
+		},
+	}
+	root.SetVersionTemplate("portctl {{.Version}}\n")
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.err)
+	a.register(root)
+	root.AddGroup(&cobra.Group{ID: groupPorts, Title: "Ports:"}, &cobra.Group{ID: groupIngress, Title: "The ingress:"})
+	for group, commands := range map[string][]*cobra.Command{
+		groupPorts: {
+			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
+			newListCommand(a), newSyncCommand(a),
+		},
+		groupIngress: {newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a)},
+		"":           append(buildCommands(), newVersionCommand(a), newCompletionCommand(a)),
+	} {
+		for _, cmd := range commands {
+			cmd.GroupID = group
+			if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
+				cmd.ValidArgsFunction = cobra.NoFileCompletions
+			}
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+const (
+	groupPorts   = "ports"
+	groupIngress = "ingress"
+)

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
+)
+
+func newMapCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "map PROTOCOL PORT TARGET",
+		Short: "Send a port to a Service",
+		Long: `Send a port to a Service, and print the port.
+
+PROTOCOL is tcp, udp or tcp,udp. PORT is a number, a range A-B, or auto to take one from
+the pool; auto returns the same port when it is run again. TARGET is namespace/service:port,
+where the port is a number, a name or a range as long as PORT.`,
+		Example: `  portctl map tcp 53 dns/coredns:53
+  portctl map tcp,udp auto voice/server:9987 --owner voice
+  portctl map udp 7000-7009 games/srv:7000-7009
+  portctl map tcp 25 mail/postfix:smtp --send-proxy --replace`,
+		Args:              arguments(3, 3),
+		ValidArgsFunction: completeProtocol,
+	}
+	var verb operation.Map
+	var accept, send bool
+	secret := a.secretFlag(cmd)
+	f := cmd.Flags()
+	f.Var(flagOf(&verb.NodePort, ports.ParsePort), "node-port", "pin it to node port `N`; a range counts up from there")
+	f.BoolVar(&verb.Replace, "replace", false, "change the target or node port of an existing mapping")
+	f.BoolVar(&accept, "accept-proxy", false, "expect a PROXY header from clients (TCP only)")
+	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
+	w := newWriter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if verb.Protocols, err = ports.ParseProtocols(args[0]); err != nil {
+			return err
+		}
+		if !strings.EqualFold(args[1], "auto") {
+			if verb.Ports, err = ports.ParseRange(args[1]); err != nil {
+				return err
+			}
+		}
+		if verb.Targets, err = parseTargets(args[2], verb.Ports); err != nil {
+			return err
+		}
+		for i, t := range verb.Targets {
+			verb.Targets[i].AcceptProxy, verb.Targets[i].SendProxy = t.AcceptProxy || accept, t.SendProxy || send
+		}
+		switch {
+		case verb.Targets[0].Proxied() && !slices.Contains(verb.Protocols, ports.TCP):
+			return fault.New(fault.Usage, "UDP has no PROXY protocol").WithHint("leave out the PROXY suffix and flags, or map tcp")
+		case verb.NodePort != 0 && !ports.Span(verb.NodePort, len(verb.Targets)).Last.Valid():
+			return fault.New(fault.Usage, "the node ports would run past %d", ports.Max).WithHint("give a lower --node-port")
+		}
+		verb.Secret = secret()
+		return w.run(cmd, verb, showNumbers, ports.JoinProtocols(verb.Protocols), args[1], args[2])
+	}
+	return cmd
+}
+
+// parseTargets reads a TARGET that must be as long as the range, unless that is zero.
+func parseTargets(text string, r ports.Range) ([]ports.Target, error) {
+	targets, err := ports.ParseTargets(text)
+	if err == nil && !r.IsZero() && len(targets) != r.Len() {
+		return nil, fault.New(fault.Usage, "%s and the target %s differ in length: %d and %d", r, text, r.Len(), len(targets)).
+			WithHint("a range maps to a range of the same length, as in 7000-7009 games/srv:7000-7009")
+	}
+	return targets, err
+}

@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+// landing is the part of the JSON that says what became of a write.
+type landing struct {
+	Changed     bool   `json:"changed"`
+	Commit      string `json:"commit,omitempty"`
+	Provisional bool   `json:"provisional,omitempty"`
+	Branch      string `json:"branch,omitempty"`
+	PullRequest string `json:"pullRequest,omitempty"`
+	// PullRequestState is opened, updated, unchanged or closed.
+	PullRequestState string `json:"pullRequestState,omitempty"`
+	DryRun           bool   `json:"dryRun,omitempty"`
+	Diff             string `json:"diff,omitempty"`
+}
+
+// writeResult is the JSON of every write.
+type writeResult struct {
+	landing
+	Ports    []operation.Port `json:"ports,omitzero"`
+	Warnings []warning        `json:"warnings,omitempty"`
+}
+
+type warning struct {
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Hint    string `json:"hint"`
+}
+
+// printResult prints a write. show gives the table form of its ports, and is nil where it has none.
+func (w *writer) printResult(d operation.Decision, v visit, show func([]operation.Port) string) error {
+	r := d.Results[0]
+	out := writeResult{}
+	if show != nil {
+		out.Ports = append([]operation.Port{}, r.Ports...)
+	}
+	for _, f := range r.Warnings {
+		out.Warnings = append(out.Warnings, warning{f.Rule, f.Message, f.File, f.Line, f.Hint})
+		w.say(yellow, "warning: ", fmt.Sprintf("%s: %s [%s]", fault.Place(f.File, f.Line), f.Message, f.Rule))
+		w.say(cyan, "hint: ", f.Hint)
+	}
+	out.landing = w.land(d, v)
+	for i := range out.Ports {
+		if w.dryRun {
+			out.Ports[i].Secret = ""
+		}
+	}
+	var err error
+	switch {
+	case w.structured():
+		err = w.encode(out)
+	case w.format == formatEnv:
+		fmt.Fprint(w.err, out.Diff)
+		_, err = io.WriteString(w.out, envLines(out))
+	case w.dryRun:
+		_, err = io.WriteString(w.out, w.paintDiff(out.Diff))
+	case show != nil && out.PullRequest != "" && out.Provisional:
+		_, err = io.WriteString(w.out, show(out.Ports)+out.PullRequest+"\n")
+	case show != nil:
+		_, err = io.WriteString(w.out, show(out.Ports))
+	case out.Provisional && out.PullRequest != "":
+		_, err = fmt.Fprintln(w.out, out.PullRequest)
+	}
+	if err != nil && v.Changed {
+		// Exit 5 would promise that nothing landed.
+		return fault.New(fault.Unknown, "the change was made (%s), but its result could not be printed: %w", cmp.Or(v.Commit, "no commit"), err).
+			WithHint("see `portctl list`")
+	}
+	return err
+}
+
+// land tells the user what became of a write, and returns the same for scripts.
+func (w *writer) land(d operation.Decision, v visit) landing {
+	for _, note := range d.Results[0].Notes {
+		w.say(cyan, "note: ", note)
+	}
+	for _, text := range v.Warnings {
+		w.say(yellow, "warning: ", text)
+	}
+	l := landing{
+		Changed: len(d.Edits) > 0, Commit: v.Commit, DryRun: w.dryRun, Provisional: v.PushedBranch != "",
+		Branch: v.PushedBranch, PullRequest: v.PullRequestURL, PullRequestState: v.PullRequestState,
+	}
+	what, commit := strings.TrimPrefix(d.Subject, "ingress: "), v.Commit[:min(len(v.Commit), 10)]
+	switch {
+	case !l.Changed:
+		w.say(plain, "", "nothing to change")
+	case w.dryRun:
+		l.Commit, l.Diff = "", diff(d.Edits)
+		w.say(plain, "", "dry run: would "+what)
+	case l.Provisional:
+		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.PushedBranch, what))
+		w.say(cyan, "note: ", fmt.Sprintf("this is provisional until %s is merged into %s; until then others can take its ports", v.PushedBranch, v.Branch))
+	case w.repo != "":
+		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.Branch, what))
+	default:
+		w.say(green, "edited ", "the checkout, without a commit: "+what)
+	}
+	if l.PullRequest != "" {
+		w.say(plain, "", fmt.Sprintf("pull request %s: %s", l.PullRequestState, l.PullRequest))
+	}
+	return l
+}
+
+// envLines always has the same four names, so that no value of an earlier run stays set.
+func envLines(r writeResult) string {
+	var first operation.Port
+	if len(r.Ports) > 0 {
+		first = r.Ports[0]
+	}
+	lines := fmt.Sprintf("PORTCTL_RESULT_PORT=%s\nPORTCTL_RESULT_NODE_PORT=%s\nPORTCTL_RESULT_SECRET=%s\nPORTCTL_RESULT_COMMIT=%s\n",
+		portText(first.Port), portText(first.NodePort), first.Secret, r.Commit)
+	if r.Provisional {
+		lines += "PORTCTL_RESULT_PROVISIONAL=true\n"
+	}
+	return lines
+}
+
+func portText(p ports.Port) string {
+	if p == 0 {
+		return ""
+	}
+	return p.String()
+}
+
+// showNumbers gives each port a line, with its secret if it has one.
+func showNumbers(rows []operation.Port) string {
+	var lines []string
+	for _, row := range rows {
+		lines = append(lines, strings.TrimSpace(row.Port.String()+" "+row.Secret)+"\n")
+	}
+	return strings.Join(slices.Compact(lines), "")
+}
+
+func (a *app) structured() bool { return a.format == formatJSON || a.format == formatYAML }
+
+// encode prints v as JSON or YAML.
+func (a *app) encode(v any) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	data := buf.Bytes()
+	if a.format == formatYAML {
+		value, err := yamledit.FromJSON(data)
+		if err != nil {
+			return err
+		}
+		data = yamledit.Encode(value)
+	}
+	_, err := a.out.Write(data)
+	return err
+}
+
+// diff returns the edits as a patch that git apply takes.
+func diff(edits []operation.Edit) string {
+	var b strings.Builder
+	for _, e := range edits {
+		from := "a/" + e.Path
+		if e.Created {
+			from = "/dev/null"
+		}
+		b.WriteString(udiff.Unified(from, "b/"+e.Path, string(e.Redacted()), string(e.New)))
+	}
+	return b.String()
+}
+
+func (s *streams) paintDiff(patch string) string {
+	if !s.outTerminal {
+		return patch
+	}
+	var b strings.Builder
+	for line := range strings.Lines(patch) {
+		c := map[byte]colour{'+': green, '-': red, '@': cyan}[line[0]]
+		b.WriteString(s.paint(true, c, printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))) + "\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
+)
+
+func newUnmapCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "unmap PROTOCOL PORT [TARGET] | --owner NAME --all",
+		Short: "Remove a mapping",
+		Long: `Remove a mapping, and the number's pins once its last protocol is gone.
+
+With TARGET, refuse a mapping that points elsewhere. With --all, remove every mapping
+of the owner and release its reservations.`,
+		Example: `  portctl unmap tcp 53
+  portctl unmap tcp,udp 53 dns/coredns:53 --ignore-not-found
+  portctl unmap --owner preview-42 --all`,
+		Args:              arguments(0, 3),
+		ValidArgsFunction: completeProtocol,
+	}
+	var verb operation.Unmap
+	cmd.Flags().BoolVar(&verb.IgnoreNotFound, "ignore-not-found", false, "exit 0 where there is no such mapping")
+	all := cmd.Flags().Bool("all", false, "remove all that --owner holds")
+	w := newWriter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *all && len(args) == 0 {
+			if err := w.requireOwner(cmd); err != nil {
+				return err
+			}
+			return w.run(cmd, operation.UnmapAll{}, showNumbers, "all", w.guards.Owner)
+		}
+		if *all || len(args) < 2 {
+			return wrongArguments(cmd)
+		}
+		if verb.Protocols, err = ports.ParseProtocols(args[0]); err != nil {
+			return err
+		}
+		if verb.Ports, err = ports.ParseRange(args[1]); err != nil {
+			return err
+		}
+		if len(args) == 3 {
+			if verb.Targets, err = parseTargets(args[2], verb.Ports); err != nil {
+				return err
+			}
+		}
+		return w.run(cmd, verb, showNumbers, ports.JoinProtocols(verb.Protocols), args[1])
+	}
+	return cmd
+}
+
+// requireOwner guards the commands that would otherwise sweep up every unowned mapping.
+func (w *writer) requireOwner(cmd *cobra.Command) error {
+	if w.fromEnv(cmd, "owner", &w.guards.Owner); w.guards.Owner == "" {
+		return fault.New(fault.Usage, "this %s needs an owner", cmd.Name()).
+			WithHint("pass a name that is not empty to --owner or PORTCTL_OWNER")
+	}
+	return nil
+}
