@@ -1,0 +1,26 @@
+# Tools that .ci/tools installed are found without further set-up.
+export PATH := $(PATH):$(CURDIR)/.tools/bin:/usr/sbin
+
+.PHONY: build demo test e2e bench lint clean
+
+build:
+	go build -buildvcs=auto -o bin/portctl ./cmd/portctl
+
+demo: build
+	@sh docs/demo.sh bin/portctl
+
+test:
+	go test ./...
+
+e2e:
+	go test -count=1 -tags e2e -timeout 12m ./pkg/internal/e2e/... ./pkg/internal/faulttest/...
+
+bench:
+	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -tags bench -v -timeout 30m ./pkg/internal/bench/
+
+lint:
+	go vet -tags e2e,bench,man ./...
+	golangci-lint run ./...
+
+clean:
+	rm -rf bin dist .build
