@@ -113,6 +113,7 @@ func TestOpenSSHAccess(t *testing.T) {
 	t.Parallel()
 	s := startSSHD(t)
 	alias := func(u user, more string) user {
+		u.write(".ssh/known_hosts", s.listed(u.t, "host_ecdsa")) // ssh itself prefers the key that has a certificate
 		u.write(".ssh/conf.d/work", fmt.Sprintf("Host work gate\nHostName 127.0.0.1\nPort %s\nUser %s\n", s.port, s.login))
 		u.write(".ssh/config", "Include "+u.home+"/.ssh/conf.d/*\nHost *\nIdentityAgent none\nIdentitiesOnly yes\nIdentityFile "+s.file("id_ecdsa")+
 			"\nUserKnownHostsFile "+u.home+"/.ssh/known_hosts\n"+more)

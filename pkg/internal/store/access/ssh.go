@@ -39,7 +39,7 @@ type sshRemote struct {
 // dialing is one attempt to connect, shared by all who need the connection.
 type dialing struct {
 	done   chan struct{}
-	client *ssh.Client
+	client *sshClient
 	err    error
 }
 
@@ -138,7 +138,7 @@ func (s *sshRemote) forget(d *dialing) {
 	}
 }
 
-func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
+func (s *sshRemote) dial(ctx context.Context) (*sshClient, error) {
 	known, err := s.loadKnownHosts()
 	if err != nil {
 		return nil, err
@@ -153,7 +153,8 @@ func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
 	// The deadline ends with the key exchange, since the user may take long over a passphrase.
 	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
 	auth := s.keys.newAuth(func() { _ = conn.SetDeadline(time.Time{}) })
-	c, channels, requests, err := ssh.NewClientConn(promptAcks(conn), address, &ssh.ClientConfig{
+	wire := &countingConn{Conn: promptAcks(conn)}
+	c, channels, requests, err := ssh.NewClientConn(wire, address, &ssh.ClientConfig{
 		User: s.host.User, AuthCallback: auth.next,
 		HostKeyCallback: known.verify, HostKeyAlgorithms: known.algorithms(),
 	})
@@ -164,7 +165,7 @@ func (s *sshRemote) dial(ctx context.Context) (*ssh.Client, error) {
 		return nil, s.handshakeFailed(err, auth)
 	}
 	s.answered.Store(true)
-	return ssh.NewClient(c, channels, requests), nil
+	return &sshClient{ssh.NewClient(c, channels, requests), wire}, nil
 }
 
 func (s *sshRemote) handshakeFailed(err error, auth *sshAuth) error {

@@ -3,7 +3,9 @@ package access
 import (
 	"context"
 	"io"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -16,7 +18,7 @@ const (
 )
 
 // openSession costs one round trip: it waits for no answer to its requests.
-func (s *sshRemote) openSession(ctx context.Context, client *ssh.Client, command, protocol string) (Stream, error) {
+func (s *sshRemote) openSession(ctx context.Context, client *sshClient, command, protocol string) (Stream, error) {
 	type opened struct {
 		channel  ssh.Channel
 		requests <-chan *ssh.Request
@@ -38,7 +40,7 @@ func (s *sshRemote) openSession(ctx context.Context, client *ssh.Client, command
 		}
 	}()
 	// A connection that has been idle may have been dropped on the way without a word.
-	defer time.AfterFunc(probeAfter, func() { probe(client) }).Stop()
+	defer time.AfterFunc(probeAfter, client.probe).Stop()
 	select {
 	case o := <-result:
 		if o.err != nil {
@@ -46,7 +48,7 @@ func (s *sshRemote) openSession(ctx context.Context, client *ssh.Client, command
 		}
 		return s.sessionStream(ctx, client, o.channel, o.requests), nil
 	case <-ctx.Done():
-		go probe(client)
+		go client.probe()
 		return nil, ctx.Err()
 	}
 }
@@ -63,7 +65,7 @@ func execute(channel ssh.Channel, command, protocol string) error {
 
 // sessionStream puts pipes between the caller and the channel, because a channel's own reads and
 // writes end only when the server agrees, or with the connection that other sessions share.
-func (s *sshRemote) sessionStream(ctx context.Context, client *ssh.Client, channel ssh.Channel, requests <-chan *ssh.Request) Stream {
+func (s *sshRemote) sessionStream(ctx context.Context, client *sshClient, channel ssh.Channel, requests <-chan *ssh.Request) Stream {
 	fromCaller, in := io.Pipe()
 	out, toCaller := io.Pipe()
 	st := &stream{remote: s.Remote, ctx: ctx, in: in, out: out, done: make(chan struct{}), status: noStatus}
@@ -92,7 +94,7 @@ func (s *sshRemote) sessionStream(ctx context.Context, client *ssh.Client, chann
 		stderr.Wait()
 	}()
 	abort := func() {
-		go probe(client)
+		go client.probe()
 		go channel.Close()
 	}
 	st.watch(abort, func() {
@@ -107,8 +109,30 @@ func (s *sshRemote) sessionStream(ctx context.Context, client *ssh.Client, chann
 	return st
 }
 
-// probe closes a connection that no longer answers, so that the next service dials anew.
-func probe(client *ssh.Client) {
-	defer time.AfterFunc(probeTimeout, func() { _ = client.Close() }).Stop()
-	_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil)
+// sshClient is a connection that knows when the host last sent something.
+type sshClient struct {
+	*ssh.Client
+	wire *countingConn
+}
+
+type countingConn struct {
+	net.Conn
+	reads atomic.Int64
+}
+
+func (c *countingConn) Read(p []byte) (int, error) {
+	defer c.reads.Add(1)
+	return c.Conn.Read(p)
+}
+
+// probe closes a connection that has fallen silent, so that the next service dials anew.
+// On a slow link the answer may wait behind a pack, so any data counts.
+func (c *sshClient) probe() {
+	before := c.wire.reads.Load()
+	defer time.AfterFunc(probeTimeout, func() {
+		if c.wire.reads.Load() == before {
+			_ = c.Close()
+		}
+	}).Stop()
+	_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
 }
