@@ -15,7 +15,7 @@ import (
 
 // pipeGrace is how long to wait for the pipes of a program that has exited: a daemon that it
 // started may hold them for good.
-const pipeGrace = 200 * time.Millisecond
+const pipeGrace = time.Second
 
 // fromHelpers asks git's credential helpers in turn, until it has a username and a password.
 func (l *login) fromHelpers(ctx context.Context) *credential {

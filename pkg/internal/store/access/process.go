@@ -38,7 +38,7 @@ func (r *Remote) startLocal(ctx context.Context, service, protocol string) (Stre
 
 // startProcess runs a service where a terminal's Ctrl-C does not reach it, so that portctl can
 // still learn what became of a push.
-func (r *Remote) startProcess(ctx context.Context, argv []string, protocol string, needsTerminal bool) (Stream, error) {
+func (r *Remote) startProcess(ctx context.Context, argv []string, protocol string, needsTerminal bool) (*stream, error) {
 	cmd := shielded(argv, needsTerminal)
 	s := &stream{remote: r, ctx: ctx, done: make(chan struct{})}
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = serviceEnv(protocol), &s.stderr, pipeGrace

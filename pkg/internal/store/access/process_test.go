@@ -110,6 +110,20 @@ func TestWhatSSHSaysIsExplained(t *testing.T) {
 	}
 }
 
+func TestProgramsLogInOneAtATimeOnATerminal(t *testing.T) {
+	at.Home(t)
+	t.Setenv("GIT_SSH", fakeSSH(t, "ssh", "mkdir asking || exit; sleep 0.1; rmdir asking; echo in"))
+	r := open(t, "host:a", Options{Prompt: answers(t)})
+	failures := make(chan error)
+	for range 2 {
+		go func() {
+			_, err := talk(t.Context(), r, "")
+			failures <- err
+		}()
+	}
+	at.Check(t, errors.Join(<-failures, <-failures))
+}
+
 func TestCtrlCDoesNotEndAServiceButCancellingDoes(t *testing.T) {
 	at.Home(t)
 	t.Setenv("GIT_SSH", fakeSSH(t, "ssh", "echo $$; exec cat"))

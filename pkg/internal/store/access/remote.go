@@ -107,7 +107,7 @@ func (r *Remote) Do(ctx context.Context, method, suffix string, header http.Head
 }
 
 // Start runs git-upload-pack or git-receive-pack on the repo, with protocol ("version=2" or "") as
-// GIT_PROTOCOL. Cancelling ctx ends the stream.
+// GIT_PROTOCOL. Cancelling ctx ends the stream. A call may wait until an earlier stream has been read from.
 func (r *Remote) Start(ctx context.Context, service, protocol string) (Stream, error) {
 	switch {
 	case r.http != nil:

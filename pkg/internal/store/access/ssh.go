@@ -31,6 +31,8 @@ type sshRemote struct {
 	host    sshconfig.Host
 	keys    keyring
 	program atomic.Pointer[sshProgram]
+	// terminal is held by the program that is logging in.
+	terminal chan struct{}
 
 	mu     sync.Mutex
 	latest *dialing
@@ -45,7 +47,7 @@ type dialing struct {
 
 func newSSHRemote(r *Remote) *sshRemote {
 	s := &sshRemote{Remote: r, host: sshconfig.Resolve(sshconfig.Files(), r.at.host, cmp.Or(r.at.user, r.options.Username), r.at.port)}
-	s.keys = keyring{options: r.options, host: s.host}
+	s.keys, s.terminal = keyring{options: r.options, host: s.host}, make(chan struct{}, 1)
 	program := s.usersProgram()
 	if setting := cmp.Or(s.host.Route, s.host.Extra); program == nil && setting != "" {
 		if program = s.systemProgram(); program != nil {

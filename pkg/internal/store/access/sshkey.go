@@ -153,6 +153,9 @@ type lazySigner struct {
 func (s lazySigner) PublicKey() ssh.PublicKey { return s.key.public }
 
 func (s lazySigner) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
+	if bareKey(s.key.public).Type() == ssh.KeyAlgoRSA {
+		return s.SignWithAlgorithm(random, data, ssh.KeyAlgoRSASHA512) // nobody accepts the default, SHA-1
+	}
 	return s.SignWithAlgorithm(random, data, "")
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kballard/go-shellquote"
 
@@ -77,6 +78,35 @@ func knownHostsOption(files ...string) []string {
 }
 
 func (s *sshRemote) startProgram(ctx context.Context, p *sshProgram, command, protocol string) (Stream, error) {
+	argv, err := s.commandLine(p, command)
+	if err != nil {
+		return nil, err
+	}
+	mayAsk := s.options.Prompt != nil
+	passTurn := func() {}
+	if mayAsk {
+		// Two programs that ask for a passphrase at once would garble the terminal.
+		select {
+		case s.terminal <- struct{}{}:
+			passTurn = sync.OnceFunc(func() { <-s.terminal })
+		case <-ctx.Done():
+			return nil, s.unreachable(ctx.Err())
+		}
+	}
+	stream, err := s.startProcess(ctx, argv, protocol, mayAsk)
+	if err != nil {
+		passTurn()
+		return nil, s.refuse("cannot run the ssh program: %v", err).WithHint("check GIT_SSH, GIT_SSH_COMMAND and git's core.sshCommand")
+	}
+	stream.onData = passTurn
+	go func() {
+		<-stream.done
+		passTurn()
+	}()
+	return stream, nil
+}
+
+func (s *sshRemote) commandLine(p *sshProgram, command string) ([]string, error) {
 	destination := s.at.host
 	if login := cmp.Or(s.at.user, s.options.Username); login != "" {
 		destination = login + "@" + destination
@@ -87,12 +117,7 @@ func (s *sshRemote) startProgram(ctx context.Context, p *sshProgram, command, pr
 	if key := s.options.SSHKey; key != "" && !exists(key) {
 		return nil, unreadableKey(key, fs.ErrNotExist) // ssh would only warn, and go on with other keys
 	}
-	argv := slices.Concat(p.argv, s.programOptions(p.variant), []string{destination, command})
-	stream, err := s.startProcess(ctx, argv, protocol, s.options.Prompt != nil)
-	if err != nil {
-		return nil, s.refuse("cannot run the ssh program: %v", err).WithHint("check GIT_SSH, GIT_SSH_COMMAND and git's core.sshCommand")
-	}
-	return stream, nil
+	return slices.Concat(p.argv, s.programOptions(p.variant), []string{destination, command}), nil
 }
 
 func (s *sshRemote) programOptions(variant string) []string {

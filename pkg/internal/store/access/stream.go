@@ -37,7 +37,9 @@ type stream struct {
 
 	received atomic.Int64
 	hungUp   atomic.Bool
-	closed   func()
+	// onData, if set, hears that the service has sent something.
+	onData func()
+	closed func()
 }
 
 // watch calls abort if the context ends first, and release if the stream is closed first.
@@ -63,6 +65,9 @@ func (s *stream) Read(p []byte) (int, error) {
 	if n > 0 {
 		s.received.Add(int64(n))
 		s.remote.answered.Store(true)
+		if s.onData != nil {
+			s.onData()
+		}
 	}
 	return n, s.note(err)
 }

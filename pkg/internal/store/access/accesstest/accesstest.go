@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -73,6 +74,9 @@ func Write(t testing.TB, path, content string) string {
 	path, err := filepath.Abs(path)
 	Check(t, err)
 	Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	// A child forked meanwhile would hold the file open, and running it would fail as busy.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	Check(t, os.WriteFile(path, []byte(content), 0o700))
 	return path
 }
