@@ -69,7 +69,7 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
 			newListCommand(a), newSyncCommand(a),
 		},
-		groupIngress: {newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a)},
+		groupIngress: {newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a), newServeCommand(a)},
 		"":           append(buildCommands(), newVersionCommand(a), newCompletionCommand(a)),
 	} {
 		for _, cmd := range commands {

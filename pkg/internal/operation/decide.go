@@ -34,6 +34,7 @@ func (w *workspace) decide(requests []Request, probe bool) (Decision, error) {
 		}
 		d.Results = append(d.Results, c.result)
 	}
+	d.Census = func() (Census, error) { return w.census(current) }
 	if len(done) == 0 {
 		return d, nil
 	}

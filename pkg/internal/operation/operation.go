@@ -110,6 +110,8 @@ type Decision struct {
 	Subject string
 	Body    string
 	Results []Result
+	// Census counts the numbers as Decide's commit leaves them. Call it while the snapshot is valid.
+	Census func() (Census, error)
 }
 
 // Change returns the decision for a store.

@@ -1,0 +1,112 @@
+package httpapi
+
+import (
+	"context"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/transaction"
+)
+
+// decision is a batch as decided, with the numbers that it leaves, where they could be counted.
+type decision struct {
+	operation.Decision
+	census *operation.Census
+}
+
+func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operation.Verb) (d decision, err error) {
+	if len(verbs) == 0 {
+		return d, nil
+	}
+	requests := make([]operation.Request, len(verbs))
+	for i, verb := range verbs {
+		requests[i] = operation.Request{Verb: verb, Guards: w.Guards}
+	}
+	if d.Decision, err = operation.Decide(ctx, snap, w.where, w.Env(), requests...); err != nil {
+		return d, err
+	}
+	// Without a census the next check comes sooner, and reports the cause.
+	if census, err := d.Census(); err == nil {
+		d.census = &census
+	}
+	return d, nil
+}
+
+// write makes one commit of the jobs. No job is answered on the strength of a decision until that
+// has landed or its tip is confirmed: a refusal may rest on a request before it that was lost.
+func (w *worker) write(ctx context.Context, jobs []*job) {
+	start := time.Now()
+	var d decision
+	out, err := w.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
+		// Nothing of an earlier attempt can land any more, so a job can still be dropped.
+		var verbs []operation.Verb
+		jobs, verbs = wanted(jobs)
+		d, err = w.decide(ctx, snap, verbs)
+		return d.Change(), err
+	})
+	w.metrics.batched(len(jobs), start)
+	w.learn(err)
+	if err == nil {
+		w.landed(d, out)
+	}
+	for i, j := range jobs {
+		switch {
+		case err == nil && d.Results[i].Err == nil:
+			j.done <- answer{ports: d.Results[i].Ports, commit: out.Commit}
+		case err == nil:
+			j.done <- answer{err: ofRequest(d.Results[i].Err)}
+		case fault.From(err).Kind == fault.Unknown && d.Results[i].Err == nil:
+			j.done <- answer{err: inDoubt(err)}
+		default:
+			j.done <- answer{err: ofRepo(err)}
+		}
+	}
+}
+
+// wanted answers the jobs whose client has gone, and returns the others with their verbs.
+func wanted(jobs []*job) (kept []*job, verbs []operation.Verb) {
+	for _, j := range jobs {
+		if j.abandoned() {
+			j.done <- answer{err: hungUp()}
+		} else {
+			kept, verbs = append(kept, j), append(verbs, j.verb)
+		}
+	}
+	return kept, verbs
+}
+
+// landed reports a decision that now holds.
+func (w *worker) landed(d decision, out transaction.Outcome) {
+	if d.census != nil {
+		w.publish(*d.census)
+	}
+	if !out.Changed {
+		return
+	}
+	w.Log.Info("committed", "commit", out.Commit, "subject", d.Subject, "attempts", out.Attempts)
+	logged := map[string]bool{}
+	for _, r := range d.Results {
+		for _, f := range r.Warnings {
+			if !logged[f.Message] {
+				logged[f.Message] = true
+				w.Log.Warn("warning", "rule", f.Rule, "text", f.Message, "place", fault.Place(f.File, f.Line), "hint", f.Hint)
+			}
+		}
+	}
+}
+
+// list answers all the jobs from one look at the tip.
+func (w *worker) list(ctx context.Context, jobs []*job) {
+	var listing operation.Listing
+	out, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
+		listing, err = operation.List(ctx, snap, w.where, w.Env())
+		return err
+	})
+	a := answer{ports: listing.Ports, commit: out.Commit}
+	if w.learn(err); err != nil {
+		a.err = ofRepo(err)
+	}
+	answerAll(jobs, a)
+}

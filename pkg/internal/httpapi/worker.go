@@ -1,0 +1,163 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/transaction"
+)
+
+// worker is the only user of the repo.
+type worker struct {
+	*server
+	repo *transaction.Repo
+	// where is pinned by the start, so that discovery runs once.
+	where   operation.Where
+	started bool
+	// counted is when the numbers were last counted.
+	counted time.Time
+}
+
+func newWorker(s *server) (*worker, error) {
+	c := s.Repo
+	c.ReuseTip, c.OnPush = true, s.metrics.pushed
+	c.Verbose = func(format string, args ...any) { s.Log.Debug("git", "step", fmt.Sprintf(format, args...)) }
+	c.Access.Verbose = c.Verbose
+	repo, err := transaction.Open(c)
+	return &worker{server: s, repo: repo, where: s.Where}, err
+}
+
+// run works until ctx ends. It fails only where the start can never succeed.
+func (w *worker) run(ctx context.Context) error {
+	defer w.queue.close()
+	for ctx.Err() == nil {
+		if w.health.ready() && time.Since(w.counted) < w.refresh {
+			w.work(ctx)
+			continue
+		}
+		err := w.check(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil && !w.started && !passing(err) {
+			return err
+		}
+		if w.learn(err); err != nil {
+			w.queue.reject(ofRepo(err))
+			w.idle(ctx, w.retry)
+		}
+	}
+	return nil
+}
+
+// passing reports an error that may go away without a change to the flags or the files.
+func passing(err error) bool {
+	kind := fault.From(err).Kind
+	return kind == fault.Failed || kind == fault.Unknown
+}
+
+// work runs the next batch, or waits for one.
+func (w *worker) work(ctx context.Context) {
+	jobs := w.queue.next(w.MaxBatch)
+	if len(jobs) == 0 {
+		w.idle(ctx, w.refresh-time.Since(w.counted))
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	if jobs[0].isListing() {
+		w.list(ctx, jobs)
+	} else {
+		w.write(ctx, jobs)
+	}
+}
+
+// idle waits until a request comes or the time has passed.
+func (w *worker) idle(ctx context.Context, wait time.Duration) {
+	select {
+	case <-w.queue.arrived:
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+}
+
+// check finds out whether the repo can be used, and counts what other writers have done.
+func (w *worker) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	if !w.started {
+		return w.start(ctx)
+	}
+	_, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
+		census, err := operation.Count(ctx, snap, w.where, w.Env())
+		if err == nil {
+			w.publish(census)
+		}
+		return err
+	})
+	return err
+}
+
+// start finds the ingress, records the settings and fills the pool, in one commit.
+func (w *worker) start(ctx context.Context) error {
+	verbs := []operation.Verb{operation.Open{}}
+	if w.Settings != nil {
+		verbs = []operation.Verb{operation.Init{Pool: *w.Settings}, operation.Open{}}
+	}
+	var d decision
+	out, err := w.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
+		d, err = w.decide(ctx, snap, verbs)
+		for i := 0; i < len(d.Results) && err == nil; i++ {
+			// A pool that a rule keeps from growing still leaves mappings to remove.
+			if e := d.Results[i].Err; e != nil && (i < len(verbs)-1 || fault.From(e).Kind != fault.Refused) {
+				err = e
+			}
+		}
+		return d.Change(), err
+	})
+	if err != nil {
+		return err
+	}
+	w.where, w.started = d.Source.Where, true
+	w.Log.Info("serving", "file", w.where.File, "ingress", d.Source.Object, "branch", out.Branch)
+	for _, r := range d.Results {
+		if r.Err != nil {
+			w.Log.Warn("cannot fill the pool", errorAttrs(r.Err)...)
+		}
+		for _, note := range r.Notes {
+			w.Log.Info("note", "text", note)
+		}
+	}
+	w.landed(d, out)
+	return nil
+}
+
+func (w *worker) publish(census operation.Census) {
+	w.metrics.count(census)
+	w.counted = time.Now()
+}
+
+// learn records how a use of the repo ended, and logs only what is news.
+func (w *worker) learn(err error) {
+	before, wasReady := w.health.failure(), w.health.ready()
+	w.health.set(err)
+	switch {
+	case err == nil && !wasReady:
+		w.Log.Info("ready")
+	case err != nil && (before == nil || before.Error() != err.Error()):
+		w.Log.Error("not ready", errorAttrs(err)...)
+	}
+}
+
+func errorAttrs(err error) []any {
+	f := fault.From(err)
+	attrs := []any{"error", f.Error(), "hint", f.Hint}
+	if len(f.Details) > 0 {
+		attrs = append(attrs, "details", f.Details)
+	}
+	return attrs
+}
