@@ -142,8 +142,10 @@ type OwnPort struct {
 	Port ports.Port
 	// TCPOnly leaves the number usable for UDP.
 	TCPOnly bool
-	What    string
-	Line    int
+	// Tolerated marks one that can be mapped as the release is applied today.
+	Tolerated bool
+	What      string
+	Line      int
 }
 
 // NodePort is a node port and what holds it.
@@ -206,6 +208,8 @@ type Spot struct {
 type Traits struct {
 	// CanPin says that the ingress can fix node ports.
 	CanPin bool
+	// ProxyByPolicy says that the PROXY protocol is set in objects that portctl does not read.
+	ProxyByPolicy bool
 	// MaxListeners limits mappings plus OtherListeners, if it is not zero.
 	MaxListeners, OtherListeners int
 	PortNamePrefix               Spot

@@ -26,7 +26,10 @@ func (s Subject) Balancer() loadbalancer.Balancer {
 func (s Subject) Service() loadbalancer.Service {
 	svc := Describe(s.In)
 	add := func(k ports.Key, nodePort ports.Port, status string) {
-		svc.Ports = append(svc.Ports, loadbalancer.Port{Key: k, NodePort: nodePort, Status: status})
+		m := s.In.Mappings[k]
+		// Where the target is unknown, or a policy elsewhere decides, there is nothing to warn of.
+		accepts := m.Target.AcceptProxy || !m.Known() || s.In.Traits.ProxyByPolicy
+		svc.Ports = append(svc.Ports, loadbalancer.Port{Key: k, NodePort: nodePort, Status: status, AcceptsProxy: accepts})
 	}
 	for _, web := range s.In.Service.Web {
 		add(ports.Key{Protocol: ports.TCP, Port: web.Port}, web.NodePort, "http")

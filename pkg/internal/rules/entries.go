@@ -55,7 +55,10 @@ func (c *checker) ownPorts() {
 				continue
 			}
 			seen[k] = true
-			if m, ok := c.In.Mappings[k]; ok {
+			if m, ok := c.In.Mappings[k]; ok && own.Tolerated {
+				c.add(ControllerPort, Warning, m.Line, k, "%s is also %s, so the pod declares it twice, which server-side apply rejects", k, own.What).
+					hint("delete line %d; the chart declares mapped ports by itself", own.Line)
+			} else if ok {
 				c.add(ControllerPort, Error, m.Line, k, "%s cannot be mapped: %d is %s", k, k.Port, own.What).
 					hint("choose another port, or let `portctl map %s auto` draw one", k.Protocol)
 			} else if k.Protocol == ports.TCP && c.pooled(k.Port) {

@@ -55,7 +55,7 @@ func load(c ingress.Candidate, doc *yamledit.Node, files ingress.Files, s ingres
 	g.in = &ingress.Ingress{
 		Object: c.Object, File: c.File, Line: c.Line, Driver: g,
 		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{},
-		Traits: ingress.Traits{MaxListeners: maxListeners},
+		Traits: ingress.Traits{MaxListeners: maxListeners, ProxyByPolicy: true},
 		Service: ingress.Service{
 			Type: ingress.TypeLoadBalancer, Annotations: ingress.Strings(doc.Get("spec", "infrastructure", "annotations")),
 		},

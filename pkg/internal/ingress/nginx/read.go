@@ -107,9 +107,16 @@ func (r *reader) requireMaps(n *yamledit.Node, path []string) error {
 	return nil
 }
 
-// Template is the refusal of text that is YAML only once it is rendered.
+// TemplateError marks text that is YAML only once it is rendered.
+type TemplateError struct{}
+
+func (TemplateError) Error() string {
+	return "this is a template ({{ }}), not YAML that portctl can edit"
+}
+
+// Template is the refusal of such text.
 func Template(file string, line int) error {
-	return fault.New(fault.BadFile, "this is a template ({{ }}), not YAML that portctl can edit").At(file, line).
+	return fault.New(fault.BadFile, "%w", TemplateError{}).At(file, line).
 		WithHint("put the template's expressions in quotes, or move the ports to a values file and give that to --file")
 }
 

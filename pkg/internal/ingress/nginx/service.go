@@ -104,15 +104,20 @@ func (r *reader) readOwnPorts() {
 	}
 	containerPorts := r.controller.Get("containerPort")
 	for _, w := range webPorts() {
-		if containerPorts.Get(w.name) == nil {
-			r.own("the controller's containerPort."+w.name, nil, w.port)
-		}
+		r.own("the controller's containerPort."+w.name, containerPorts.Get(w.name), w.port)
 		if r.hostPorts() {
 			r.own("the controller's hostPort for "+w.name, r.controller.Get("hostPort", "ports", w.name), w.port)
 		}
 	}
+	// Nothing listens on any further ones: people list their mapped ports there. A mapping then
+	// declares the TCP port twice, which only server-side apply and host ports reject.
 	for _, e := range containerPorts.Entries() {
-		r.own("the controller's containerPort."+e.Key.Text(), e.Value, 0)
+		if port := portOf(e.Value, 0); port != 0 {
+			r.in.Own = append(r.in.Own, ingress.OwnPort{
+				Port: port, TCPOnly: true, What: "the controller's containerPort." + e.Key.Text(), Line: e.Key.Line(),
+				Tolerated: r.traits.ClientSideApply != "" && !r.hostPorts(),
+			})
+		}
 	}
 }
 

@@ -20,10 +20,9 @@ func (r *reader) Write(after *ingress.Ingress, files ingress.Files) {
 		touched[strings.Join(path, ".")] = true
 		return slices.Concat(r.path, path)
 	}
-	var fresh []setting
 	set := func(v yamledit.Value, path ...string) {
 		if r.embedded {
-			fresh = append(fresh, setting{path, v})
+			editor.SetEmbedded(r.base, r.path, path, v)
 		} else {
 			editor.Set(r.base, at(path...), v)
 		}
@@ -44,39 +43,9 @@ func (r *reader) Write(after *ingress.Ingress, files ingress.Files) {
 	for _, k := range d.Written() {
 		set(yamledit.String(after.Mappings[k].Text), string(k.Protocol), k.Port.String())
 	}
-	if len(fresh) > 0 {
-		editor.Set(r.base, r.path, yamledit.Document(nest(fresh)))
-	}
 	for _, path := range r.unquoted {
 		if after.QuoteKeys && !touched[strings.Join(path, ".")] {
 			editor.QuoteKey(r.base, at(path...))
 		}
 	}
-}
-
-// setting is a value for a string of values that does not exist yet.
-type setting struct {
-	path  []string
-	value yamledit.Value
-}
-
-// nest builds the maps that hold the settings, in the order given.
-func nest(settings []setting) yamledit.Value {
-	if len(settings[0].path) == 0 {
-		return settings[0].value
-	}
-	var keys []string
-	below := map[string][]setting{}
-	for _, s := range settings {
-		key := s.path[0]
-		if below[key] == nil {
-			keys = append(keys, key)
-		}
-		below[key] = append(below[key], setting{s.path[1:], s.value})
-	}
-	fields := make([]yamledit.Field, len(keys))
-	for i, key := range keys {
-		fields[i] = yamledit.Field{Key: key, Value: nest(below[key])}
-	}
-	return yamledit.MapOf(fields...)
 }
