@@ -2,11 +2,13 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ingress/nginx"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 )
@@ -33,13 +35,16 @@ func Check(ctx context.Context, snap store.Snapshot, where Where, env Env) (Repo
 	seen := map[rules.Finding]bool{}
 	for _, c := range s.found {
 		source, findings, err := r.check(c, where.ValuesPath)
-		if err != nil && fault.From(err).Kind == fault.Failed {
+		switch {
+		case err == nil:
+			report.Sources = append(report.Sources, source)
+		case fault.From(err).Kind == fault.Failed:
 			return Report{}, err
-		} else if err != nil {
+		case errors.Is(err, nginx.TemplateError{}) && len(s.found) > 1:
+			report.Skipped = append(report.Skipped, err)
+		default:
 			report.Unreadable = append(report.Unreadable, err)
-			continue
 		}
-		report.Sources = append(report.Sources, source)
 		// The two sides of a migration both see their state file.
 		for _, f := range findings {
 			if !seen[f] {

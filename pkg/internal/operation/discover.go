@@ -3,6 +3,7 @@ package operation
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ingress/gateway"
+	"portctl/pkg/internal/ingress/nginx"
 	"portctl/pkg/internal/ledger"
 )
 
@@ -129,7 +131,7 @@ func (r *repo) survey(files []string, l listing, where Where, gateways bool) (su
 		case err == nil:
 		case hasState:
 			s.broken = append(s.broken, err)
-		case namesChart.Match(data) && templateLine(data, fault.From(err).Line) > 0:
+		case namesChart.Match(data) && errors.Is(err, nginx.TemplateError{}):
 			s.templates = append(s.templates, err)
 		case namesChart.Match(data):
 			s.broken = append(s.broken, err)

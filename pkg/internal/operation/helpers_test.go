@@ -1,0 +1,79 @@
+package operation
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/store"
+)
+
+// world is a repo in memory with a clock that tests turn.
+type world struct {
+	files map[string]string
+	where Where
+	env   Env
+	reads int
+}
+
+func newWorld(file, text string) *world {
+	return &world{
+		files: map[string]string{file: text}, where: Where{File: file},
+		env: Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: rand.NewChaCha8([32]byte{})},
+	}
+}
+
+func (w *world) List(_ context.Context, keep func(string) bool) ([]string, error) {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.files)), func(name string) bool { return !keep(name) }), nil
+}
+
+func (w *world) Read(_ context.Context, paths ...string) ([]store.Blob, error) {
+	blobs := make([]store.Blob, len(paths))
+	found := false
+	for i, name := range paths {
+		if text, ok := w.files[name]; ok {
+			blobs[i], found = store.Blob{Data: []byte(text), Exists: true}, true
+		}
+	}
+	if found {
+		w.reads++
+	}
+	return blobs, nil
+}
+
+// batch decides the requests together and keeps their edits.
+func (w *world) batch(requests ...Request) (Decision, error) {
+	d, err := Decide(context.Background(), w, w.where, w.env, requests...)
+	for _, e := range d.Edits {
+		w.files[e.Path] = string(e.New)
+	}
+	return d, err
+}
+
+func (w *world) do(verb Verb, owner string) Result {
+	d, err := w.batch(Request{Verb: verb, Guards: Guards{Owner: owner}})
+	if err != nil {
+		return Result{Err: err}
+	}
+	return d.Results[0]
+}
+
+func (w *world) list() ([]Port, error) {
+	listing, err := List(context.Background(), w, w.where, w.env)
+	return listing.Ports, err
+}
+
+func mapOne(protocol ports.Protocol, port ports.Port, namespace string) Map {
+	m := Map{Protocols: []ports.Protocol{protocol}, Targets: []ports.Target{{Namespace: namespace, Service: "svc", Port: "80"}}}
+	if port != 0 {
+		m.Ports = ports.Single(port)
+	}
+	return m
+}
+
+func unmapOne(protocol ports.Protocol, port ports.Port) Unmap {
+	return Unmap{Protocols: []ports.Protocol{protocol}, Ports: ports.Single(port)}
+}
