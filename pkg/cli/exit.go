@@ -17,7 +17,7 @@ func (findingsError) Error() string { return "check found faults" }
 
 // exit prints the error, and is the one place that turns errors into exit codes.
 func (a *app) exit(cmd *cobra.Command, err error) int {
-	a.clearProgress()
+	a.settle()
 	if err == nil {
 		return 0
 	}

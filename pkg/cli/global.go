@@ -168,7 +168,7 @@ func (a *app) within(ctx context.Context, c transaction.Config,
 		return visit{}, err
 	}
 	defer repo.Close()
-	defer a.clearProgress()
+	defer a.settle()
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	outcome, err := call(ctx, repo)

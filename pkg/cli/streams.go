@@ -14,7 +14,7 @@ import (
 )
 
 // progressDelay is how long a wait lasts before it is worth a line.
-const progressDelay = 700 * time.Millisecond
+const progressDelay = time.Second
 
 // colour is the parameter of a terminal's escape sequence.
 type colour string
@@ -37,11 +37,10 @@ type streams struct {
 	outTerminal, errTerminal bool
 	colours                  bool
 
-	// mu guards stderr and the progress line on it.
-	mu       sync.Mutex
-	progress *time.Timer
-	waiting  string
-	shown    bool
+	mu             sync.Mutex
+	waiting, shown string
+	pending        bool
+	restore        func()
 }
 
 func systemStreams() *streams {
@@ -63,9 +62,6 @@ func (s *streams) paint(terminal bool, c colour, text string) string {
 
 // say writes one line to stderr.
 func (s *streams) say(c colour, label, text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.erase()
 	if label == "" {
 		fmt.Fprintln(s.err, s.paint(s.errTerminal, c, printable(text)))
 	} else {
@@ -73,53 +69,39 @@ func (s *streams) say(c colour, label, text string) {
 	}
 }
 
-// showProgress names a wait on a terminal, once the command has taken a while.
+// showProgress names a wait on a terminal, if it lasts. It adds lines and erases none,
+// because ssh or gpg may be showing a prompt.
 func (s *streams) showProgress(text string) {
-	if !s.errTerminal {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting = text
-	switch {
-	case s.progress == nil:
-		s.progress = time.AfterFunc(progressDelay, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.draw()
-		})
-	case s.shown:
-		s.draw()
-	default:
-		s.progress.Reset(progressDelay)
+	if s.waiting = text; !s.errTerminal || s.pending {
+		return
 	}
+	s.pending = true
+	time.AfterFunc(progressDelay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.pending = false; s.waiting != "" && s.waiting != s.shown {
+			s.shown = s.waiting
+			s.say(dim, "", s.waiting+"...")
+		}
+	})
 }
 
-func (s *streams) draw() {
-	if s.waiting != "" {
-		// Wrapping is off meanwhile, so that one erase removes a long line too.
-		fmt.Fprintf(s.err, "\r\x1b[K\x1b[?7l%s...\x1b[?7h", printable(s.waiting))
-		s.shown = true
-	}
-}
-
-func (s *streams) erase() {
-	if s.shown {
-		fmt.Fprint(s.err, "\r\x1b[K")
-		s.shown = false
-	}
-}
-
-func (s *streams) clearProgress() {
+// settle ends any progress, and gives the terminal its echo back if a prompt was interrupted.
+func (s *streams) settle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.waiting = ""
-	s.erase()
+	if s.restore != nil {
+		s.restore()
+		s.restore = nil
+	}
 }
 
 // prompt asks for a hidden answer on the terminal.
 func (s *streams) prompt(question string) (string, error) {
-	s.clearProgress()
+	s.settle()
 	fd := int(os.Stdin.Fd())
 	if !term.IsTerminal(fd) {
 		// Standard input may be the manifests for sync.
@@ -129,6 +111,12 @@ func (s *streams) prompt(question string) (string, error) {
 		}
 		defer tty.Close()
 		fd = int(tty.Fd())
+	}
+	if state, err := term.GetState(fd); err == nil {
+		s.mu.Lock()
+		s.restore = func() { _ = term.Restore(fd, state) }
+		s.mu.Unlock()
+		defer s.settle()
 	}
 	fmt.Fprint(s.err, printable(strings.TrimRight(question, ": ")), ": ")
 	answer, err := term.ReadPassword(fd)
