@@ -203,6 +203,7 @@ func (d *delivery) look(ctx context.Context) (moved bool, err error) {
 		}
 		history, err := d.git.History(ctx, now, d.tip.ID)
 		_, landed = history[u.New]
+		d.behind = len(history)
 		return err
 	})
 	if err == nil && moved && !landed {

@@ -31,7 +31,7 @@ func (r *remote) retry(ctx context.Context, what string, try func() error) error
 		}
 	}
 	if last == nil {
-		last = fault.New(fault.Failed, "was %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
+		last = fault.New(fault.Failed, "still %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
 	}
 	return ended(ctx, last)
 }
@@ -110,17 +110,18 @@ func (b *backoff) next(failure *gitremote.Transient) time.Duration {
 }
 
 // jitter is the pause after a lost race. Only one writer wins in the time that an attempt takes, so
-// a crowd has to spread over many such times. One loss may be bad luck; two mean a crowd.
-// A writer with clients waiting on it is impatient.
-func jitter(ctx context.Context, losses int, attempt time.Duration, impatient bool) time.Duration {
+// a crowd has to spread over many such times.
+func (w *writer) jitter(ctx context.Context, losses int, attempt time.Duration) time.Duration {
 	slots := time.Duration(16)
 	switch {
-	case losses == 1:
+	case w.behind >= 3: // Only a writer on a known tip is that fast. Waiting would just miss its gaps.
+		slots = 1
+	case losses == 1: // One loss may be bad luck.
 		slots = 3
-	case impatient:
+	case w.ReuseTip: // Clients are waiting.
 		slots = 6
 	}
-	spread := min(slots*max(attempt, 10*time.Millisecond), 30*time.Second)
+	spread := min(slots*max(attempt, 10*time.Millisecond), 20*time.Second)
 	if deadline, ok := ctx.Deadline(); ok {
 		spread = min(spread, time.Until(deadline)/3)
 	}

@@ -31,6 +31,8 @@ type writer struct {
 	// refusals counts the rejections that left the tip where it was, and reason is the last of any kind.
 	refusals int
 	reason   []string
+	// behind is how many commits landed during the last attempt that was lost.
+	behind int
 }
 
 func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
@@ -62,7 +64,7 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 			continue // An old tip is no sign of a crowd.
 		}
 		losses++
-		pause := jitter(ctx, losses, time.Since(start), r.ReuseTip)
+		pause := w.jitter(ctx, losses, time.Since(start))
 		r.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
 		r.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
 		if !sleep(ctx, pause) {
