@@ -111,7 +111,7 @@ func (s *server) writing(parse func(body []byte) (operation.Verb, error)) func(*
 		if err != nil {
 			return &failure{http.StatusBadRequest, err.Error(), bodyHint}
 		}
-		a := s.submit(x, verb)
+		a := s.submit(verb, x.r.Context().Done())
 		if a.err != nil {
 			return a.err
 		}
@@ -131,7 +131,7 @@ type listing struct {
 }
 
 func (s *server) listPorts(x *exchange) *failure {
-	a := s.submit(x, nil)
+	a := s.submit(nil, x.r.Context().Done())
 	if a.err != nil {
 		return a.err
 	}
@@ -139,8 +139,8 @@ func (s *server) listPorts(x *exchange) *failure {
 }
 
 // submit queues a verb and waits. It gives up only on a job that no batch has taken.
-func (s *server) submit(x *exchange, verb operation.Verb) answer {
-	j := newJob(verb, x.r.Context().Done())
+func (s *server) submit(verb operation.Verb, gone <-chan struct{}) answer {
+	j := newJob(verb, gone)
 	wait, why := s.Timeout, waitedTooLong()
 	if s.health.failure() != nil {
 		wait = min(wait, s.outage)
@@ -151,7 +151,7 @@ func (s *server) submit(x *exchange, verb operation.Verb) answer {
 	select {
 	case a := <-j.done:
 		return a
-	case <-j.gone:
+	case <-gone:
 		why = hungUp()
 	case <-time.After(wait):
 	}

@@ -8,9 +8,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/net/netutil"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
@@ -99,7 +98,7 @@ func serve(ctx context.Context, listener net.Listener, c Config, p pace) error {
 		defer fail()
 		worked <- w.run(working)
 	}()
-	go func() { served <- web.Serve(netutil.LimitListener(listener, c.MaxQueue+c.MaxBatch+spareConnections)) }()
+	go func() { served <- web.Serve(listener) }()
 	select {
 	case <-ctx.Done():
 	case cause := <-served:
@@ -115,11 +114,25 @@ func serve(ctx context.Context, listener net.Listener, c Config, p pace) error {
 func (s *server) httpServer() *http.Server {
 	return &http.Server{
 		Handler:        s.handler(),
+		ConnState:      limitConnections(s.MaxQueue + s.MaxBatch + spareConnections),
 		MaxHeaderBytes: maxHeader,
 		ReadTimeout:    s.read,
 		IdleTimeout:    2 * time.Minute, // longer than Go's clients keep a connection, so they close it first
 		// The queue, the batch, and time to learn how a push ended and to send the answer.
 		WriteTimeout: s.read + 2*s.Timeout + 30*time.Second,
 		ErrorLog:     slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+}
+
+// limitConnections closes those beyond limit. A listener that wraps its connections would hide
+// their half-close, and clients would see a reset in place of a 413 or 431.
+func limitConnections(limit int) func(net.Conn, http.ConnState) {
+	var open atomic.Int64
+	return func(conn net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			open.Add(-1)
+		} else if state == http.StateNew && open.Add(1) > int64(limit) {
+			_ = conn.Close()
+		}
 	}
 }
