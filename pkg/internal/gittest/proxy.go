@@ -27,6 +27,9 @@ const (
 	EmptyAfter  Fault = "empty 200 after"
 	TooMany     Fault = "429" // with Retry-After: 1
 	Unavailable Fault = "503" // with Retry-After: 1
+	// Shed and ShedAfter answer 503 without Retry-After.
+	Shed      Fault = "bare 503"
+	ShedAfter Fault = "bare 503 after"
 	// Abandon answers 504 at once, and lets git go on.
 	Abandon Fault = "504 while git goes on"
 	// Replay sends the request twice, and passes on the second answer.
@@ -96,7 +99,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	push := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/git-receive-pack")
 	fault := p.plan(Request{Push: push, Body: body})
 	switch fault {
-	case CutAfter, BadGateway, EmptyAfter, Replay, StallAfter:
+	case CutAfter, BadGateway, ShedAfter, EmptyAfter, Replay, StallAfter:
 		p.forward(httptest.NewRecorder(), r, body, whole)
 	case Abandon:
 		r := r.Clone(r.Context())
@@ -114,6 +117,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	case EmptyBefore, EmptyAfter:
 	case BadGateway:
 		w.WriteHeader(http.StatusBadGateway)
+	case Shed, ShedAfter:
+		w.WriteHeader(http.StatusServiceUnavailable)
 	case Abandon:
 		w.WriteHeader(http.StatusGatewayTimeout)
 	case TooMany, Unavailable:

@@ -37,6 +37,8 @@ type delivery struct {
 	// open counts the copies that still wait for an answer. adrift is set once one has ended without.
 	open   int
 	adrift bool
+	// shed is the doubt that a bare 503 leaves, until a pause and a look show that nothing came of it.
+	shed bool
 	// silence is how long to wait for an answer before looking.
 	silence time.Duration
 	pauses  backoff
@@ -71,7 +73,7 @@ func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
 	return err
 }
 
-func (d *delivery) inDoubt() bool { return d.open > 0 || d.adrift }
+func (d *delivery) inDoubt() bool { return d.open > 0 || d.adrift || d.shed }
 
 // within returns the context to go on under. Only doubt is worth the grace period.
 func (d *delivery) within(ctx context.Context) context.Context {
@@ -98,6 +100,9 @@ func (d *delivery) run(ctx context.Context) error {
 		}
 		if moved, err := d.look(d.within(ctx)); moved || err != nil {
 			return err
+		}
+		if d.shed = false; answer.Shed && ctx.Err() != nil && !d.inDoubt() {
+			return ended(ctx, d.last)
 		}
 		if err := d.persist(d.within(ctx), answer); err != nil {
 			return err
@@ -144,7 +149,8 @@ func (d *delivery) await(ctx context.Context) gitremote.Answer {
 		select {
 		case answer := <-d.answers:
 			d.open--
-			d.adrift = d.adrift || answer.Verdict == gitremote.Unanswered
+			d.shed = answer.Shed
+			d.adrift = d.adrift || answer.Verdict == gitremote.Unanswered && !answer.Shed
 			return answer
 		case <-hurry:
 			hurry = nil

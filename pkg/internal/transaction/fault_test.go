@@ -30,6 +30,7 @@ func TestFaultyPushLandsOnce(t *testing.T) {
 	for _, faults := range [][]gittest.Fault{
 		{gittest.CutBefore}, {gittest.CutDuring}, {gittest.CutAfter}, {gittest.BadGateway},
 		{gittest.EmptyBefore}, {gittest.EmptyAfter}, {gittest.TooMany}, {gittest.Unavailable},
+		{gittest.Shed}, {gittest.ShedAfter},
 		{gittest.Abandon}, {gittest.Replay}, {gittest.Stall}, {gittest.StallAfter},
 		{gittest.CutBefore, gittest.EmptyBefore, gittest.BadGateway},
 	} {
@@ -114,6 +115,21 @@ func TestTurnedAwayUntilTheTimeout(t *testing.T) {
 	defer cancel()
 	_, err := open(t, Config{Repo: url}).Write(ctx, appendLine("a"))
 	wantFault(t, err, fault.Failed, "--timeout")
+}
+
+func TestBare503IsNoUnknownOutcome(t *testing.T) {
+	repo := newRepo(t)
+	ctx, giveUp := context.WithCancel(t.Context())
+	url := proxied(t, repo, func(r gittest.Request) gittest.Fault {
+		if !r.Push {
+			return gittest.None
+		}
+		giveUp()
+		return gittest.Shed
+	})
+	_, err := open(t, Config{Repo: url}).Write(ctx, appendLine("a"))
+	wantFault(t, err, fault.Failed, "nothing was changed")
+	wantLog(t, repo, "main", "")
 }
 
 func TestInterruptBeforeThePushChangesNothing(t *testing.T) {

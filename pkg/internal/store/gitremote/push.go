@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"net/http"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type Answer struct {
 	Reason []string
 	// Err is set for Unanswered and NotTaken.
 	Err error
+	// Shed marks an Unanswered update that a bare 503 most likely kept from git.
+	Shed bool
 }
 
 // Push is a connection to receive-pack, good for one Send.
@@ -138,7 +141,7 @@ func (p *Push) Send(u Update) Answer {
 	if ok && status.turnedAway() || r.link.IsHTTP() && access.NotSent(err) {
 		return Answer{Verdict: NotTaken, Err: r.explain(err)}
 	}
-	return Answer{Verdict: Unanswered, Err: r.explain(err)}
+	return Answer{Verdict: Unanswered, Err: r.explain(err), Shed: ok && status.code == http.StatusServiceUnavailable}
 }
 
 func (p *Push) request(u Update) request {
