@@ -5,7 +5,7 @@ project_name: portctl
 env:
   - CGO_ENABLED=0
   # The container image's name, without a tag. Without it no image is built.
-  - IMAGE={{ envOrDefault "IMAGE" "" }}
+  - RELEASE_IMAGE={{ envOrDefault "RELEASE_IMAGE" "" }}
 
 before:
   hooks:
@@ -33,7 +33,7 @@ archives:
         formats: [zip]
     files:
       - LICENSE
-      - README*
+      - README.md
       - docs/*.md
       - { src: .build/package/completions/*, dst: completions }
       - { src: .build/package/man/*, dst: man }
@@ -60,16 +60,16 @@ dockers:
     dockerfile: cmd/portctl/Dockerfile
     use: buildx
     build_flag_templates: [--platform=linux/amd64]
-    image_templates: ["{{ with .Env.IMAGE }}{{ . }}:{{ $.Version }}-amd64{{ end }}"]
+    image_templates: ["{{ with .Env.RELEASE_IMAGE }}{{ . }}:{{ $.Version }}-amd64{{ end }}"]
   - goarch: arm64
     dockerfile: cmd/portctl/Dockerfile
     use: buildx
     build_flag_templates: [--platform=linux/arm64]
-    image_templates: ["{{ with .Env.IMAGE }}{{ . }}:{{ $.Version }}-arm64{{ end }}"]
+    image_templates: ["{{ with .Env.RELEASE_IMAGE }}{{ . }}:{{ $.Version }}-arm64{{ end }}"]
 
 docker_manifests:
-  - name_template: "{{ with .Env.IMAGE }}{{ . }}:{{ $.Version }}{{ end }}"
-    image_templates: ["{{ .Env.IMAGE }}:{{ .Version }}-amd64", "{{ .Env.IMAGE }}:{{ .Version }}-arm64"]
+  - name_template: "{{ with .Env.RELEASE_IMAGE }}{{ . }}:{{ $.Version }}{{ end }}"
+    image_templates: ["{{ .Env.RELEASE_IMAGE }}:{{ .Version }}-amd64", "{{ .Env.RELEASE_IMAGE }}:{{ .Version }}-arm64"]
 
 release:
   # The remote tells where a release goes. Without a token nothing is published, so none is needed.

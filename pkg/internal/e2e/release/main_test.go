@@ -57,7 +57,7 @@ func (f folder) run(name string, args ...string) string {
 // freshClone commits the checkout's files, as they are now, to a repo with no remote and no tag.
 func freshClone(t *testing.T) folder {
 	// No token, so nothing can be published. One set of Go flags lets all builds share their cache.
-	clone := folder{t, t.TempDir(), []string{"GITHUB_TOKEN=", "GITLAB_TOKEN=", "GITEA_TOKEN=", "IMAGE=", "GOFLAGS=-trimpath", "CGO_ENABLED=0"}}
+	clone := folder{t, t.TempDir(), []string{"GITHUB_TOKEN=", "GITLAB_TOKEN=", "GITEA_TOKEN=", "RELEASE_IMAGE=", "GOFLAGS=-trimpath", "CGO_ENABLED=0"}}
 	clone.run("git", "init", "--quiet", "--template=")
 	clone.run("git", "--work-tree", recipes.Root(t), "add", "--all")
 	clone.run("git", "commit", "--quiet", "--message", "Import")

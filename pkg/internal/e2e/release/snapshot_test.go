@@ -33,7 +33,7 @@ func TestRelease(t *testing.T) {
 
 	docker := folder{t: t, dir: t.TempDir()}
 	gittest.Run(t, docker.dir, dockerStandIn, "sh", "-c", "cat >docker && chmod +x docker")
-	clone.with("IMAGE=localhost/portctl", "DOCKER_SAW="+docker.dir, "PATH="+docker.dir+":"+os.Getenv("PATH")).
+	clone.with("RELEASE_IMAGE=localhost/portctl", "DOCKER_SAW="+docker.dir, "PATH="+docker.dir+":"+os.Getenv("PATH")).
 		run("goreleaser", "release", "--snapshot", "--config", config)
 	if status := clone.run("git", "status", "--porcelain"); status != "" {
 		t.Errorf("the snapshot changed the checkout:\n%s", status)
@@ -88,7 +88,7 @@ func archive(_, unpacked folder) {
 		}
 	}
 	wantPhrases(t, "the man page", unpacked.run("gzip", "-dc", "man/portctl-map.1.gz"), ".SH SYNOPSIS", "portctl map PROTOCOL PORT TARGET")
-	wantPhrases(t, "the archive", unpacked.run("ls", ".", "docs", "man"), "LICENSE", "ci.md", "portctl.1.gz")
+	wantPhrases(t, "the archive", unpacked.run("ls", ".", "docs", "man"), "LICENSE", "README.md", "ci.md", "portctl.1.gz")
 	if runtime.GOOS == "linux" {
 		binary, err := elf.Open(unpacked.path("portctl"))
 		at.Check(t, err)
