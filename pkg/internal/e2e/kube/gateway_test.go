@@ -5,6 +5,7 @@ package kube
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,6 +46,7 @@ func TestGatewayAPI(t *testing.T) {
 	})
 	t.Run("map", c.gatewayMap)
 	t.Run("routes file", c.gatewayRoutesFile)
+	t.Run("AWS pair", c.gatewayAWSPair)
 	t.Run("listener limit", c.gatewayListenerLimit)
 	t.Run("migrate", c.gatewayMigrate)
 	for _, page := range []string{"serve.md", "migrate.md"} {
@@ -80,7 +82,7 @@ func (c *cluster) awaitKind(t *testing.T, m manifest) {
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		path, err := c.collection(m)
 		if err == nil {
-			err = c.call("GET", path, "", nil)
+			err = c.call(http.MethodGet, path, "", nil)
 		}
 		if err == nil || time.Now().After(deadline) {
 			at.Check(t, err)
@@ -165,12 +167,12 @@ func (c *cluster) verifyGateway(repo checkout, mappings int, files ...string) {
 	}
 }
 
-func newGateway(t *testing.T, text string) checkout {
-	return newCheckout(t, gatewayFile, gittest.Files{gatewayFile: text})
+func newGateway(t *testing.T) checkout {
+	return newCheckout(t, gatewayFile, gittest.Files{gatewayFile: gatewayText})
 }
 
 func (c *cluster) gatewayMap(t *testing.T) {
-	repo := newGateway(t, gatewayText)
+	repo := newGateway(t)
 	for _, step := range []struct {
 		command  string
 		mappings int
@@ -189,7 +191,7 @@ func (c *cluster) gatewayMap(t *testing.T) {
 }
 
 func (c *cluster) gatewayRoutesFile(t *testing.T) {
-	repo := newGateway(t, gatewayText)
+	repo := newGateway(t)
 	repo.run("init --routes-file " + routesFile + " --namespace network")
 	repo.run("map tcp,udp 53 dns/coredns:53")
 	repo.run("map tcp 22 network/bastion:22")
@@ -199,8 +201,18 @@ func (c *cluster) gatewayRoutesFile(t *testing.T) {
 	}
 }
 
+func (c *cluster) gatewayAWSPair(t *testing.T) {
+	repo := newGateway(t)
+	repo.run("init --load-balancer aws-nlb")
+	repo.run("map tcp,udp 53 dns/coredns:53")
+	c.verifyGateway(repo, 2, gatewayFile)
+	if text := repo.read(gatewayFile); !strings.Contains(text, "enable-tcp-udp-listener") {
+		t.Errorf("no annotation for the pair in:\n%s", text)
+	}
+}
+
 func (c *cluster) gatewayListenerLimit(t *testing.T) {
-	repo := newGateway(t, gatewayText)
+	repo := newGateway(t)
 	repo.run("map tcp 7001-7063 games/srv:7001-7063")
 	c.verifyGateway(repo, 63, gatewayFile)
 
@@ -213,7 +225,7 @@ func (c *cluster) gatewayListenerLimit(t *testing.T) {
 }
 
 func (c *cluster) gatewayMigrate(t *testing.T) {
-	gateway := newGateway(t, gatewayText)
+	gateway := newGateway(t)
 	old := gateway
 	old.file = releaseFile
 	old.write(releaseFile, helmRelease(serverSide, dnsAndGit+"udp:\n  \"53\": dns/coredns:dns\n  \"51820\": network/vpn:51820"))
@@ -226,7 +238,7 @@ func (c *cluster) gatewayMigrate(t *testing.T) {
 }
 
 func (c *cluster) gatewayAlpha(t *testing.T, module string) {
-	repo := newGateway(t, gatewayText)
+	repo := newGateway(t)
 	repo.run("init --route-version v1alpha2")
 	repo.run("map tcp,udp 5353 dns/coredns:53")
 	wantRejected(t, c.apply(manifests(t, repo.read(gatewayFile))[1], nil), "v1alpha2 is not served")

@@ -38,7 +38,7 @@ func rejectedFiles() []badFile {
 		{rule: "bad-key", name: "too high", values: `tcp: {"70000": "dns/coredns:53"}`, fails: "must be between 1 and 65535"},
 		{rule: "duplicate-key", name: "twice", values: dns + `  "53": dns/other:53`, fails: `mapping key "53" already defined`},
 		{rule: "duplicate-key", name: "quoted and not", values: dns + `  53: dns/other:53`, fails: `mapping key "53" already defined`},
-		{rule: "unquoted-key", values: `tcp: {53: "dns/coredns:53"}`, fails: "kustomize build"},
+		{rule: "unquoted-key", values: `tcp: {53: "dns/coredns:53"}`, fails: "json: unsupported type"},
 		{rule: "bad-target", name: "a map", values: `tcp: {"53": {service: dns/coredns}}`, fails: "expected string"},
 		{rule: "controller-port", name: "https", values: `tcp: {"443": "web/site:443"}`, fails: "duplicate entries for key"},
 		{rule: "controller-port", name: "moved https", fails: "duplicate entries for key",

@@ -117,7 +117,8 @@ func (d dice) command() string {
 	case 3:
 		return fmt.Sprintf("map %s %s games/srv:7000-7002", protocol, d.pick("auto 7000-7002 30001-30003"))
 	case 4:
-		return fmt.Sprintf("map %s %s %s --replace --node-port %s", protocol, port, target, d.pick("8080 30000 30002 30060 30061 40000"))
+		// While no range is recorded, a node port outside the usual one is only a warning.
+		return fmt.Sprintf("map %s %s %s --strict --replace --node-port %s", protocol, port, target, d.pick("8080 30000 30002 30060 30061 40000"))
 	case 5:
 		return fmt.Sprintf("map tcp %s %s --replace %s", port, target, d.pick("--send-proxy --accept-proxy"))
 	case 6:
