@@ -32,6 +32,7 @@ func newListCommand(a *app) *cobra.Command {
 			return err
 		}
 		a.announce(v, listing.Source)
+		a.warn(listing.Caveats)
 		rows := slices.DeleteFunc(listing.Ports, func(p operation.Port) bool { return *owner != "" && p.Owner != *owner })
 		if a.structured() {
 			return a.encode(struct {

@@ -14,6 +14,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -54,9 +55,8 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 	}
 	for _, f := range r.Warnings {
 		out.Warnings = append(out.Warnings, warning{f.Rule, f.Message, f.File, f.Line, f.Hint})
-		w.say(yellow, "warning: ", fmt.Sprintf("%s: %s [%s]", fault.Place(f.File, f.Line), f.Message, f.Rule))
-		w.say(cyan, "hint: ", f.Hint)
 	}
+	w.warn(r.Warnings)
 	out.landing = w.land(d, v)
 	for i := range out.Ports {
 		if w.dryRun {
@@ -85,6 +85,13 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 			WithHint("see `portctl list`")
 	}
 	return err
+}
+
+func (s *streams) warn(findings []rules.Finding) {
+	for _, f := range findings {
+		s.say(yellow, "warning: ", f.String())
+		s.say(cyan, "hint: ", f.Hint)
+	}
 }
 
 // land tells the user what became of a write, and returns the same for scripts.

@@ -126,7 +126,7 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 		return d, v, err
 	}
 	config.AllowEmpty = w.allowEmpty
-	w.commitFlags.apply(&config)
+	w.apply(&config)
 	if err := w.propose(&config, append([]string{cmd.Name()}, words...)); err != nil {
 		return d, v, err
 	}

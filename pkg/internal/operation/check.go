@@ -152,7 +152,7 @@ func (fix) apply(c *change) error {
 	if c.staleClaims() {
 		c.detail("drop claims that no longer hold from the state file")
 	}
-	if _, err := c.dropUnusable(); err != nil {
+	if err := c.dropUnusable(); err != nil {
 		return err
 	}
 	if len(c.details) > 0 {

@@ -159,7 +159,7 @@ func (c *change) weigh(findings []rules.Finding) error {
 		err.Hint += "; --strict refuses warnings, and --allow " + first.Rule + " lets this one pass"
 	}
 	for _, f := range refused[1:] {
-		err.Details = append(err.Details, fmt.Sprintf("%s: %s [%s]", fault.Place(f.File, f.Line), f.Message, f.Rule))
+		err.Details = append(err.Details, f.String())
 	}
 	return err
 }

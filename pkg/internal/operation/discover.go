@@ -123,7 +123,7 @@ func (r *repo) survey(files []string, l listing, where Where, gateways bool) (su
 	namesChart := regexp.MustCompile(`(?m)^\s*"?chart"?: *["']?\S*ingress-nginx["']?\s*(#.*)?$`)
 	for _, file := range files {
 		data, hasState := r.blobs[file].Data, l.states[file] != nil
-		if !r.blobs[file].Exists || !(hasState && isYAML(file)) && !mayHoldIngress(data) {
+		if promising := hasState && isYAML(file) || mayHoldIngress(data); !promising || !r.blobs[file].Exists {
 			continue
 		}
 		all, err := r.candidates(file, where.ValuesPath)

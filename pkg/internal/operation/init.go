@@ -64,7 +64,7 @@ func (i Init) apply(c *change) error {
 		return err
 	}
 	// The node port range may be one of the new settings.
-	c.base = c.draft.clone()
+	c.base = c.clone()
 	pool, err := c.view()
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (i Init) apply(c *change) error {
 	default:
 		return nil
 	}
-	if _, err := c.dropUnusable(); err != nil {
+	if err := c.dropUnusable(); err != nil {
 		return err
 	}
 	return i.reveal(c)

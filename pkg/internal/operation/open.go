@@ -78,10 +78,10 @@ func (c *change) staleClaims() bool {
 }
 
 // dropUnusable frees the open numbers that would never be handed out.
-func (c *change) dropUnusable() (bool, error) {
+func (c *change) dropUnusable() error {
 	pool, err := c.view()
 	if err != nil {
-		return false, err
+		return err
 	}
 	unusable := pool.Unusable()
 	for _, p := range unusable {
@@ -92,5 +92,5 @@ func (c *change) dropUnusable() (bool, error) {
 		c.detail("take %s out of the pool", ports.Join(unusable))
 		c.note("took %s out of the pool: the settings or the ingress rule them out", ports.Join(unusable))
 	}
-	return len(unusable) > 0, nil
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/loadbalancer"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 )
 
@@ -14,6 +15,8 @@ type Listing struct {
 	Source Source
 	// Ports are in the order of their numbers. A reservation stays until a write frees it.
 	Ports []Port
+	// Caveats say why the list may be incomplete.
+	Caveats []rules.Finding
 }
 
 // List returns the open, reserved and mapped ports.
@@ -38,7 +41,7 @@ func List(ctx context.Context, snap store.Snapshot, where Where, env Env) (Listi
 		}
 	}
 	sortRows(rows)
-	return Listing{w.source(), rows}, nil
+	return Listing{w.source(), rows, rules.Caveats(w.subject(d, d.sides[0]))}, nil
 }
 
 func sortRows(rows []Port) {

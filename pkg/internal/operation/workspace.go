@@ -187,5 +187,5 @@ func (w *workspace) sealed() error { return w.asRead.in().Sealed }
 
 func (w *workspace) source() Source {
 	s := w.asRead.sides[0]
-	return Source{Where{s.in.File, s.in.FullName(), s.state.Settings.ValuesPath}, s.in.Object.String()}
+	return Source{Where{s.in.File, s.in.FullName(), s.state.Settings.ValuesPath}, s.in.String()}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/loadbalancer"
@@ -76,6 +77,10 @@ type Finding struct {
 	about string
 	// refusesIfNew marks a warning that no write may add.
 	refusesIfNew bool
+}
+
+func (f Finding) String() string {
+	return fmt.Sprintf("%s: %s [%s]", fault.Place(f.File, f.Line), f.Message, f.Rule)
 }
 
 // Subject is one ingress and all that the rules see around it.
