@@ -145,7 +145,7 @@ func (s *serveFlags) serverConfig(cmd *cobra.Command) (c httpapi.Config, err err
 	}
 	c.Repo, err = s.config()
 	c.Repo.Progress, c.Repo.Access.Prompt = nil, nil // nobody watches a server's terminal
-	s.commitFlags.apply(&c.Repo)
+	s.apply(&c.Repo)
 	return c, err
 }
 

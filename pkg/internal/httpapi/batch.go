@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"time"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
@@ -34,47 +33,43 @@ func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operat
 	return d, nil
 }
 
-// write makes one commit of the jobs. No job is answered on the strength of a decision until that
-// has landed or its tip is confirmed: a refusal may rest on a request before it that was lost.
-func (w *worker) write(ctx context.Context, jobs []*job) {
-	start := time.Now()
+// write makes one commit of the jobs, and returns their answers. A decision counts only once it has
+// landed or its tip is confirmed: even a refusal may rest on a request before it that was lost.
+func (w *worker) write(ctx context.Context, jobs []*job) map[*job]answer {
+	answers := map[*job]answer{}
 	var d decision
 	out, err := w.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
-		// Nothing of an earlier attempt can land any more, so a job can still be dropped.
+		var kept []*job
 		var verbs []operation.Verb
-		jobs, verbs = wanted(jobs)
+		for _, j := range jobs {
+			// Nothing of an earlier attempt can land any more, so a job can still be dropped.
+			if j.abandoned() {
+				answers[j] = answer{err: hungUp()}
+			} else {
+				kept, verbs = append(kept, j), append(verbs, j.verb)
+			}
+		}
+		jobs = kept
 		d, err = w.decide(ctx, snap, verbs)
 		return d.Change(), err
 	})
-	w.metrics.batched(len(jobs), start)
-	w.learn(err)
 	if err == nil {
 		w.landed(d, out)
 	}
+	w.learn(err)
 	for i, j := range jobs {
 		switch {
 		case err == nil && d.Results[i].Err == nil:
-			j.done <- answer{ports: d.Results[i].Ports, commit: out.Commit}
+			answers[j] = answer{ports: d.Results[i].Ports, commit: out.Commit}
 		case err == nil:
-			j.done <- answer{err: ofRequest(d.Results[i].Err)}
+			answers[j] = answer{err: ofRequest(d.Results[i].Err)}
 		case fault.From(err).Kind == fault.Unknown && d.Results[i].Err == nil:
-			j.done <- answer{err: inDoubt(err)}
+			answers[j] = answer{err: inDoubt(err)}
 		default:
-			j.done <- answer{err: ofRepo(err)}
+			answers[j] = answer{err: ofRepo(err)}
 		}
 	}
-}
-
-// wanted answers the jobs whose client has gone, and returns the others with their verbs.
-func wanted(jobs []*job) (kept []*job, verbs []operation.Verb) {
-	for _, j := range jobs {
-		if j.abandoned() {
-			j.done <- answer{err: hungUp()}
-		} else {
-			kept, verbs = append(kept, j), append(verbs, j.verb)
-		}
-	}
-	return kept, verbs
+	return answers
 }
 
 // landed reports a decision that now holds.

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -101,6 +102,31 @@ func TestRequestsThatAreTurnedAwayAreNeverApplied(t *testing.T) {
 
 	equal(t, "port", stays().Port, firstPort+1)
 	equal(t, "reservations", strings.Count(r.Get("/api/ports").Body, "reserved"), 2)
+}
+
+func TestClientThatHangsUpDuringALostRaceIsDropped(t *testing.T) {
+	r := newRig(t).start()
+	ctx, hangUp := context.WithCancel(t.Context())
+	w, err := newWorker(&server{Config: r.config, metrics: newMeters(nil, nil)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.repo.Close()
+	race := sync.OnceFunc(func() {
+		r.repo.Commit("main", gittest.Files{"README": "text"})
+		hangUp()
+	})
+	r.follow(func(req gittest.Request) gittest.Fault {
+		if req.Push {
+			race()
+		}
+		return gittest.None
+	})
+	leaves, stays := newJob(operation.Reserve{}, ctx.Done()), newJob(operation.Reserve{}, nil)
+	answers := w.write(t.Context(), []*job{leaves, stays})
+	equal(t, "status", answers[leaves].err.status, 503)
+	equal(t, "port", answers[stays].ports[0].Port, firstPort)
+	equal(t, "reservations", strings.Count(r.Get("/api/ports").Body, "reserved"), 1)
 }
 
 func TestWaitInTheQueueIsBounded(t *testing.T) {

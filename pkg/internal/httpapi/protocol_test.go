@@ -203,3 +203,30 @@ func TestIdleServerCountsWhatOthersDo(t *testing.T) {
 	r.start().rival(operation.Reserve{Count: 3}, "")
 	r.AwaitMetric(t, `portctl_ports{status="reserved"}`, 3)
 }
+
+func TestGuardsApplyToEveryRequest(t *testing.T) {
+	r := rigWith(t, gittest.Files{
+		ingressFile: strings.Replace(gittest.Ingress(1), "    controller:\n", "    controller:\n      updateStrategy:\n        type: Recreate\n", 1),
+	})
+	r.config.Guards.Strict = true
+	held := r.start().Reserve()
+	r.Allocate(held.Port, "app/web", held.Secret).Want(t, 409, "[restart-outage]")
+	r.stop()
+	equal(t, "result", r.result(), nil)
+
+	r.config.Guards.Allow = []string{"restart-outage"}
+	r.start().Allocate(held.Port, "app/web", held.Secret).Want(t, 200)
+	equal(t, "warning in the log", strings.Contains(r.log.String(), `"rule":"restart-outage"`), true)
+}
+
+func TestServesWhereARuleKeepsThePoolEmpty(t *testing.T) {
+	nodePort := strings.Replace(gittest.Ingress(1), "LoadBalancer", "NodePort", 1)
+	r := rigWith(t, gittest.Files{
+		ingressFile:            nodePort,
+		"infra/ingress-2.yaml": strings.Replace(nodePort, "NodePort", "NodePort\n        nodePorts:\n          http: 30000", 1),
+	})
+	r.config.Where.File, r.config.Guards.Strict = ingressFile, true
+	r.start().Reserve().Want(t, 409, "[shared-node-port]")
+	r.Do("POST", "/api/remove", `{"protocol":"TCP","sourcePort":20000}`).Want(t, 200)
+	equal(t, "warning in the log", strings.Contains(r.log.String(), "cannot fill the pool"), true)
+}

@@ -11,6 +11,9 @@ import (
 	"portctl/pkg/internal/transaction"
 )
 
+// maxGather is the most that a batch is held back for more requests.
+const maxGather = 20 * time.Millisecond
+
 // worker is the only user of the repo.
 type worker struct {
 	*server
@@ -71,8 +74,25 @@ func (w *worker) work(ctx context.Context) {
 	defer cancel()
 	if jobs[0].isListing() {
 		w.list(ctx, jobs)
-	} else {
-		w.write(ctx, jobs)
+		return
+	}
+	start := time.Now()
+	answers := w.write(ctx, jobs)
+	w.metrics.batched(len(jobs), start)
+	crowd := w.queue.length() + len(jobs)
+	for j, a := range answers {
+		j.done <- a
+	}
+	if crowd > 1 {
+		w.gather(ctx, min(crowd, w.MaxBatch), min(time.Since(start)/8, maxGather))
+	}
+}
+
+// gather gives the clients that were just answered a moment to send their next request. Otherwise
+// they would miss the next commit by a hair, and each commit would carry only half of a crowd.
+func (w *worker) gather(ctx context.Context, crowd int, limit time.Duration) {
+	for end := time.Now().Add(limit); w.queue.length() < crowd && time.Now().Before(end) && ctx.Err() == nil; {
+		w.idle(ctx, time.Until(end))
 	}
 }
 
