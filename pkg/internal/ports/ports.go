@@ -26,6 +26,11 @@ func ParsePort(s string) (Port, error) {
 	if p, ok := AsPort(s); ok {
 		return p, nil
 	}
+	// What follows a port and a space may be the secret from reserve.
+	if fields := strings.Fields(s); len(fields) > 1 {
+		return 0, fault.New(fault.Usage, "%q is followed by more than a port", fields[0]).
+			WithHint("give the port alone; `portctl reserve -o env` prints port and secret apart")
+	}
 	return 0, fault.New(fault.Usage, "%q is not a port", s).
 		WithHint("a port is a number from 1 to 65535, without leading zeros")
 }
@@ -53,14 +58,6 @@ const (
 
 // Protocols returns both protocols in the order in which they are shown.
 func Protocols() []Protocol { return []Protocol{TCP, UDP} }
-
-// Other returns the protocol that p is not.
-func (p Protocol) Other() Protocol {
-	if p == TCP {
-		return UDP
-	}
-	return TCP
-}
 
 // Upper spells the protocol as Kubernetes does.
 func (p Protocol) Upper() string { return strings.ToUpper(string(p)) }
@@ -103,7 +100,12 @@ type Key struct {
 func (k Key) String() string { return fmt.Sprintf("%s %d", k.Protocol, k.Port) }
 
 // Twin returns the same number on the other protocol.
-func (k Key) Twin() Key { return Key{k.Protocol.Other(), k.Port} }
+func (k Key) Twin() Key {
+	if k.Protocol == TCP {
+		return Key{UDP, k.Port}
+	}
+	return Key{TCP, k.Port}
+}
 
 // Compare orders by number, then protocol.
 func (k Key) Compare(o Key) int {

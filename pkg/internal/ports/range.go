@@ -21,7 +21,7 @@ func Span(first Port, count int) Range { return Range{first, first + Port(count)
 // ParseRange reads PORT or A-B.
 func ParseRange(s string) (Range, error) {
 	a, b, isRange := strings.Cut(s, "-")
-	if !isRange || a == "" {
+	if !isRange || a == "" || len(strings.Fields(s)) > 1 {
 		p, err := ParsePort(s)
 		return Single(p), err
 	}
