@@ -64,11 +64,7 @@ func Read(sources []string, stdin io.Reader, namespace string) (*Input, error) {
 }
 
 func (in *Input) readTree(root string) error {
-	info, err := os.Stat(root)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() {
+	if !isFolder(root) {
 		return in.readFile(root)
 	}
 	// The separator makes WalkDir follow a root that is a symlink.
@@ -79,11 +75,19 @@ func (in *Input) readTree(root string) error {
 			return err
 		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
+		case entry.Type()&fs.ModeSymlink != 0 && !strings.HasPrefix(entry.Name(), ".") && isFolder(name):
+			return fault.New(fault.Usage, "%s is a link to a folder, which sync does not follow", name).
+				WithHint("give -f the folders one by one")
 		case entry.IsDir() || !isManifest(entry.Name()):
 			return nil
 		}
 		return in.readFile(name)
 	})
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 func isManifest(name string) bool {
