@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
@@ -42,6 +44,8 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 	f.Var(optional(&verb.Namespace, parseNamespace), "namespace", "the `NS` of a Gateway, or of a created ingress (default ingress-nginx)")
 	f.BoolVar(&verb.Create, "create", false, "write a new ingress at --file")
 	f.Var(flagOf(&verb.Replicas, parseCount), "replicas", "with --create, run `N` controllers (default 2)")
+	var settings []string
+	f.VisitAll(func(flag *pflag.Flag) { settings = append(settings, flag.Name) })
 	w := newWriter(a, cmd)
 	w.allowEmpty = true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +56,7 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 			return fault.New(fault.Usage, "--replicas needs --create").WithHint("for an existing ingress, edit controller.replicaCount")
 		}
 		verb.Replicas = cmp.Or(verb.Replicas, 2)
-		return w.run(cmd, verb, nil)
+		return w.run(cmd, verb, nil, slices.DeleteFunc(settings, func(name string) bool { return !f.Changed(name) })...)
 	}
 	return cmd
 }

@@ -19,7 +19,7 @@ Mapping or releasing it needs the secret or the same --owner. With a --key that 
 already held, the reservation is renewed under a new secret.`,
 		Example: `  portctl reserve
   portctl reserve --count 3 --ttl 2h --key build-1234
-  eval "$(portctl reserve -o env)"`,
+  result=$(portctl reserve -o env) && eval "$result"`,
 		Args: arguments(0, 1),
 	}
 	var verb operation.Reserve

@@ -108,7 +108,7 @@ func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]operat
 		}
 		return d, err
 	})
-	if d.Source.File != "" && (err == nil || w.verbose) {
+	if d.Source.File != "" {
 		w.announce(v, d.Source)
 	}
 	if err != nil {

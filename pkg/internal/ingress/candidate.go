@@ -12,6 +12,8 @@ type Candidate struct {
 	Object
 	File string
 	Line int
+	// ValuesPath is set where the path is what tells this ingress from others in its file.
+	ValuesPath string
 	// Evident marks one that discovery may choose. Others need --file or a state file.
 	Evident bool
 	// Successor marks one that `migrate` can move to.

@@ -4,13 +4,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"portctl/pkg/internal/ports"
 )
 
 // Absorb takes over the numbers and pool settings of another ingress, given what each side maps.
 // It returns the numbers that the two have promised to different parties; the state is then unusable.
-func (s *State) Absorb(other *State, theirs, ours Set) (clashes []string) {
+func (s *State) Absorb(other *State, theirs, ours Set, oneNamespace func(ports.Port) bool) (clashes []string) {
+	keys := map[string]string{}
+	for _, r := range s.Reservations {
+		keys[r.Key] = r.SecretSHA256
+	}
 	for _, p := range slices.Sorted(maps.Keys(other.Reservations)) {
 		r := other.Reservations[p]
+		if secret, ok := keys[r.Key]; ok && r.Key != "" && secret != r.SecretSHA256 {
+			clashes = append(clashes, fmt.Sprintf("the key %q of port %d also holds a reservation on the Gateway", r.Key, p))
+		}
 		if held, ok := s.Reservations[p]; ok && held != r || ours.Has(p) {
 			clashes = append(clashes, fmt.Sprintf("port %d is reserved on the old ingress and taken on the Gateway", p))
 		}
@@ -20,12 +29,12 @@ func (s *State) Absorb(other *State, theirs, ours Set) (clashes []string) {
 		if _, ok := s.Reservations[p]; ok {
 			clashes = append(clashes, fmt.Sprintf("port %d is mapped on the old ingress and reserved on the Gateway", p))
 		}
-		switch mine, their := s.Owners[p], other.Owners[p]; {
-		case their == "":
-		case mine == "" || mine == their:
+		mine, their := s.Owners[p], other.Owners[p]
+		if mine != their && ours.Has(p) && (mine != "" && their != "" || !oneNamespace(p)) {
+			clashes = append(clashes, fmt.Sprintf("port %d has the owner %q on the old ingress and %q on the Gateway", p, their, mine))
+		}
+		if their != "" {
 			s.Owners[p] = their
-		default:
-			clashes = append(clashes, fmt.Sprintf("port %d belongs to %q on the old ingress and to %q on the Gateway", p, their, mine))
 		}
 	}
 	for p, when := range other.Freed {

@@ -66,7 +66,8 @@ func newEncoder(w io.Writer) *json.Encoder {
 
 // Encode writes the state under a new random revision, so that two branches that
 // both change it conflict in git. It keeps the line ends of the previous file.
-func (s *State) Encode(previous []byte, random io.Reader) ([]byte, error) {
+func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, error) {
+	s = s.withPaths(func(p string) string { return storedPath(name, p) })
 	revision, err := randomBytes(random, 12)
 	if err != nil {
 		return nil, err
@@ -107,14 +108,13 @@ func Decode(name string, data []byte, now time.Time) (*State, error) {
 		return nil, fault.New(fault.BadFile, "the state file is damaged: %w", err).At(name, line).
 			WithHint("restore it from git history; portctl will not overwrite it, as it may hold reservations")
 	}
-	return f.state(now), nil
+	return f.state(now).withPaths(func(p string) string { return repoPath(name, p) }), nil
 }
 
 func (f *file) state(now time.Time) *State {
 	s := New(f.Ingress)
 	s.Settings, s.MovedTo, s.Sources, s.Legacy = f.Settings, f.MovedTo, f.Sources, f.Version == nil
 	maps.Copy(s.Drawn, f.Blocklist)
-	maps.Copy(s.Owners, f.Owners)
 	maps.Copy(s.Freed, f.Freed)
 	for _, r := range f.InUse {
 		for p := range r.All() {

@@ -25,7 +25,7 @@ func version1(t *testing.T) string {
 
 func decode(t *testing.T, text string) *State {
 	t.Helper()
-	s, err := Decode("state.json", []byte(text), newYear())
+	s, err := Decode("edge/state.json", []byte(text), newYear())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	clean := version1(t)
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	for text, want := range map[string]string{clean: clean, "\ufeff" + strings.TrimSpace(clean): clean, crlf: crlf} {
-		got, err := decode(t, text).Encode([]byte(text), bytes.NewReader(make([]byte, 12)))
+		got, err := decode(t, text).Encode("edge/state.json", []byte(text), bytes.NewReader(make([]byte, 12)))
 		if err != nil || string(got) != want {
 			t.Errorf("%v; written back as:\n%s", err, got)
 		}
@@ -123,7 +123,7 @@ func TestAbsorbNamesEveryClash(t *testing.T) {
 	gateway.MarkMapped(4, "b")
 	old.MarkMapped(5, "a")
 	old.MarkOpen(6)
-	clashes := gateway.Absorb(old, Set{3: {}, 4: {}, 5: {}}, Set{2: {}, 4: {}})
+	clashes := gateway.Absorb(old, Set{3: {}, 4: {}, 5: {}}, Set{2: {}, 4: {}}, func(ports.Port) bool { return true })
 	if len(clashes) != 4 || gateway.Owners[5] != "a" || !gateway.Open.Has(6) {
 		t.Errorf("clashes %q, state %+v", clashes, gateway)
 	}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -17,37 +18,59 @@ type Pool struct {
 	// Barred reports a number that is mapped, or that the ingress cannot use.
 	Barred func(ports.Port) bool
 
-	// next keeps many draws linear: nothing below it can be drawn.
+	// These keep many draws linear. Nothing below next can be drawn, and open lists the pool in order,
+	// with numbers that have left it since.
 	next ports.Port
+	open []ports.Port
 }
 
 // Take chooses count consecutive numbers, from the pool where it can. The caller marks them.
 func (p *Pool) Take(count int) (ports.Range, error) {
-	if len(p.usable()) == 0 {
+	if len(p.queue()) == 0 {
 		p.Refill()
 	}
-	for _, first := range p.usable() {
-		if run := ports.Span(first, count); p.allOpen(run) {
-			return run, nil
-		}
+	if run, ok := firstRun(slices.Values(p.queue()), count, p.Usable); ok {
+		return run, nil
 	}
-	start, length := p.Range.First, 0
+	rest := p.Range
 	if count == 1 {
-		start = p.skip()
+		rest.First = p.skip()
 	}
-	for n := start; n <= p.Range.Last; n++ {
-		length++
-		if !p.isOpen(n) && !p.drawable(n) {
-			length = 0
-		}
-		if length == count {
-			return ports.Span(n-ports.Port(count)+1, count), nil
-		}
+	if run, ok := firstRun(rest.All(), count, func(n ports.Port) bool { return p.Usable(n) || p.drawable(n) }); ok {
+		return run, nil
 	}
 	if count > 1 {
 		return ports.Range{}, p.usedUp("the range %s has no %d consecutive numbers left", p.Range, count)
 	}
 	return ports.Range{}, p.usedUp("the range %s is used up", p.Range)
+}
+
+// firstRun returns the first count consecutive numbers that are all fit.
+func firstRun(numbers iter.Seq[ports.Port], count int, fit func(ports.Port) bool) (ports.Range, bool) {
+	var run ports.Range
+	for n := range numbers {
+		if !fit(n) {
+			continue
+		}
+		if run.IsZero() || n != run.Last+1 {
+			run.First = n
+		}
+		if run.Last = n; run.Len() == count {
+			return run, true
+		}
+	}
+	return ports.Range{}, false
+}
+
+// queue returns the pool from its lowest usable number on.
+func (p *Pool) queue() []ports.Port {
+	if p.open == nil {
+		p.open = p.State.Open.Sorted()
+	}
+	for len(p.open) > 0 && !p.Usable(p.open[0]) {
+		p.open = p.open[1:]
+	}
+	return p.open
 }
 
 // Open adds exactly count new numbers to the pool.
@@ -67,7 +90,15 @@ func (p *Pool) Refill() []ports.Port {
 }
 
 // Missing returns how far the pool is below its minimum.
-func (p *Pool) Missing() int { return max(0, p.State.Settings.MinOpenOrDefault()-len(p.usable())) }
+func (p *Pool) Missing() int {
+	missing := p.State.Settings.MinOpenOrDefault()
+	for _, n := range p.queue() {
+		if missing > 0 && p.Usable(n) {
+			missing--
+		}
+	}
+	return missing
+}
 
 // Left counts the numbers that a draw could still take.
 func (p *Pool) Left() int {
@@ -80,14 +111,11 @@ func (p *Pool) Left() int {
 	return left
 }
 
-// Unusable returns the open numbers that will never be handed out.
-func (p *Pool) Unusable() []ports.Port { return slices.DeleteFunc(p.State.Open.Sorted(), p.isOpen) }
-
 func (p *Pool) draw(count int) []ports.Port {
 	var drawn []ports.Port
 	for len(drawn) < count && p.skip() <= p.Range.Last {
 		p.State.MarkOpen(p.next)
-		drawn = append(drawn, p.next)
+		drawn, p.open = append(drawn, p.next), nil
 	}
 	return drawn
 }
@@ -103,21 +131,9 @@ func (p *Pool) skip() ports.Port {
 
 func (p *Pool) drawable(n ports.Port) bool { return p.State.Drawable(n, p.Now) && !p.Barred(n) }
 
-func (p *Pool) isOpen(n ports.Port) bool {
+// Usable reports an open number that can be handed out.
+func (p *Pool) Usable(n ports.Port) bool {
 	return p.State.Open.Has(n) && !p.State.Settings.Exclude.Contains(n) && !p.Barred(n)
-}
-
-func (p *Pool) allOpen(run ports.Range) bool {
-	for n := range run.All() {
-		if !p.isOpen(n) {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *Pool) usable() []ports.Port {
-	return slices.DeleteFunc(p.State.Open.Sorted(), func(n ports.Port) bool { return !p.isOpen(n) })
 }
 
 func (p *Pool) usedUp(format string, args ...any) error {

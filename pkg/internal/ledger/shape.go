@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-
-	"portctl/pkg/internal/ports"
 )
 
 // checkShape requires one JSON value with no key twice in an object. A bad merge leaves
@@ -45,25 +42,4 @@ func checkShape(data []byte) (int64, error) {
 		}
 	}
 	return 0, nil
-}
-
-// LineOf returns the line of a state file that lists p in the first of the sections that has it, or 0.
-func LineOf(data []byte, p ports.Port, sections ...string) int {
-	for _, section := range sections {
-		_, rest, _ := bytes.Cut(data, []byte(`"`+section+`":`))
-		body, _, _ := bytes.Cut(rest, []byte("\n  \""))
-		for _, form := range []string{`"%d":`, " %d,", " %d\n", " %d\r", "[%d", ",%d"} {
-			if i := bytes.Index(body, fmt.Appendf(nil, form, p)); i >= 0 {
-				return 1 + bytes.Count(data[:len(data)-len(rest)+i], []byte("\n"))
-			}
-		}
-	}
-	return 0
-}
-
-// Redact hides the clear secrets in a file of the pcloud allocator.
-func Redact(data []byte) []byte {
-	reserve := regexp.MustCompile(`(?i)"reserve"\s*:\s*\{(?:\s*"[^"]*"\s*:\s*"(?:[^"\\]|\\.)*"\s*,?)*`)
-	secret := regexp.MustCompile(`("\d+"\s*:\s*)"(?:[^"\\]|\\.)*"`)
-	return reserve.ReplaceAllFunc(data, func(section []byte) []byte { return secret.ReplaceAll(section, []byte(`$1"<hidden>"`)) })
 }

@@ -27,6 +27,8 @@ type change struct {
 	refill bool
 	// pending are the numbers to pin once all mappings are placed, with the node port asked for.
 	pending map[ports.Port]ports.Port
+	// elsewhere are node ports that the request knows other Services to hold.
+	elsewhere []ports.Port
 	// asked gives the place in the input that asked for a number.
 	asked map[ports.Port]string
 	// shown is the side whose mappings the result describes.

@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ingress/nginx"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 )
@@ -152,7 +153,7 @@ func (fix) apply(c *change) error {
 	if c.staleClaims() {
 		c.detail("drop claims that no longer hold from the state file")
 	}
-	if err := c.dropUnusable(); err != nil {
+	if err := c.dropUnusable(ports.Range{}); err != nil {
 		return err
 	}
 	if len(c.details) > 0 {

@@ -28,14 +28,29 @@ func (r *repo) candidates(name, valuesPath string) ([]ingress.Candidate, error) 
 			return nil, err
 		}
 	}
-	state, err := r.state(name + stateSuffix)
+	states, err := r.statesOf(name)
 	if err != nil {
 		return nil, err
 	}
-	if state != nil {
-		valuesPath = cmp.Or(valuesPath, state.Settings.ValuesPath)
+	var paths []string
+	for _, state := range states {
+		paths = append(paths, r.states[state].Settings.ValuesPath)
 	}
-	return slices.Concat(nginx.Find(name, file, valuesPath), gateway.Find(name, file)), nil
+	if valuesPath != "" || len(paths) == 0 {
+		paths = append(paths, valuesPath)
+	}
+	var all []ingress.Candidate
+	for _, path := range paths {
+		for _, c := range nginx.Find(name, file, path) {
+			i := slices.IndexFunc(all, func(o ingress.Candidate) bool { return o.Object == c.Object && o.Line == c.Line })
+			if i < 0 {
+				all = append(all, c)
+			} else if all[i].Rejected != nil {
+				all[i] = c
+			}
+		}
+	}
+	return append(all, gateway.Find(name, file)...), nil
 }
 
 func withDocument(data []byte) []byte {
@@ -49,8 +64,10 @@ func withDocument(data []byte) []byte {
 	return []byte(text + "---" + end)
 }
 
-func isNamed(c ingress.Candidate, name string) bool {
-	return name == "" || name == c.Name || name == c.FullName()
+// means reports whether --name and --values-path allow the candidate.
+func (w Where) means(c ingress.Candidate) bool {
+	return (w.Name == "" || w.Name == c.Name || w.Name == c.FullName()) &&
+		(w.ValuesPath == "" || c.Kind != nginx.ValuesKind || nginx.SamePath(w.ValuesPath, c.ValuesPath))
 }
 
 // ingressesIn returns the ingresses that --file and --name mean. There is at least one.
@@ -59,9 +76,11 @@ func (r *repo) ingressesIn(where Where) ([]ingress.Candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	named := slices.DeleteFunc(slices.Clone(all), func(c ingress.Candidate) bool { return !isNamed(c, where.Name) })
+	named := slices.DeleteFunc(slices.Clone(all), func(c ingress.Candidate) bool { return !where.means(c) })
 	found := slices.DeleteFunc(slices.Clone(named), func(c ingress.Candidate) bool { return c.Rejected != nil })
-	if sure := slices.DeleteFunc(slices.Clone(found), func(c ingress.Candidate) bool { return !c.Evident && !c.Successor }); len(sure) > 0 {
+	if sure := slices.DeleteFunc(slices.Clone(found), func(c ingress.Candidate) bool {
+		return !c.Evident && !c.Successor && c.Kind != nginx.ValuesKind
+	}); len(sure) > 0 {
 		found = sure
 	}
 	switch {

@@ -83,7 +83,7 @@ func (w *workspace) render(d *draft) ([]Edit, error) {
 		if i > 0 && !w.stale(s) {
 			continue
 		}
-		data, err := s.state.Encode(w.blobs[s.stateFile].Data, w.env.Random)
+		data, err := s.state.Encode(s.stateFile, w.blobs[s.stateFile].Data, w.env.Random)
 		if err != nil {
 			return nil, err
 		}
@@ -122,15 +122,16 @@ func (c *change) verify() error {
 	var added []rules.Finding
 	for i, s := range c.sides {
 		before, after := c.w.subject(c.base, c.base.sides[i]), c.w.subject(c.draft, s)
+		d := ingress.Diff(before.In, after.In)
 		// Other files are parsed only where their node ports can matter.
-		if d := ingress.Diff(before.In, after.In); len(d.Pinned) > 0 || len(d.Added) > 0 && len(s.in.Pins) > 0 {
+		if len(d.Pinned) > 0 || len(d.Added) > 0 && len(s.in.Pins) > 0 {
 			var err error
 			if after, err = c.w.surround(after, s); err != nil {
 				return err
 			}
 			before.Peers, before.Neighbours = after.Peers, after.Neighbours
 		}
-		added = append(added, rules.Change(before, after)...)
+		added = append(added, rules.Change(before, after, d)...)
 	}
 	return c.weigh(added)
 }

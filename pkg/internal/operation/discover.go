@@ -82,6 +82,7 @@ func (r *repo) list(minRank int) (listing, error) {
 			l.files = append(l.files, other.name)
 		}
 	}
+	r.stateFiles = l.states
 	return l, err
 }
 
@@ -137,7 +138,7 @@ func (r *repo) survey(files []string, l listing, where Where, gateways bool) (su
 			s.broken = append(s.broken, err)
 		}
 		for _, c := range all {
-			if c.Rejected == nil && isNamed(c, where.Name) && (c.Evident || gateways && c.Successor || hasState && r.hasState(c, all)) {
+			if c.Rejected == nil && where.means(c) && (c.Evident || gateways && c.Successor || hasState && r.hasState(c, all)) {
 				s.found = append(s.found, c)
 			}
 		}

@@ -83,7 +83,7 @@ func (i Init) apply(c *change) error {
 	default:
 		return nil
 	}
-	if err := c.dropUnusable(); err != nil {
+	if err := c.dropUnusable(c.w.asRead.ledger().Settings.Range); err != nil {
 		return err
 	}
 	return i.reveal(c)

@@ -6,6 +6,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
 )
 
 // open loads both ends of a migration as one workspace, with the Gateway's state file as its home.
@@ -72,9 +73,27 @@ func join(d, gateway *draft, env Env) error {
 	if old.state.Legacy {
 		old.state.Settings.NodePortRange = d.nodePortRange()
 	}
-	old.state.Tidy(env.Now, d.mapped)
+	if old.in.IsNodePort() {
+		// The Gateway's ranges need not suit an ingress whose numbers are node ports.
+		home.state.Settings.Range, home.state.Settings.NodePortRange = ports.Range{}, ports.Range{}
+	}
+	d.sides[0].in = old.in.Clone()
+	for _, p := range old.state.Tidy(env.Now, d.mapped) {
+		d.unpin(p)
+	}
 	home.state.Tidy(env.Now, gateway.mapped)
-	if clashes := home.state.Absorb(old.state, d.mapped, gateway.mapped); len(clashes) > 0 {
+	oneNamespace := func(p ports.Port) bool {
+		namespaces := map[string]bool{}
+		for _, s := range append([]side{old}, gateway.sides...) {
+			for _, k := range p.Keys() {
+				if m, ok := s.in.Mappings[k]; ok {
+					namespaces[m.Namespace()] = true
+				}
+			}
+		}
+		return len(namespaces) == 1
+	}
+	if clashes := home.state.Absorb(old.state, d.mapped, gateway.mapped, oneNamespace); len(clashes) > 0 {
 		return fault.New(fault.Refused, "the two ingresses have given the same numbers to different parties").WithDetails(clashes...).
 			WithHint("release or unmap each on one side first")
 	}

@@ -73,6 +73,9 @@ func (m Map) auto(c *change) (ports.Range, error) {
 			}
 		}
 	}
+	if err := c.avoid(slices.Collect(ports.Span(m.NodePort, len(m.Targets)).All())); err != nil {
+		return ports.Range{}, err
+	}
 	return c.take(len(m.Targets))
 }
 

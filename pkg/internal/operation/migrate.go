@@ -2,6 +2,7 @@ package operation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -89,7 +90,7 @@ func (m Migrate) apply(c *change) error {
 		c.did("share the ports with %s", run.gateway.Object)
 	}
 	if source.Cleared && !was.Cleared {
-		clear(run.old.Pins)
+		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.ledger().Pooled(k.Port) || c.mapped.Has(k.Port) })
 	}
 	sortRows(c.result.Ports)
 	return nil

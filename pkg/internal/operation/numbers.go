@@ -85,10 +85,27 @@ func (n *numbers) suit(in *ingress.Ingress, b loadbalancer.Balancer) {
 	for _, o := range in.Overrides {
 		n.own.Add(o.Key.Port)
 	}
+	// Somebody pinned these by hand, perhaps for a mapping in values that cannot be seen.
+	for k, pin := range in.Pins {
+		if pin.NodePort != k.Port && !in.Maps(k.Port) {
+			n.own.Add(k.Port)
+		}
+	}
 }
 
 func (n *numbers) refused(p ports.Port) bool {
 	return slices.ContainsFunc(n.balancers, func(b loadbalancer.Balancer) bool { return b.Refuses(p) })
+}
+
+// avoid keeps draws and picks off node ports that the request itself has a use for.
+func (c *change) avoid(nodePorts []ports.Port) error {
+	n, err := c.known()
+	if err == nil {
+		for _, p := range nodePorts {
+			n.hold(p, 0)
+		}
+	}
+	return err
 }
 
 // barred reports a number that must not be handed out.

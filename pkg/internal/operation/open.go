@@ -77,13 +77,15 @@ func (c *change) staleClaims() bool {
 	return len(was.Open) != len(is.Open) || len(was.Reservations) != len(is.Reservations) || len(was.Owners) != len(is.Owners)
 }
 
-// dropUnusable frees the open numbers that would never be handed out.
-func (c *change) dropUnusable() error {
+// dropUnusable frees the open numbers that would never be handed out, or that a former range gave.
+func (c *change) dropUnusable(former ports.Range) error {
 	pool, err := c.view()
 	if err != nil {
 		return err
 	}
-	unusable := pool.Unusable()
+	unusable := slices.DeleteFunc(c.ledger().Open.Sorted(), func(p ports.Port) bool {
+		return pool.Usable(p) && (!former.Contains(p) || pool.Range.Contains(p))
+	})
 	for _, p := range unusable {
 		c.ledger().MarkFreed(p, c.w.env.Now)
 		c.unpin(p)

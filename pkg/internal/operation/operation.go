@@ -3,6 +3,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -137,7 +138,7 @@ func Decide(ctx context.Context, snap store.Snapshot, where Where, env Env, requ
 	if err != nil {
 		return Decision{}, err
 	}
-	if err := w.sealed(); err != nil {
+	if err := cmp.Or(w.sealed(), w.strayState()); err != nil {
 		return Decision{Source: w.source()}, err
 	}
 	d, err := w.decide(requests, false)

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -46,20 +47,29 @@ func (c *change) pinPool() {
 func (c *change) pinPending() error {
 	in := c.sides[c.shown].in
 	numbers := slices.Sorted(maps.Keys(c.pending))
+	var moved []string
 	for _, asked := range []bool{true, false} {
 		for _, p := range numbers {
 			if (c.pending[p] != 0) != asked {
 				continue
 			}
 			nodePort, err := c.nodePortFor(in, p, c.pending[p])
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
+			case nodePort == 0:
+				continue
+			case slices.Contains(c.elsewhere, nodePort) && !slices.Contains(c.Allow, rules.NodePortClash):
+				return fault.New(fault.Refused, "%s: node port %d of port %d is held by a Service of the input [%s]", c.asked[p], nodePort, p, rules.NodePortClash).
+					WithHint("choose another public port, or remove the Service's nodePort")
+			case nodePort != p:
+				c.detail("pin %d to node port %d", p, nodePort)
+				moved = append(moved, fmt.Sprintf("port %d is on node port %d", p, nodePort))
 			}
-			if nodePort != 0 {
-				c.pin(in, p, nodePort)
-			}
+			c.pin(in, p, nodePort)
 		}
 	}
+	c.result.Notes = append(c.result.Notes, moved...)
 	return nil
 }
 
@@ -74,10 +84,6 @@ func (c *change) pin(in *ingress.Ingress, p, nodePort ports.Port) {
 			setPin(in, k, nodePort)
 		}
 	}
-	if nodePort != p {
-		c.detail("pin %d to node port %d", p, nodePort)
-		c.note("port %d is on node port %d", p, nodePort)
-	}
 }
 
 // nodePortFor returns the node port that a mapped number gets, or zero for no pin.
@@ -88,6 +94,9 @@ func (c *change) nodePortFor(in *ingress.Ingress, p, asked ports.Port) (ports.Po
 		if asked == 0 && c.base.sides[c.shown].in.Has(k) && in.Service.Type != ingress.TypeClusterIP {
 			asked = in.Pins[k].NodePort
 		}
+	}
+	if asked == 0 && in.Service.Type == ingress.TypeClusterIP && c.base.ledger().Pooled(p) {
+		c.unpin(p) // left from when the Service had node ports
 	}
 	if asked == 0 && (!in.Traits.CanPin || !in.IsNodePort() && !shared) {
 		return 0, nil

@@ -52,9 +52,11 @@ func (c *change) place(cl claim) (bool, error) {
 		return false, err
 	}
 	for _, k := range unmet {
-		if was, ok := in.Mappings[k]; !ok || cl.nodePort != 0 {
+		was, mapped := in.Mappings[k]
+		if !mapped || cl.nodePort != 0 {
 			c.pending[p] = cl.nodePort
-		} else if owner == "" && was.Namespace() != cl.targets[k.Protocol].Namespace {
+		}
+		if mapped && (owner == "" || owner != state.Owners[p]) && was.Namespace() != cl.targets[k.Protocol].Namespace {
 			if err := c.retargetCopies(k, was, cl.targets[k.Protocol]); err != nil {
 				return false, err
 			}
@@ -136,7 +138,8 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 	}
 	// Forcing a number over to another namespace ends its owner's claim; mending a target does not.
 	for _, k := range unmet {
-		if was, ok := c.in().Mappings[k]; ok && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace && !c.in().Has(k.Twin()) {
+		whole := !c.in().Has(k.Twin()) || slices.Contains(unmet, k.Twin())
+		if was := c.in().Mappings[k]; whole && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace {
 			holder = ""
 		}
 	}
@@ -217,7 +220,7 @@ func (c *change) unmap(k ports.Key) error {
 	c.result.Ports = append(c.result.Ports, c.remove(c.in(), k))
 	for _, s := range c.sides[1:] {
 		if s.in.Has(k) {
-			c.note("%s is still mapped in %s; unmap it there too, or run `portctl migrate` again", k, s.in.File)
+			c.note("%s is still mapped in %s; unmap it there too", k, s.in.File)
 		}
 	}
 	return nil

@@ -23,6 +23,8 @@ type repo struct {
 	blobs  map[string]store.Blob
 	parsed map[string]*yamledit.File
 	states map[string]*ledger.State
+	// stateFiles maps a file to the state files that are named after it.
+	stateFiles map[string][]string
 	// created are the files that this decision adds, as they start out.
 	created []store.File
 	// around are the files in which to look for other ingresses.

@@ -48,9 +48,11 @@ func (r Reserve) apply(c *change) error {
 }
 
 func (r Reserve) mayRenew(c *change, held []ports.Port) error {
-	if owner := c.ledger().Reservations[held[0]].Owner; owner != "" && owner != c.Owner && !c.Force {
-		return fault.New(fault.Refused, "the key %q belongs to the owner %q", r.Key, owner).
-			WithHint("choose another key, pass that name to --owner if it is yours, or override with --force")
+	for _, p := range held {
+		if owner := c.ledger().Reservations[p].Owner; owner != "" && owner != c.Owner && !c.Force {
+			return fault.New(fault.Refused, "the key %q belongs to the owner %q", r.Key, owner).
+				WithHint("choose another key, pass that name to --owner if it is yours, or override with --force")
+		}
 	}
 	if r.Count != 0 && r.Count != len(held) || !r.Ports.IsZero() && !slices.Equal(held, slices.Collect(r.Ports.All())) {
 		return fault.New(fault.Refused, "the key %q already holds other ports: %s", r.Key, ports.Join(held)).

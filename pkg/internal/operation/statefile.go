@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/loadbalancer"
 )
 
 const stateSuffix = "-state.json"
@@ -50,32 +51,52 @@ func (r *repo) state(name string) (*ledger.State, error) {
 		return nil, err
 	}
 	state, err := ledger.Decode(name, blob.Data, r.env.Now)
-	if err == nil {
-		r.states[name] = state
+	if err != nil {
+		return nil, err
 	}
-	return state, err
+	if kind := state.Settings.LoadBalancer; kind != "" && !slices.Contains(loadbalancer.Kinds(), loadbalancer.Kind(kind)) {
+		return nil, fault.New(fault.BadFile, "there is no load balancer %q", kind).At(name, 0).WithHint(`correct or remove "loadBalancer"`)
+	}
+	r.states[name] = state
+	return state, nil
+}
+
+// statesOf reads the state files that are named after a file, and returns their paths.
+func (r *repo) statesOf(file string) ([]string, error) {
+	names := slices.Compact(slices.Sorted(slices.Values(append([]string{file + stateSuffix}, r.stateFiles[file]...))))
+	if err := r.fetch(names...); err != nil {
+		return nil, err
+	}
+	var found []string
+	for _, name := range names {
+		if state, err := r.state(name); err != nil {
+			return nil, err
+		} else if state != nil {
+			found = append(found, name)
+		}
+	}
+	return found, nil
 }
 
 // stateOf returns the path of an ingress's state file and its content, which is new if the file is missing.
 // all are the candidates of the same file.
 func (r *repo) stateOf(c ingress.Candidate, all []ingress.Candidate) (string, *ledger.State, error) {
 	all = slices.DeleteFunc(slices.Clone(all), func(o ingress.Candidate) bool { return o.Rejected != nil })
-	free, ownerless := "", ""
-	for _, name := range statePaths(c) {
-		state, err := r.state(name)
-		switch {
-		case err != nil:
-			return "", nil, err
-		case state == nil:
-			if free == "" {
-				free = name
-			}
-		case state.Ingress == ledger.Object(c.Object), state.Legacy && (len(all) == 0 || all[0].Object == c.Object):
+	names, err := r.statesOf(c.File)
+	if err != nil {
+		return "", nil, err
+	}
+	ownerless := ""
+	for _, name := range names {
+		switch state := r.states[name]; {
+		case state.Legacy && name == c.File+stateSuffix && (len(all) == 0 || all[0].Object == c.Object),
+			state.Ingress == ledger.Object(c.Object):
 			return name, state, nil
 		case !state.Legacy && !slices.ContainsFunc(all, func(o ingress.Candidate) bool { return ledger.Object(o.Object) == state.Ingress }):
 			ownerless = name
 		}
 	}
+	free := slices.DeleteFunc(statePaths(c), func(name string) bool { return slices.Contains(names, name) })
 	switch {
 	case ownerless != "" && len(all) == 1:
 		// The ingress was renamed. Starting afresh would forget its reservations.
@@ -84,11 +105,11 @@ func (r *repo) stateOf(c ingress.Candidate, all []ingress.Candidate) (string, *l
 		return "", nil, fault.New(fault.BadFile, "this state file belongs to %s, which is no longer in %s",
 			ingress.Object(r.states[ownerless].Ingress), c.File).At(ownerless, 0).
 			WithHint(`if that ingress was renamed, correct "ingress" in the state file; if it is gone, delete the state file`)
-	case free == "":
+	case len(free) == 0:
 		return "", nil, fault.New(fault.BadFile, "every name for the state file of %s is taken", c.Object).At(c.File, c.Line).
 			WithHint("move it to a file of its own")
 	}
-	return free, ledger.New(ledger.Object(c.Object)), nil
+	return free[0], ledger.New(ledger.Object(c.Object)), nil
 }
 
 // hasState reports whether portctl has been used on the ingress. A fault counts, so that it gets reported.

@@ -12,8 +12,14 @@ import (
 // subject is what the rules see of one side, without the ingresses around it.
 func (w *workspace) subject(d *draft, s side) rules.Subject {
 	home := d.sides[d.home]
+	var sharing []*ingress.Ingress
+	for _, other := range d.sides {
+		if other.in != s.in {
+			sharing = append(sharing, other.in)
+		}
+	}
 	return rules.Subject{
-		In: s.in, State: home.state, StateFile: home.stateFile, StateText: w.blobs[home.stateFile].Data,
+		In: s.in, Sharing: sharing, State: home.state, StateFile: home.stateFile, StateText: w.blobs[home.stateFile].Data,
 		Mapped: d.mapped, Pooling: d.pooling(s), Now: w.env.Now,
 		LoadBalancer: loadbalancer.Kind(s.state.Settings.LoadBalancer),
 	}

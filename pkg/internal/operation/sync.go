@@ -35,8 +35,10 @@ func (s Sync) apply(c *change) error {
 	if err := c.grant(old, kept); err != nil {
 		return err
 	}
-	if err := s.avoidServices(c, len(fresh) > 0 || len(c.pending) > 0); err != nil {
-		return err
+	if len(fresh)+len(c.pending) > 0 {
+		if err := s.avoidNodePorts(c); err != nil {
+			return err
+		}
 	}
 	if err := c.grant(fresh, kept); err != nil {
 		return err
@@ -53,18 +55,14 @@ func (s Sync) apply(c *change) error {
 	return nil
 }
 
-// avoidServices keeps draws off the node ports that the input's own Services hold in the cluster.
-func (s Sync) avoidServices(c *change, drawing bool) error {
-	if !drawing || len(s.Input.NodePorts) == 0 {
-		return nil
+// avoidNodePorts keeps the change off the node ports that the input asks for, or that its own Services hold.
+func (s Sync) avoidNodePorts(c *change) error {
+	c.elsewhere = s.Input.NodePorts
+	taken := slices.Clone(s.Input.NodePorts)
+	for _, want := range s.Input.Wants {
+		taken = append(taken, want.NodePort)
 	}
-	n, err := c.known()
-	if err == nil {
-		for _, p := range s.Input.NodePorts {
-			n.hold(p, 0)
-		}
-	}
-	return err
+	return c.avoid(taken)
 }
 
 // wishes groups the wants: by number where they name one, else by target.

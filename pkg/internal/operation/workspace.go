@@ -6,6 +6,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ingress/nginx"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 )
@@ -13,7 +14,7 @@ import (
 // workspace is one ingress as read, with those that share its numbers since a migration.
 type workspace struct {
 	*repo
-	// asRead is never changed. Its first side is the ingress that the command is about.
+	// asRead is the draft before any request. Its first side is the ingress that the command is about.
 	asRead *draft
 	// others caches the ingresses that are only compared with.
 	others map[string][]*ingress.Ingress
@@ -100,70 +101,11 @@ func (r *repo) workspace(c ingress.Candidate, valuesPath string) (*workspace, er
 	}
 	d := &draft{mapped: ledger.Set{}}
 	d.add(first)
-	if to := first.state.MovedTo; to != nil {
-		home, ok, err := r.follow(*to)
-		if err == nil && (!ok || !r.blobs[home.stateFile].Exists) {
-			err = fault.New(fault.BadFile, "the ports of this ingress are recorded with %s in %s, and it or its state file is missing",
-				ingress.Object(to.Object), to.File).At(first.stateFile, 0).
-				WithHint(`if the Gateway was moved, move its state file with it and correct "movedTo" here`)
-		}
-		if err != nil {
-			return nil, err
-		}
-		d.home = 1
-		d.add(home)
-	}
-	return &workspace{repo: r, asRead: d, others: map[string][]*ingress.Ingress{}}, r.addSources(d)
-}
-
-// addSources loads the ingresses that were migrated to the home side, and forgets those that are gone.
-func (r *repo) addSources(d *draft) error {
-	var kept []ledger.Source
-	for _, source := range d.ledger().Sources {
-		s := d.sides[0]
-		if s.ref() != source.Ref {
-			var ok bool
-			var err error
-			if s, ok, err = r.follow(source.Ref); err != nil {
-				return err
-			} else if !ok {
-				continue
-			}
-			if s.ref() != d.sides[0].ref() {
-				d.add(s)
-			}
-		}
-		source.Ref = s.ref()
-		kept = append(kept, source)
-	}
-	d.ledger().Sources = kept
-	if d.home != 0 && d.source(d.sides[0]) == nil {
-		// It was moved to another path, together with its state file.
-		d.ledger().Sources = append(kept, ledger.Source{Ref: d.sides[0].ref()})
-	}
-	return nil
-}
-
-// follow loads the ingress that a state file points at. It reports false where that is gone.
-func (r *repo) follow(ref ledger.Ref) (side, bool, error) {
-	if err := r.fetchIngress(ref.File); err != nil || !r.blobs[ref.File].Exists {
-		return side{}, false, err
-	}
-	all, err := r.candidates(ref.File, "")
-	if err != nil {
-		return side{}, false, err
-	}
-	all = slices.DeleteFunc(all, func(c ingress.Candidate) bool { return c.Rejected != nil || c.Kind != ref.Kind })
-	i := slices.IndexFunc(all, func(c ingress.Candidate) bool { return refOf(c) == ref })
-	if i < 0 && len(all) != 1 {
-		return side{}, false, nil
-	}
-	s, err := r.load(all[max(i, 0)], "")
-	return s, true, err
+	return &workspace{repo: r, asRead: d, others: map[string][]*ingress.Ingress{}}, r.link(d)
 }
 
 func (r *repo) load(c ingress.Candidate, valuesPath string) (side, error) {
-	all, err := r.candidates(c.File, valuesPath)
+	all, err := r.candidates(c.File, cmp.Or(c.ValuesPath, valuesPath))
 	if err != nil {
 		return side{}, err
 	}
@@ -173,7 +115,11 @@ func (r *repo) load(c ingress.Candidate, valuesPath string) (side, error) {
 	}
 	s := side{state: state.Clone(), stateFile: name, candidate: c}
 	s.state.Ingress = ledger.Object(c.Object)
-	s.state.Settings.ValuesPath = cmp.Or(valuesPath, state.Settings.ValuesPath)
+	if recorded := state.Settings.ValuesPath; valuesPath != "" && recorded != "" && !nginx.SamePath(valuesPath, recorded) {
+		return side{}, fault.New(fault.Usage, "the state of %s is for the values below %q", c.Object, recorded).At(name, 0).
+			WithHint(`leave out --values-path, or correct "valuesPath" in the state file if the key was renamed`)
+	}
+	s.state.Settings.ValuesPath = cmp.Or(state.Settings.ValuesPath, c.ValuesPath, valuesPath)
 	s.in, err = c.Load(r, settingsOf(s.state))
 	return s, err
 }

@@ -43,7 +43,7 @@ func (s Subject) Service() loadbalancer.Service {
 		}
 	}
 	if s.In.IsNodePort() {
-		for _, p := range (&checker{Subject: s}).pool() {
+		for _, p := range s.pool() {
 			status := "reserved"
 			if s.State.Open.Has(p) {
 				status = "open"

@@ -9,17 +9,22 @@ import (
 )
 
 // Change returns the findings that a write adds. A fault that was there before is not among them.
-func Change(before, after Subject) []Finding {
+// d is how the two ingresses differ.
+func Change(before, after Subject, d ingress.Delta) []Finding {
 	c := standing(after)
 	if len(c.found) > 0 {
-		c.found = Beyond(c.found, standing(before).found)
+		was := standing(before)
+		// An unmap can shift the blame for a clash to another of its holders, which is nothing new.
+		for _, h := range was.holders() {
+			was.found = append(was.found, Finding{about: identity(NodePortClash, h.about())})
+		}
+		c.found = Beyond(c.found, was.found)
 	}
 	for i, f := range c.found {
 		if f.refusesIfNew {
 			c.found[i].Severity = Error
 		}
 	}
-	d := ingress.Diff(before.In, after.In)
 	c.defeated(d)
 	c.removals(d)
 	c.listeners(len(before.In.Mappings))

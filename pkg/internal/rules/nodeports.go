@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -41,8 +42,8 @@ type use struct {
 
 func (h holder) about() use { return use{h.number, fmt.Sprint(h.nodePort, " ", h)} }
 
-func (c *checker) pooled(p ports.Port) bool {
-	return c.Pooling && c.State.Pooled(p) && !c.Mapped.Has(p)
+func (s Subject) pooled(p ports.Port) bool {
+	return s.Pooling && s.State.Pooled(p) && !s.Mapped.Has(p)
 }
 
 func (c *checker) pins() {
@@ -155,12 +156,9 @@ func (c *checker) holders() []holder {
 }
 
 // pool returns the open and reserved numbers.
-func (c *checker) pool() []ports.Port {
-	all := c.State.Open.Sorted()
-	for p := range c.State.Reservations {
-		all = append(all, p)
-	}
-	return slices.DeleteFunc(all, func(p ports.Port) bool { return !c.pooled(p) })
+func (s Subject) pool() []ports.Port {
+	all := slices.AppendSeq(s.State.Open.Sorted(), maps.Keys(s.State.Reservations))
+	return slices.DeleteFunc(all, func(p ports.Port) bool { return !s.pooled(p) })
 }
 
 // foreignPin is a node port that another ingress holds.

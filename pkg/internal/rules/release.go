@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"sync"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
@@ -79,8 +80,9 @@ func Caveats(s Subject) []Finding {
 
 func (c *checker) state() {
 	const fix = "run `portctl check --fix`; the next write mends it too"
-	inState := func(f *Finding, p ports.Port, sections ...string) {
-		f.File, f.Line = c.StateFile, cmp.Or(ledger.LineOf(c.StateText, p, sections...), 1)
+	index := sync.OnceValue(func() ledger.Lines { return ledger.IndexLines(c.StateText) })
+	inState := func(f *Finding, p ports.Port, field string) {
+		f.File, f.Line = c.StateFile, cmp.Or(index()[field][p], 1)
 	}
 	for _, p := range c.State.Open.Sorted() {
 		if c.Mapped.Has(p) {
@@ -89,7 +91,7 @@ func (c *checker) state() {
 	}
 	for p, r := range c.State.Reservations {
 		if c.Mapped.Has(p) {
-			inState(c.add(DoubleClaim, Error, 0, p, "port %d is mapped, and the state also has it reserved", p).hint(fix), p, "reservations", "reserve")
+			inState(c.add(DoubleClaim, Error, 0, p, "port %d is mapped, and the state also has it reserved", p).hint(fix), p, "reservations")
 		} else if r.Expired(c.Now) {
 			inState(c.add(ExpiredReservation, Warning, 0, p, "the reservation of port %d has expired", p).hint(fix), p, "reservations")
 		}
@@ -97,6 +99,23 @@ func (c *checker) state() {
 	for p, owner := range c.State.Owners {
 		if !c.Mapped.Has(p) {
 			inState(c.add(StaleOwner, Warning, 0, p, "port %d has the owner %q, but is not mapped", p, owner).hint(fix), p, "owners")
+		}
+	}
+}
+
+// parties reports an unowned number that goes to two namespaces on the two sides of a migration.
+func (c *checker) parties() {
+	for _, other := range c.Sharing {
+		for k, m := range c.In.Mappings {
+			theirs := k
+			if !other.Has(k) && !c.In.Has(k.Twin()) {
+				theirs = k.Twin()
+			}
+			o := other.Mappings[theirs]
+			if c.State.Owners[k.Port] == "" && m.Namespace() != "" && o.Namespace() != "" && m.Namespace() != o.Namespace() {
+				c.add(DoubleClaim, Error, m.Line, k, "%s goes to %s here, and %s to %s in %s", k, m.Text, theirs, o.Text, other.File).
+					hint("unmap it on one side, or give both one target")
+			}
 		}
 	}
 }

@@ -95,6 +95,8 @@ type Subject struct {
 	Pooling bool
 	// LoadBalancer is the kind that was set, if any.
 	LoadBalancer loadbalancer.Kind
+	// Sharing are the other ingresses that share the state.
+	Sharing []*ingress.Ingress
 	// Peers are in the same cluster. Neighbours are in the same repo, and may be.
 	Peers, Neighbours []*ingress.Ingress
 	Now               time.Time
@@ -119,6 +121,7 @@ func standing(s Subject) *checker {
 	c.overrides()
 	c.deployment()
 	c.state()
+	c.parties()
 	return c
 }
 
@@ -132,10 +135,12 @@ type checker struct {
 func (c *checker) add(rule string, severity Severity, line int, about any, format string, args ...any) *Finding {
 	c.found = append(c.found, Finding{
 		Rule: rule, Severity: severity, File: c.In.File, Line: cmp.Or(line, c.In.Line, 1),
-		Message: fmt.Sprintf(format, args...), about: fmt.Sprint(rule, " ", about), Port: portOf(about),
+		Message: fmt.Sprintf(format, args...), about: identity(rule, about), Port: portOf(about),
 	})
 	return &c.found[len(c.found)-1]
 }
+
+func identity(rule string, about any) string { return fmt.Sprint(rule, " ", about) }
 
 func portOf(about any) ports.Port {
 	switch about := about.(type) {

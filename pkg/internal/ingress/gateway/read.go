@@ -40,6 +40,9 @@ func Find(name string, file *yamledit.File) []ingress.Candidate {
 	for _, doc := range file.Docs() {
 		if g, object := ingress.ObjectOf(doc); g == group && object.Kind == "Gateway" {
 			c := ingress.Candidate{Object: object, File: name, Line: doc.Get("kind").Line(), Successor: true}
+			if object.Name == "" {
+				c.Rejected = fault.New(fault.BadFile, "this Gateway has no name").At(name, c.Line).WithHint("set metadata.name")
+			}
 			c.Load = func(files ingress.Files, s ingress.Settings) (*ingress.Ingress, error) { return load(c, doc, files, s) }
 			found = append(found, c)
 		}

@@ -2,6 +2,7 @@
 package nginx
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 )
 
 const chartName = "ingress-nginx"
+
+// ValuesKind stands in for the kind of a values file, which has none.
+const ValuesKind = "values"
 
 // home is where one release's values live, and what the object around them says.
 type home struct {
@@ -30,6 +34,7 @@ type home struct {
 	rke2 bool
 
 	releaseName string
+	valuesPath  string
 	traits      ingress.Traits
 	overrides   []ingress.Override
 	evident     bool
@@ -45,7 +50,7 @@ func Find(name string, file *yamledit.File, valuesPath string) []ingress.Candida
 				h.rejected = fault.From(h.rejected).At(name, h.line)
 			}
 			found = append(found, ingress.Candidate{
-				Object: h.object, File: name, Line: h.line, Evident: h.evident, Rejected: h.rejected,
+				Object: h.object, File: name, Line: h.line, ValuesPath: h.valuesPath, Evident: h.evident, Rejected: h.rejected,
 				Load: func(_ ingress.Files, s ingress.Settings) (*ingress.Ingress, error) {
 					return h.load(name, file, s.ValuesPath)
 				},
@@ -72,6 +77,9 @@ func homes(file *yamledit.File, doc *yamledit.Node, valuesPath string) []home {
 	return nil
 }
 
+// SamePath reports whether two values paths mean the same. The chart's own name need not be given.
+func SamePath(a, b string) bool { return cmp.Or(a, chartName) == cmp.Or(b, chartName) }
+
 // isChart reports whether a chart's name, path or URL is that of ingress-nginx.
 func isChart(ref string) bool {
 	base, _, _ := strings.Cut(strings.TrimPrefix(path.Base(ref), "rke2-"), ":")
@@ -97,9 +105,13 @@ func anotherChart(object ingress.Object, chart string) error {
 // valuesFile takes a document that is no manifest for the chart's values, if its keys allow it.
 func valuesFile(doc *yamledit.Node, valuesPath string) []home {
 	h := home{
-		object: ingress.Object{Kind: "values"}, line: doc.Line(), base: doc, umbrella: true,
+		object: ingress.Object{Kind: ValuesKind}, line: doc.Line(), base: doc, umbrella: true,
 		evident: holdsChartKeys(doc.Get(chartName)),
 		traits:  ingress.Traits{ClientSideApply: "upgrade the release with server-side apply (Helm 4: --server-side=true)"},
+	}
+	if valuesPath != "" && valuesPath != chartName {
+		// An umbrella chart may have the chart several times, under aliases.
+		h.object.Name, h.valuesPath, h.evident = valuesPath, valuesPath, holdsChartKeys(doc.Get(strings.Split(valuesPath, ".")...))
 	}
 	foreign := slices.ContainsFunc(doc.Entries(), func(e yamledit.Entry) bool { return !isChartKey(e.Key.Text()) })
 	switch {
