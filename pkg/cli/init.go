@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -39,7 +40,7 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 	f.Var(flagOf(&verb.Pool.Cooldown, parseCooldown), "cooldown", "the `DURATION` before a freed number is drawn again (default 24h)")
 	f.Var(listOf(&verb.Peers, operation.CleanPath), "peer", "the `FILE` of another ingress in this cluster; may be repeated")
 	f.Var(optional(&verb.LoadBalancer, parseBalancer), "load-balancer", "the `KIND` in front; default: read from the Service")
-	f.Var(optional(&verb.RoutesFile, operation.CleanPath), "routes-file", "the `PATH` that a Gateway's routes go to")
+	f.Var(optional(&verb.RoutesFile, parseRoutesFile), "routes-file", "the `PATH` that a Gateway's routes go to")
 	f.Var(optional(&verb.RouteVersion, parseRouteVersion), "route-version", "the `VERSION` of new routes: v1 (default) or v1alpha2")
 	f.Var(optional(&verb.Namespace, parseNamespace), "namespace", "the `NS` of a Gateway, or of a created ingress (default ingress-nginx)")
 	f.BoolVar(&verb.Create, "create", false, "write a new ingress at --file")
@@ -81,6 +82,13 @@ func parseCooldown(text string) (*ledger.Duration, error) {
 func parseBalancer(text string) (string, error) {
 	kind, err := loadbalancer.ParseKind(text)
 	return string(kind), err
+}
+
+func parseRoutesFile(text string) (string, error) {
+	if ext := path.Ext(text); ext != ".yaml" && ext != ".yml" {
+		return "", fault.New(fault.Usage, "it is not the name of a YAML file").WithHint("give a path such as routes/l4.yaml")
+	}
+	return operation.CleanPath(text)
 }
 
 func parseRouteVersion(text string) (string, error) {

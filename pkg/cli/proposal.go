@@ -20,10 +20,18 @@ type proposalFlags struct {
 
 func (p *proposalFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&p.pushBranch, "push-branch", "", "push the commit to the branch `NAME` instead")
+	f.Var(flagOf(&p.pushBranch, parsePushBranch), "push-branch", "push the commit to the branch `NAME` instead")
 	f.BoolVar(&p.pullRequest, "pr", false, "push to a branch and open a pull request")
 	f.StringVar(&p.forge, "forge", "", "the `KIND` of host for --pr: github, gitlab, gitea or forgejo")
 	f.StringVar(&p.apiURL, "api-url", "", "the `URL` of the host's API for --pr")
+}
+
+// parsePushBranch keeps an unset variable from sending a change straight to the main branch.
+func parsePushBranch(text string) (string, error) {
+	if text == "" {
+		return "", fault.New(fault.Usage, "it is empty").WithHint("name the branch, or leave the flag out to push to the one that is read")
+	}
+	return text, nil
 }
 
 func (p *proposalFlags) proposing() bool { return p.pushBranch != "" || p.pullRequest }
