@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -53,6 +54,11 @@ func argoSource(source *yamledit.Node, object ingress.Object, valuesPath string)
 	if values.Kind() != yamledit.Map && helm.Get("values") != nil {
 		h.path, h.embedded, h.manifest = []string{"helm", "values"}, true, false
 		values, _ = helm.Get("values").Embedded() // load reports the error
+	} else if shadowed := helm.Get("values"); shadowed != nil {
+		root, _ := shadowed.Embedded() // Argo CD does not read it either
+		for _, protocol := range ports.Protocols() {
+			noteMisplaced(&h.traits, string(protocol)+" in helm.values, which valuesObject replaces,", root.Get(string(protocol)))
+		}
 	}
 	chart, repo, dir := source.Get("chart").Text(), source.Get("repoURL").Text(), source.Get("path").Text()
 	upstream := isChart(strings.TrimSuffix(repo, ".git")) && (strings.HasPrefix(repo, "oci://") || isChart(dir))

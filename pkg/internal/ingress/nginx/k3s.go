@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -20,14 +21,37 @@ func helmChart(doc *yamledit.Node, object ingress.Object) home {
 	if !h.evident {
 		h.rejected = anotherChart(object, chart)
 	}
-	h.traits.ClientSideApply = "after the rollout, check that the Service has both protocols; if not, delete it and let Helm make it again"
+	if !isTrue(spec.Get("serverSide")) {
+		h.traits.ClientSideApply = `set spec.serverSide: "true" where the Helm controller has that field; ` +
+			"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
+	}
 	for _, e := range spec.Get("set").Entries() {
 		h.soften(e.Key.Text(), "spec.set entry "+e.Key.Text(), e.Key.Line())
 	}
-	for _, field := range []string{"values", "valuesSecrets"} {
-		if n := spec.Get(field); n != nil {
-			h.traits.Unseen = append(h.traits.Unseen, ingress.Spot{What: "spec." + field, Line: n.Line()})
-		}
+	switch values := spec.Get("values"); {
+	case values.Kind() != yamledit.Map:
+	case strings.TrimSpace(spec.Get("valuesContent").Text()) == "":
+		h.path, h.embedded, h.manifest = []string{"spec", "values"}, false, true
+	default:
+		h.overriddenBy(values)
+	}
+	if n := spec.Get("valuesSecrets"); n != nil {
+		h.traits.Unseen = append(h.traits.Unseen, spot("spec.valuesSecrets", n))
 	}
 	return h
+}
+
+// overriddenBy records the entries of spec.values, which beat those of valuesContent.
+func (h *home) overriddenBy(values *yamledit.Node) {
+	h.traits.Unseen = append(h.traits.Unseen, spot("spec.values", values))
+	for _, protocol := range ports.Protocols() {
+		for _, path := range [][]string{{string(protocol)}, pinPath(protocol)} {
+			for _, e := range values.Get(path...).Entries() {
+				name := strings.Join(path, ".") + "." + e.Key.Text()
+				if o, ok := overrideOf(name, "spec.values entry "+name, e.Key.Line()); ok {
+					h.overrides = append(h.overrides, o)
+				}
+			}
+		}
+	}
 }

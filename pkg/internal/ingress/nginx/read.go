@@ -26,7 +26,7 @@ func (h home) load(name string, file *yamledit.File, valuesPath string) (*ingres
 		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{},
 		Sealed: ingress.Seal(name, file),
 	}}
-	r.in.Driver = r
+	r.in.Driver, r.in.Traits.Misplaced = r, slices.Clone(h.traits.Misplaced)
 	if err := r.locate(valuesPath); err != nil {
 		return nil, err
 	}
@@ -134,20 +134,20 @@ func (r *reader) readTraits() {
 	}
 	for _, parent := range [][]string{{"controller"}, {"controller", "service"}} {
 		for _, protocol := range ports.Protocols() {
-			r.noteMisplaced(strings.Join(parent, ".")+"."+string(protocol), r.values.Get(parent...).Get(string(protocol)))
+			noteMisplaced(t, strings.Join(parent, ".")+"."+string(protocol), r.values.Get(parent...).Get(string(protocol)))
 		}
 	}
 	if len(r.path) > 0 {
 		for _, protocol := range ports.Protocols() {
-			r.noteMisplaced(string(protocol)+" outside the chart's values", r.base.Get(r.path[:len(r.path)-1]...).Get(string(protocol)))
+			noteMisplaced(t, string(protocol)+" outside the chart's values", r.base.Get(r.path[:len(r.path)-1]...).Get(string(protocol)))
 		}
 	}
 }
 
-func (r *reader) noteMisplaced(what string, n *yamledit.Node) {
+func noteMisplaced(t *ingress.Traits, what string, n *yamledit.Node) {
 	for _, e := range n.Entries() {
 		if loosePort(e.Key.Text()) != 0 {
-			r.in.Traits.Misplaced = append(r.in.Traits.Misplaced, spot(what, e.Key))
+			t.Misplaced = append(t.Misplaced, spot(what, e.Key))
 			return
 		}
 	}
