@@ -2,6 +2,7 @@
 package expose
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -109,6 +110,10 @@ func (in *Input) read(name string, r io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(r, store.MaxFileSize+1))
 	if err != nil {
 		return err
+	}
+	if json.Valid(data) {
+		// JSON may escape a slash, and the YAML parser does not know that escape.
+		data = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(string(data)))
 	}
 	file, err := yamledit.Parse(name, data)
 	if err != nil {

@@ -65,10 +65,19 @@ func (c *change) place(cl claim) (bool, error) {
 			return false, err
 		}
 	}
+	if twin, ok := c.strayTwin(cl); ok && owner != state.Owners[p] {
+		c.note("%s to %s changes its owner too: a number belongs to one party on both protocols", twin, in.Mappings[twin].Describe())
+	}
 	c.refill = c.refill || state.Open.Has(p)
 	state.MarkMapped(p, owner)
 	c.mapped.Add(p)
 	return true, nil
+}
+
+// strayTwin returns the number's other protocol, where that is mapped and the claim leaves it out.
+func (c *change) strayTwin(cl claim) (ports.Key, bool) {
+	keys := cl.keys()
+	return keys[0].Twin(), len(keys) == 1 && c.in().Has(keys[0].Twin())
 }
 
 func write(in *ingress.Ingress, k ports.Key, target ports.Target) error {
@@ -147,9 +156,11 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 }
 
 func (c *change) mayReplace(cl claim, k ports.Key) error {
-	for _, s := range c.sides {
+	for i, s := range c.sides {
 		m, ok := s.in.Mappings[k]
-		if ok && m.Target != cl.targets[k.Protocol] && !cl.replace {
+		// A Gateway has no PROXY suffixes, so the two sides of a migration may differ in those.
+		same := m.Target == cl.targets[k.Protocol] || i > 0 && m.Target.Plain() == cl.targets[k.Protocol].Plain()
+		if ok && !same && !cl.replace {
 			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).At(s.in.File, m.Line).
 				WithHint("choose another port, or pass --replace to change its target")
 		}

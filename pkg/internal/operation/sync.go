@@ -164,6 +164,11 @@ func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 			}
 			w.port = run.First
 		}
+		// Taken over along with its number, it would be removed by the next run.
+		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.ledger().Owners[w.port] != c.Owner {
+			return w.blame(fault.New(fault.Refused, "port %d is also somebody else's on %s, which the input does not name", w.port, twin.Protocol).
+				WithHint("name both protocols to take the number over, or unmap %s first", twin))
+		}
 		changed, err := c.place(w.claim)
 		if err != nil {
 			return w.blame(err)
