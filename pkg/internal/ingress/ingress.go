@@ -47,6 +47,7 @@ type Ingress struct {
 	NodePorts []NodePort
 	OddKeys   []OddKey
 	Overrides []Override
+	Detached  []Detached
 	Traits    Traits
 
 	// Sealed says why no write is safe, or is nil.
@@ -164,6 +165,8 @@ type KeyProblem int
 const (
 	BadKey KeyProblem = iota
 	DuplicateKey
+	// DuplicateParent is the key of a port map itself, or of a map around it.
+	DuplicateParent
 	UnquotedKey
 	// TemplateKey is no fault, but hides which port is meant.
 	TemplateKey
@@ -196,6 +199,13 @@ type Override struct {
 // Covers reports whether the override beats the entry.
 func (o Override) Covers(k ports.Key) bool {
 	return (o.Key.Protocol == "" || o.Key.Protocol == k.Protocol) && (o.Key.Port == 0 || o.Key.Port == k.Port)
+}
+
+// Detached is a mapping whose listener and route no longer find each other.
+type Detached struct {
+	What, Hint string
+	File       string
+	Line       int
 }
 
 // Spot is something in the ingress file that a finding can point at.

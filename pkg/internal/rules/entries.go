@@ -11,8 +11,15 @@ import (
 const maxPortName = 15
 
 func (c *checker) keys() {
+	name := func(k ingress.OddKey) string { return fmt.Sprint(k.Map, " ", k.Text, " ", k.Key) }
+	twice := map[string]bool{}
 	for _, k := range c.In.OddKeys {
-		about := fmt.Sprint(k.Map, " ", k.Text, " ", k.Key)
+		if k.Problem == ingress.DuplicateKey {
+			twice[name(k)] = true
+		}
+	}
+	for _, k := range c.In.OddKeys {
+		about := name(k)
 		switch k.Problem {
 		case ingress.BadKey:
 			severity := Error
@@ -27,9 +34,15 @@ func (c *checker) keys() {
 		case ingress.DuplicateKey:
 			c.add(DuplicateKey, Error, k.Line, about, "port %s stands twice in %s", k.Text, k.Map).
 				hint("keep the entry that is meant and delete the other")
+		case ingress.DuplicateParent:
+			c.add(DuplicateKey, Error, k.Line, about, "the key %s stands twice, so what is under the first is lost", k.Text).
+				hint("join the two into one")
 		case ingress.UnquotedKey:
-			c.add(UnquotedKey, Error, k.Line, about, "the key %s in %s is not quoted, which fails kustomize build", k.Text, k.Map).
-				hint(`write "%s":, or run portctl check --fix --local`, k.Text)
+			f := c.add(UnquotedKey, Error, k.Line, about, "the key %s in %s is not quoted, which fails kustomize build", k.Text, k.Map).
+				hint(`write "%s":`, k.Text)
+			if !twice[about] {
+				f.Hint += ", or run portctl check --fix --local"
+			}
 		}
 	}
 }
@@ -94,6 +107,12 @@ func (c *checker) listenerLimit() {
 	limit, count := c.In.Traits.MaxListeners, c.In.Traits.OtherListeners+len(c.In.Mappings)
 	if limit > 0 && count > limit {
 		c.tooManyListeners(count)
+	}
+}
+
+func (c *checker) detachedRoutes() {
+	for _, d := range c.In.Detached {
+		c.add(DetachedRoute, Warning, d.Line, d.What, "%s", d.What).hint("%s", d.Hint).File = d.File
 	}
 }
 

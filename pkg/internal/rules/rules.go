@@ -41,6 +41,7 @@ const (
 	StaleOwner         = "stale-owner"
 	RestartOutage      = "restart-outage"
 	SharedNodePort     = "shared-node-port"
+	DetachedRoute      = "detached-route"
 )
 
 // Names returns every rule's name.
@@ -49,7 +50,7 @@ func Names() []string {
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, PortNameLength, DoubleClaim, ValuesOverride, ListenerLimit, NodePortClients, ClientSidePair,
 		ValuesFrom, PreserveValues, MisplacedMap, PatchOnly, Unpinned, OrphanPin, ExpiredReservation, StaleOwner,
-		RestartOutage, SharedNodePort,
+		RestartOutage, SharedNodePort, DetachedRoute,
 	}, loadbalancer.Rules()...)
 }
 
@@ -116,6 +117,7 @@ func standing(s Subject) *checker {
 	c.ownPorts()
 	c.portNames()
 	c.listenerLimit()
+	c.detachedRoutes()
 	c.pins()
 	c.nodePorts()
 	c.overrides()

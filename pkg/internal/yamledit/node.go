@@ -93,6 +93,14 @@ func (n *Node) Text() string {
 // IsString reports whether YAML reads the node as a string, unlike 53, true or 1.5.
 func (n *Node) IsString() bool { return n.Kind() == Scalar && n.resolved().tag == strTag }
 
+// DuplicateLine returns the line of the node's key if its map has that key twice, else 0.
+func (n *Node) DuplicateLine() int {
+	if n == nil || !n.duplicated {
+		return 0
+	}
+	return n.key.line
+}
+
 // Line returns the node's line in the file, or 0 for nil.
 func (n *Node) Line() int {
 	if n == nil {

@@ -78,6 +78,7 @@ func load(c ingress.Candidate, doc *yamledit.Node, files ingress.Files, s ingres
 		g.readListener(listener)
 	}
 	g.in.Traits.OtherListeners = len(list.Items()) - len(g.in.Mappings)
+	g.readDetached()
 	return g.in, nil
 }
 

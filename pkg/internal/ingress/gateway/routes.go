@@ -46,7 +46,7 @@ func (g *gateway) readRoutes(files ingress.Files) error {
 func (g *gateway) ownRoute(k ports.Key) (route, bool) {
 	name := g.routeName(k)
 	for _, r := range g.routes {
-		if r.Name == name && r.doc.Get("metadata", "labels", managedByLabel).Text() == manager && g.serves(r, k, listenerName(k)) {
+		if r.Name == name && r.managed() && g.serves(r, k, listenerName(k)) {
 			return r, true
 		}
 	}
@@ -61,6 +61,10 @@ func (g *gateway) serves(r route, k ports.Key, listener string) bool {
 		return ref.Get("name").Text() == g.in.Name && (g.namespace == "" || namespace == g.namespace) &&
 			matches("kind", "Gateway") && matches("sectionName", listener) && matches("port", k.Port.String())
 	})
+}
+
+func (r route) managed() bool {
+	return r.doc.Get("metadata", "labels", managedByLabel).Text() == manager
 }
 
 func (r route) backend() *yamledit.Node {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -47,17 +48,37 @@ func (g *gateway) Write(after *ingress.Ingress, files ingress.Files) {
 	}
 	for _, k := range d.Written() {
 		target := after.Mappings[k].Target
-		if was := g.in.Mappings[k]; was.Known() && !was.Foreign && was.Target.Namespace == target.Namespace {
-			r, _ := g.ownRoute(k)
-			for _, f := range backend(target) {
-				files.Editor(r.file).Set(r.backend(), []string{f.Key}, f.Value)
-			}
+		if g.retarget(k, target, files) {
 			continue
 		}
 		g.remove(k, files)
 		editor.Append(g.doc, []string{"spec", "listeners"}, g.listener(k, target))
 		files.Editor(g.routesFile()).AppendDoc(g.route(k, target))
 	}
+}
+
+// retarget changes portctl's listener and route in place, so that comments and added fields stay.
+// It reports false where they have to be written anew.
+func (g *gateway) retarget(k ports.Key, target ports.Target, files ingress.Files) bool {
+	was := g.in.Mappings[k]
+	if !was.Known() || was.Foreign {
+		return false
+	}
+	r, _ := g.ownRoute(k)
+	if was.Target.Namespace != target.Namespace {
+		listener := g.names[listenerName(k)]
+		// A reference without a namespace would move along with the route.
+		relative := slices.ContainsFunc(r.doc.Get("spec", "parentRefs").Items(), func(ref *yamledit.Node) bool { return ref.Get("namespace") == nil })
+		if relative || r.file != g.routesFile() || r.backend().Get("namespace") != nil || listener.Get(admittedPath()...) == nil {
+			return false
+		}
+		files.Editor(g.in.File).Set(listener, admittedPath(), yamledit.String(target.Namespace))
+		files.Editor(r.file).Set(r.doc, []string{"metadata", "namespace"}, yamledit.String(target.Namespace))
+	}
+	for _, f := range backend(target) {
+		files.Editor(r.file).Set(r.backend(), []string{f.Key}, f.Value)
+	}
+	return true
 }
 
 // remove deletes the key's listener and portctl's route for it. Hand-written routes stay.
@@ -78,7 +99,7 @@ func (g *gateway) listener(k ports.Key, t ports.Target) yamledit.Value {
 		yamledit.Field{Key: "port", Value: yamledit.Int(int(k.Port))},
 		object("allowedRoutes", object("namespaces",
 			text("from", "Selector"),
-			object("selector", object("matchLabels", text("kubernetes.io/metadata.name", t.Namespace))),
+			object("selector", object("matchLabels", text(namespaceLabel, t.Namespace))),
 		)),
 	)
 }

@@ -17,6 +17,8 @@ func pinPath(protocol ports.Protocol) []string { return append(pinParents(), str
 
 func (r *reader) readPortMaps() {
 	for _, protocol := range ports.Protocols() {
+		r.noteDuplicateParents([]string{string(protocol)}, false)
+		r.noteDuplicateParents(pinPath(protocol), true)
 		for _, e := range r.entries([]string{string(protocol)}, protocol, false) {
 			r.in.Mappings[e.key] = readMapping(e.value, e.line)
 		}
@@ -24,6 +26,19 @@ func (r *reader) readPortMaps() {
 			if pin, ok := readPin(e.value, e.line); ok {
 				r.in.Pins[e.key] = pin
 			}
+		}
+	}
+}
+
+// noteDuplicateParents notes a key that stands twice on the way to a map, and so hides entries.
+func (r *reader) noteDuplicateParents(path []string, ofPin bool) {
+	path = slices.Concat(r.path, path)
+	for i, key := range path {
+		line := r.base.Get(path[:i+1]...).DuplicateLine()
+		if line != 0 && !slices.ContainsFunc(r.in.OddKeys, func(o ingress.OddKey) bool { return o.Line == line && o.Text == key }) {
+			r.in.OddKeys = append(r.in.OddKeys, ingress.OddKey{
+				Problem: ingress.DuplicateParent, Map: strings.Join(path[:i], "."), Text: key, OfPin: ofPin, Line: line,
+			})
 		}
 	}
 }
