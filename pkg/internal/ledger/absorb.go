@@ -10,7 +10,8 @@ import (
 
 // Absorb takes over the numbers and pool settings of another ingress, given what each side maps.
 // It returns the numbers that the two have promised to different parties; the state is then unusable.
-func (s *State) Absorb(other *State, theirs, ours Set, oneNamespace func(ports.Port) bool) (clashes []string) {
+// A number that is owned on one side alone passes only where it was copied to the other by hand.
+func (s *State) Absorb(other *State, theirs, ours Set, copied func(ports.Port) bool) (clashes []string) {
 	keys := map[string]string{}
 	for _, r := range s.Reservations {
 		keys[r.Key] = r.SecretSHA256
@@ -30,7 +31,7 @@ func (s *State) Absorb(other *State, theirs, ours Set, oneNamespace func(ports.P
 			clashes = append(clashes, fmt.Sprintf("port %d is mapped on the old ingress and reserved on the Gateway", p))
 		}
 		mine, their := s.Owners[p], other.Owners[p]
-		if mine != their && ours.Has(p) && (mine != "" && their != "" || !oneNamespace(p)) {
+		if mine != their && ours.Has(p) && (mine != "" && their != "" || !copied(p)) {
 			clashes = append(clashes, fmt.Sprintf("port %d has the owner %q on the old ingress and %q on the Gateway", p, their, mine))
 		}
 		if their != "" {

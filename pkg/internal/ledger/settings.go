@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"portctl/pkg/internal/ports"
@@ -53,6 +54,12 @@ func (s PoolSettings) Over(base PoolSettings) PoolSettings {
 	s.Batch = cmp.Or(s.Batch, base.Batch)
 	s.Cooldown = cmp.Or(s.Cooldown, base.Cooldown)
 	return s
+}
+
+// Keeps reports whether s has every single value that is set in other.
+func (s PoolSettings) Keeps(other PoolSettings) bool {
+	other.Exclude = s.Exclude
+	return reflect.DeepEqual(other.Over(s), s)
 }
 
 // MinOpenOrDefault returns the size below which the pool is refilled.

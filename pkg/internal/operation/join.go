@@ -82,18 +82,10 @@ func join(d, gateway *draft, env Env) error {
 		d.unpin(p)
 	}
 	home.state.Tidy(env.Now, gateway.mapped)
-	oneNamespace := func(p ports.Port) bool {
-		namespaces := map[string]bool{}
-		for _, s := range append([]side{old}, gateway.sides...) {
-			for _, k := range p.Keys() {
-				if m, ok := s.in.Mappings[k]; ok {
-					namespaces[m.Namespace()] = true
-				}
-			}
-		}
-		return len(namespaces) == 1
+	copied := func(p ports.Port) bool {
+		return !slices.ContainsFunc(gateway.sides, func(s side) bool { return s.in.Maps(p) && !sameServices(old.in, s.in, p) })
 	}
-	if clashes := home.state.Absorb(old.state, d.mapped, gateway.mapped, oneNamespace); len(clashes) > 0 {
+	if clashes := home.state.Absorb(old.state, d.mapped, gateway.mapped, copied); len(clashes) > 0 {
 		return fault.New(fault.Refused, "the two ingresses have given the same numbers to different parties").WithDetails(clashes...).
 			WithHint("release or unmap each on one side first")
 	}
@@ -109,4 +101,15 @@ func join(d, gateway *draft, env Env) error {
 		}
 	}
 	return nil
+}
+
+// sameServices reports whether both send the number to the same Service on each protocol.
+func sameServices(a, b *ingress.Ingress, p ports.Port) bool {
+	for _, k := range p.Keys() {
+		x, y := a.Mappings[k].Target, b.Mappings[k].Target
+		if a.Has(k) != b.Has(k) || x.Namespace != y.Namespace || x.Service != y.Service {
+			return false
+		}
+	}
+	return true
 }

@@ -1,9 +1,11 @@
 package operation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -52,6 +54,8 @@ type migration struct {
 	carried      []ledger.Carried
 	// obstacles say what cannot be carried, and how to go on.
 	obstacles []string
+	// blocked are the mappings among them, as --skip takes them.
+	blocked []string
 }
 
 func (m Migrate) apply(c *change) error {
@@ -71,7 +75,11 @@ func (m Migrate) apply(c *change) error {
 	}
 	if len(run.obstacles) > 0 {
 		return fault.New(fault.Refused, "cannot carry everything to %s, so nothing was changed", run.gateway.Object).
-			WithDetails(run.obstacles...).WithHint("resolve each, or leave it on the old ingress with --skip tcp/53 (or --skip 53, for both protocols)")
+			WithDetails(run.obstacles...).
+			WithHint("resolve each, or leave it on the old ingress with --skip %s", cmp.Or(strings.Join(run.blocked, ","), "KEY"))
+	}
+	if stored := c.w.states[c.sides[c.home].stateFile]; stored != nil && !c.ledger().Settings.Keeps(stored.Settings.PoolSettings) {
+		c.note("the shared pool has the old ingress's settings, in place of the Gateway's; `portctl init` changes them")
 	}
 	for _, unseen := range run.old.Traits.Unseen {
 		c.note("%s may define ports that portctl cannot see, and so did not carry", unseen.What)
@@ -128,6 +136,8 @@ func (m *migration) oddKeys() {
 			m.note("skipped the key %q in %s", odd.Text, odd.Map)
 		case odd.Problem == ingress.DuplicateKey:
 			m.block(odd.Line, "%s stands twice; delete one", odd.Key)
+		case odd.Problem == ingress.DuplicateParent:
+			m.block(odd.Line, "the key %s stands twice, and the first may hide ports; join the two", odd.Text)
 		default:
 			m.block(odd.Line, "the key %q in %s is not a port; correct it, or pass --skip with that text", odd.Text, odd.Map)
 		}
@@ -157,10 +167,15 @@ func (m *migration) carry(k ports.Key) {
 		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, From: from.Text, To: target.String()}
 		m.copy(k, target)
 	}
-	if len(m.obstacles) == count {
-		m.carried = append(m.carried, was)
-		m.report(k)
+	if len(m.obstacles) > count {
+		m.blocked = append(m.blocked, fmt.Sprintf("%s/%d", k.Protocol, k.Port))
+		return
 	}
+	if known && !present {
+		m.note("%s was removed from the Gateway alone, and is copied again; to drop it, unmap it on the old ingress", k)
+	}
+	m.carried = append(m.carried, was)
+	m.report(k)
 }
 
 // translate returns the target as a route can have it.
