@@ -17,10 +17,8 @@ type change struct {
 	w    *workspace
 	base *draft
 
-	// summary is the commit's subject. While it is empty, nothing has changed.
-	summary string
-	details []string
-	result  Result
+	account
+	result Result
 
 	numbers *numbers
 	// refill is set by whatever takes from the pool.
@@ -35,6 +33,13 @@ type change struct {
 	shown int
 	// judged is set by a verb that holds itself against the rules.
 	judged bool
+}
+
+// account is what a change says in the commit message.
+type account struct {
+	// summary is the subject. While it is empty, nothing has changed.
+	summary string
+	details []string
 }
 
 func (c *change) run(verb Verb) error {

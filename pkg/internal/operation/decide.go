@@ -18,7 +18,8 @@ import (
 func (w *workspace) decide(requests []Request, probe bool) (Decision, error) {
 	d := Decision{Source: w.source()}
 	current, expired := w.tidied()
-	var done []*change
+	// Keeping whole changes would hold a copy of the state for every request of a batch.
+	var done []account
 	for _, request := range requests {
 		c := &change{draft: current.clone(), w: w, base: current, Guards: request.Guards}
 		err := c.run(request.Verb)
@@ -30,7 +31,7 @@ func (w *workspace) decide(requests []Request, probe bool) (Decision, error) {
 			continue
 		}
 		if c.result.Changed = c.summary != ""; c.result.Changed {
-			current, done = c.draft, append(done, c)
+			current, done = c.draft, append(done, c.account)
 		}
 		d.Results = append(d.Results, c.result)
 	}
@@ -98,7 +99,7 @@ func (w *workspace) render(d *draft) ([]Edit, error) {
 	return edits, nil
 }
 
-func message(done []*change, expired []ports.Port, source Source) (subject, body string) {
+func message(done []account, expired []ports.Port, source Source) (subject, body string) {
 	subject = done[0].summary
 	lines := slices.Clone(done[0].details)
 	if len(done) > 1 {
