@@ -114,6 +114,16 @@ func (m *model) reserve(t *rapid.T) {
 	}
 }
 
+func (m *model) reserveNamed(t *rapid.T) {
+	p, owner := m.genKey(t).Port, genOwner(t)
+	_, reserved := m.holder(p)
+	pinnable := !m.nodePort || ports.DefaultNodePorts().Contains(p) && !m.isNodePortOfAnother(t, p)
+	if r := m.do(Reserve{Ports: ports.Single(p)}, owner); m.expect(t, r, !reserved && !m.mapped(p) && pinnable) {
+		m.held[p] = hold{owner, r.Ports[0].Secret, m.env.Now.Add(ledger.DefaultTTL)}
+		delete(m.freed, p)
+	}
+}
+
 func (m *model) release(t *rapid.T) {
 	p, owner := m.genKey(t).Port, genOwner(t)
 	secret := m.genSecret(t, p)
@@ -261,7 +271,7 @@ func TestCommandsFollowTheModel(t *testing.T) {
 		m.expect(t, m.do(Init{Pool: ledger.PoolSettings{MinOpen: new(2), Batch: 3, Cooldown: new(ledger.Duration(cooldown))}}, ""), true)
 		t.Repeat(map[string]func(*rapid.T){
 			"": m.agrees, "reserve": m.reserve, "release": m.release, "map": m.mapPort, "map again": m.mapPort,
-			"auto": m.mapAuto, "unmap": m.unmap, "sync": m.sync, "round trip": m.roundTrip,
+			"auto": m.mapAuto, "unmap": m.unmap, "sync": m.sync, "round trip": m.roundTrip, "reserve named": m.reserveNamed,
 			"wait": func(t *rapid.T) {
 				m.env.Now = m.env.Now.Add(time.Duration(rapid.IntRange(1, 70).Draw(t, "minutes")) * time.Minute)
 			},
