@@ -98,6 +98,7 @@ func (m Migrate) apply(c *change) error {
 		c.did("share the ports with %s", run.gateway.Object)
 	}
 	if source.Cleared && !was.Cleared {
+		c.did("move the ports to %s", run.gateway.Object)
 		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.ledger().Pooled(k.Port) || c.mapped.Has(k.Port) })
 	}
 	sortRows(c.result.Ports)

@@ -231,7 +231,7 @@ func (c *change) unmap(k ports.Key) error {
 	c.result.Ports = append(c.result.Ports, c.remove(c.in(), k))
 	for _, s := range c.sides[1:] {
 		if s.in.Has(k) {
-			c.note("%s is still mapped in %s; unmap it there too", k, s.in.File)
+			c.note("%s is still mapped in %s, which keeps its number taken", k, s.in.File)
 		}
 	}
 	return nil
