@@ -29,6 +29,7 @@ type repo struct {
 	created []store.File
 	// around are the files in which to look for other ingresses.
 	around []string
+	others map[string][]other
 
 	editors map[string]*yamledit.Editor
 	edited  []string
@@ -38,6 +39,7 @@ func newRepo(ctx context.Context, snap store.Snapshot, env Env) *repo {
 	return &repo{
 		ctx: ctx, snap: snap, env: env,
 		blobs: map[string]store.Blob{}, parsed: map[string]*yamledit.File{}, states: map[string]*ledger.State{},
+		others: map[string][]other{},
 	}
 }
 

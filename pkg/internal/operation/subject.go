@@ -2,9 +2,11 @@ package operation
 
 import (
 	"slices"
+	"sync"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/loadbalancer"
 	"portctl/pkg/internal/rules"
 )
@@ -37,7 +39,7 @@ func (w *workspace) surround(subject rules.Subject, s side) (rules.Subject, erro
 		}
 		// What is wrong with another file is for its own check to say.
 		others, _ := w.ingressesOf(file)
-		subject.Neighbours = append(subject.Neighbours, slices.DeleteFunc(slices.Clone(others), func(o *ingress.Ingress) bool {
+		subject.Neighbours = append(subject.Neighbours, slices.DeleteFunc(others, func(o *ingress.Ingress) bool {
 			patched := o.Name == s.in.Name && (o.Traits.PatchOnly.What != "" || s.in.Traits.PatchOnly.What != "")
 			return patched || isSame(o, s.in)
 		})...)
@@ -64,25 +66,46 @@ func (w *workspace) peers(s side) ([]*ingress.Ingress, error) {
 
 func isSame(a, b *ingress.Ingress) bool { return a.File == b.File && a.Object == b.Object }
 
+// ingressesOf returns the file's ingresses but for the workspace's own. Callers must not change them.
 func (w *workspace) ingressesOf(file string) ([]*ingress.Ingress, error) {
-	if known, ok := w.others[file]; ok {
-		return known, nil
-	}
-	found, err := w.ingressesIn(Where{File: file})
+	others, err := w.othersIn(file)
 	if err != nil {
 		return nil, err
 	}
 	var all []*ingress.Ingress
-	for _, c := range found {
-		if c.Successor || refOf(c) == w.asRead.sides[0].ref() {
-			continue // a Gateway has no node ports to compare
+	for _, o := range others {
+		if o.ref == w.asRead.sides[0].ref() {
+			continue
 		}
-		s, err := w.load(c, "")
+		s, err := o.load()
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, s.in)
 	}
-	w.others[file] = all
 	return all, nil
+}
+
+// other is an ingress that is only compared with. It is loaded once, however many are checked against it.
+type other struct {
+	ref  ledger.Ref
+	load func() (side, error)
+}
+
+func (r *repo) othersIn(file string) ([]other, error) {
+	if known, ok := r.others[file]; ok {
+		return known, nil
+	}
+	found, err := r.ingressesIn(Where{File: file})
+	if err != nil {
+		return nil, err
+	}
+	var others []other
+	for _, c := range found {
+		if !c.Successor { // a Gateway has no node ports to compare
+			others = append(others, other{refOf(c), sync.OnceValues(func() (side, error) { return r.load(c, "") })})
+		}
+	}
+	r.others[file] = others
+	return others, nil
 }

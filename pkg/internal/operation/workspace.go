@@ -16,8 +16,6 @@ type workspace struct {
 	*repo
 	// asRead is the draft before any request. Its first side is the ingress that the command is about.
 	asRead *draft
-	// others caches the ingresses that are only compared with.
-	others map[string][]*ingress.Ingress
 }
 
 // side is an ingress and its own state file.
@@ -101,7 +99,7 @@ func (r *repo) workspace(c ingress.Candidate, valuesPath string) (*workspace, er
 	}
 	d := &draft{mapped: ledger.Set{}}
 	d.add(first)
-	return &workspace{repo: r, asRead: d, others: map[string][]*ingress.Ingress{}}, r.link(d)
+	return &workspace{repo: r, asRead: d}, r.link(d)
 }
 
 func (r *repo) load(c ingress.Candidate, valuesPath string) (side, error) {
