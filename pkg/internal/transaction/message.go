@@ -52,9 +52,9 @@ func checkAuthor(c Config) error {
 	return nil
 }
 
-func findAuthor(c Config) (gitremote.Author, error) {
+func findAuthor(c Config, link *access.Remote) (gitremote.Author, error) {
 	if c.AuthorName == "" || c.AuthorEmail == "" {
-		name, email := access.GitUser()
+		name, email := link.GitUser()
 		c.AuthorName = cmp.Or(c.AuthorName, strings.TrimSpace(name), "portctl")
 		c.AuthorEmail = cmp.Or(c.AuthorEmail, strings.TrimSpace(email), "portctl@localhost")
 	}

@@ -76,7 +76,7 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 // prepare fails on what is wrong with the setup before anything is pushed.
 func (w *writer) prepare(ctx context.Context) (err error) {
 	if w.author.Name == "" {
-		author, err := findAuthor(w.Config)
+		author, err := findAuthor(w.Config, w.link)
 		if err == nil {
 			w.signer, err = loadSigner(w.Config)
 		}

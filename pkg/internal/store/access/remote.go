@@ -150,8 +150,8 @@ func (r *Remote) logf(format string, args ...any) {
 }
 
 // GitUser returns the author that git would use in the current directory. Either part may be "".
-func GitUser() (name, email string) {
-	config, _ := gitconfig.Load() // Open reports a broken file
+func (r *Remote) GitUser() (name, email string) {
+	config := r.config
 	return cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), config.Get("author", "name"), config.Get("user", "name")),
 		cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), config.Get("author", "email"), config.Get("user", "email"), os.Getenv("EMAIL"))
 }

@@ -112,7 +112,10 @@ func TestGitUser(t *testing.T) {
 	t.Setenv("PATH", "")
 	want := func(want string) {
 		t.Helper()
-		if name, email := GitUser(); name+"|"+email != want {
+		r, err := Open("repo.git", Options{})
+		at.Check(t, err)
+		defer r.Close()
+		if name, email := r.GitUser(); name+"|"+email != want {
 			t.Errorf("got %s|%s, want %s", name, email, want)
 		}
 	}
