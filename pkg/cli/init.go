@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -85,7 +84,7 @@ func parseBalancer(text string) (string, error) {
 }
 
 func parseRoutesFile(text string) (string, error) {
-	if ext := path.Ext(text); ext != ".yaml" && ext != ".yml" {
+	if !operation.IsYAML(text) {
 		return "", fault.New(fault.Usage, "it is not the name of a YAML file").WithHint("give a path such as routes/l4.yaml")
 	}
 	return operation.CleanPath(text)

@@ -13,7 +13,6 @@ import (
 	"portctl/pkg/internal/httpapi"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/rules"
 )
 
 // serveFlags are the flags of serve. Of a write's, it has those that suit every request.
@@ -65,8 +64,7 @@ func (s *serveFlags) declare(cmd *cobra.Command) {
 	f.Var(flagOf(&s.maxQueue, parseCount), "max-queue", "answer 429 while `N` requests wait (default 1024)")
 	f.Var(flagOf(&s.maxBatch, parseCount), "max-batch", "put up to `N` requests in one commit (default 256)")
 	f.BoolVar(&s.guards.Strict, "strict", false, "refuse a request that causes a warning")
-	f.StringSliceVar(&s.guards.Allow, "allow", nil, "let this `RULE` pass in every request; may be repeated")
-	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(rules.Names(), cobra.ShellCompDirectiveNoFileComp))
+	s.allowFlag(cmd, "let this `RULE` pass in every request; may be repeated")
 	s.commitFlags.register(cmd)
 
 	// The pcloud allocator's flags.

@@ -58,11 +58,15 @@ func newWriter(a *app, cmd *cobra.Command) *writer {
 	f.BoolVar(&w.dryRun, "dry-run", false, "print the diff and change nothing")
 	f.BoolVar(&w.guards.Force, "force", false, "override an owner or a secret")
 	f.BoolVar(&w.guards.Strict, "strict", false, "treat warnings as errors")
-	f.StringSliceVar(&w.guards.Allow, "allow", nil, "let this `RULE` pass; may be repeated")
-	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(rules.Names(), cobra.ShellCompDirectiveNoFileComp))
+	w.allowFlag(cmd, "let this `RULE` pass; may be repeated")
 	w.commitFlags.register(cmd)
 	w.proposalFlags.register(cmd)
 	return w
+}
+
+func (w *writer) allowFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringSliceVar(&w.guards.Allow, "allow", nil, usage)
+	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(rules.Names(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 // prepare completes and checks the flags of a write.

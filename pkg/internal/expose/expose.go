@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/yamledit"
@@ -94,7 +95,7 @@ func isFolder(name string) bool {
 func isManifest(name string) bool {
 	ext := strings.ToLower(filepath.Ext(name))
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, ext) && !strings.HasPrefix(name, ".") &&
-		!strings.HasPrefix(name, "kustomization.") && !strings.HasSuffix(name, "-state.json")
+		!strings.HasPrefix(name, "kustomization.") && !strings.HasSuffix(name, ledger.Suffix)
 }
 
 func (in *Input) readFile(name string) error {

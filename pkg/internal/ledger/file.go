@@ -15,6 +15,9 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
+// Suffix ends the name of every state file.
+const Suffix = "-state.json"
+
 const (
 	version = 1
 	// Argo CD takes any JSON file with certain words in it for a manifest, unless it holds this marker.

@@ -184,7 +184,7 @@ func (b Balancer) checkProxy(svc Service, serving []Port) []Issue {
 	var issues []Issue
 	for _, p := range serving {
 		annotation := b.proxyAnnotation(svc, p)
-		if annotation == "" || p.AcceptsProxy || p.Status == statusHTTP {
+		if annotation == "" || p.AcceptsProxy || p.Status == StatusHTTP {
 			continue
 		}
 		hint := "unless the target expects that header, map the port with --accept-proxy (the suffix :PROXY)"

@@ -16,7 +16,7 @@ func service(t *testing.T, words string) Service {
 	t.Helper()
 	svc := Service{Type: typeLoadBalancer, Annotations: map[string]string{}}
 	for _, p := range []ports.Port{80, 443} {
-		svc.Ports = append(svc.Ports, Port{Key: ports.Key{Protocol: ports.TCP, Port: p}, Status: statusHTTP})
+		svc.Ports = append(svc.Ports, Port{Key: ports.Key{Protocol: ports.TCP, Port: p}, Status: StatusHTTP})
 	}
 	fields := map[string]*string{"type": &svc.Type, "class": &svc.Class, "policy": &svc.ExternalTrafficPolicy}
 	for word := range strings.FieldsSeq(words) {
@@ -40,7 +40,7 @@ func portsOf(t *testing.T, word string) (list []Port) {
 		t.Fatal(err)
 	}
 	for p := range r.All() {
-		if protocol == statusOpen || protocol == statusReserved {
+		if protocol == StatusOpen || protocol == StatusReserved {
 			for _, key := range p.Keys() {
 				list = append(list, Port{Key: key, NodePort: p, Status: protocol})
 			}

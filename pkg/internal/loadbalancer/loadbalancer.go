@@ -48,10 +48,14 @@ func ParseKind(s string) (Kind, error) {
 const (
 	typeLoadBalancer = "LoadBalancer"
 	typeNodePort     = "NodePort"
+)
 
-	statusHTTP     = "http"
-	statusOpen     = "open"
-	statusReserved = "reserved"
+// The statuses of a Port.
+const (
+	StatusHTTP     = "http"
+	StatusMapped   = "mapped"
+	StatusOpen     = "open"
+	StatusReserved = "reserved"
 )
 
 // Service is what a provider sees of the ingress.
@@ -78,7 +82,7 @@ type Port struct {
 }
 
 // pooled reports whether the port is only held, and not on the Service yet.
-func (p Port) pooled() bool { return p.Status == statusOpen || p.Status == statusReserved }
+func (p Port) pooled() bool { return p.Status == StatusOpen || p.Status == StatusReserved }
 
 // distinct returns the ports in order of number, each once.
 func (s Service) distinct() []Port {

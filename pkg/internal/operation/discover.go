@@ -24,7 +24,8 @@ const (
 	maxAround = 16
 )
 
-func isYAML(name string) bool {
+// IsYAML reports whether a file is named as YAML.
+func IsYAML(name string) bool {
 	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
 }
 
@@ -58,7 +59,7 @@ type listing struct {
 // list finds the YAML files with at least the given rank, and all that have a state file.
 func (r *repo) list(minRank int) (listing, error) {
 	paths, err := r.snap.List(r.ctx, func(name string) bool {
-		return strings.HasSuffix(name, stateSuffix) || isYAML(name) && (minRank == 0 || rank(name) >= minRank)
+		return strings.HasSuffix(name, ledger.Suffix) || IsYAML(name) && (minRank == 0 || rank(name) >= minRank)
 	})
 	l := listing{states: map[string][]string{}}
 	type ranked struct {
@@ -67,7 +68,7 @@ func (r *repo) list(minRank int) (listing, error) {
 	}
 	var others []ranked
 	for _, name := range paths {
-		if !strings.HasSuffix(name, stateSuffix) {
+		if !strings.HasSuffix(name, ledger.Suffix) {
 			others = append(others, ranked{name, rank(name)})
 			continue
 		}
@@ -105,7 +106,7 @@ func (r *repo) prefetch(file string) error {
 	}
 	others := slices.DeleteFunc(slices.Clone(l.files), func(name string) bool { return name == file })
 	r.around = append(others[:min(len(others), maxAround)], file)
-	return r.fetch(slices.Concat(l.withStates(r.around), gateway.Kustomizations(file), []string{file + stateSuffix})...)
+	return r.fetch(slices.Concat(l.withStates(r.around), gateway.Kustomizations(file), []string{file + ledger.Suffix})...)
 }
 
 // survey is the ingresses in some files, and the files that may hold one but cannot be read.
@@ -124,7 +125,7 @@ func (r *repo) survey(files []string, l listing, where Where, gateways bool) (su
 	namesChart := regexp.MustCompile(`(?m)^\s*"?chart"?: *["']?\S*ingress-nginx["']?\s*(#.*)?$`)
 	for _, file := range files {
 		data, hasState := r.blobs[file].Data, l.states[file] != nil
-		if promising := hasState && isYAML(file) || mayHoldIngress(data); !promising || !r.blobs[file].Exists {
+		if promising := hasState && IsYAML(file) || mayHoldIngress(data); !promising || !r.blobs[file].Exists {
 			continue
 		}
 		all, err := r.candidates(file, where.ValuesPath)
@@ -222,7 +223,7 @@ func (r *repo) fetchIngress(files ...string) error {
 	var paths []string
 	for _, file := range files {
 		if clean, err := CleanPath(file); err == nil && clean == file {
-			paths = append(append(paths, file, file+stateSuffix), gateway.Kustomizations(file)...)
+			paths = append(append(paths, file, file+ledger.Suffix), gateway.Kustomizations(file)...)
 		}
 	}
 	return r.fetch(paths...)

@@ -31,7 +31,7 @@ func (i Init) open(r *repo, where Where) (*workspace, error) {
 	if err := r.prefetch(where.File); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{where.File, where.File + stateSuffix} {
+	for _, name := range []string{where.File, where.File + ledger.Suffix} {
 		if blob, err := r.blob(name); err != nil {
 			return nil, err
 		} else if blob.Exists {

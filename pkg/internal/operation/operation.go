@@ -98,7 +98,7 @@ type Edit struct {
 
 // Redacted returns Old for showing: a state file of the pcloud allocator has secrets in clear.
 func (e Edit) Redacted() []byte {
-	if strings.HasSuffix(e.Path, stateSuffix) {
+	if strings.HasSuffix(e.Path, ledger.Suffix) {
 		return ledger.Redact(e.Old)
 	}
 	return e.Old

@@ -11,8 +11,6 @@ import (
 	"portctl/pkg/internal/loadbalancer"
 )
 
-const stateSuffix = "-state.json"
-
 // fileOfState returns the ingress file that a state file is named after.
 func fileOfState(name string) string {
 	dir, base := path.Split(name)
@@ -21,7 +19,7 @@ func fileOfState(name string) string {
 			return dir + stem + ext
 		}
 	}
-	return strings.TrimSuffix(name, stateSuffix)
+	return strings.TrimSuffix(name, ledger.Suffix)
 }
 
 // statePaths returns where an ingress's state may be, in the order in which the places are taken.
@@ -32,10 +30,10 @@ func statePaths(c ingress.Candidate) []string {
 		}
 		return '_'
 	}
-	paths := []string{c.File + stateSuffix}
+	paths := []string{c.File + ledger.Suffix}
 	for _, name := range []string{c.Name, c.Namespace + "-" + c.Name} {
 		if c.Name != "" {
-			paths = append(paths, c.File+"-"+strings.Map(safe, name)+stateSuffix)
+			paths = append(paths, c.File+"-"+strings.Map(safe, name)+ledger.Suffix)
 		}
 	}
 	return paths
@@ -63,7 +61,7 @@ func (r *repo) state(name string) (*ledger.State, error) {
 
 // statesOf reads the state files that are named after a file, and returns their paths.
 func (r *repo) statesOf(file string) ([]string, error) {
-	names := slices.Compact(slices.Sorted(slices.Values(append([]string{file + stateSuffix}, r.stateFiles[file]...))))
+	names := slices.Compact(slices.Sorted(slices.Values(append([]string{file + ledger.Suffix}, r.stateFiles[file]...))))
 	if err := r.fetch(names...); err != nil {
 		return nil, err
 	}
@@ -89,7 +87,7 @@ func (r *repo) stateOf(c ingress.Candidate, all []ingress.Candidate) (string, *l
 	ownerless := ""
 	for _, name := range names {
 		switch state := r.states[name]; {
-		case state.Legacy && name == c.File+stateSuffix && (len(all) == 0 || all[0].Object == c.Object),
+		case state.Legacy && name == c.File+ledger.Suffix && (len(all) == 0 || all[0].Object == c.Object),
 			state.Ingress == ledger.Object(c.Object):
 			return name, state, nil
 		case !state.Legacy && !slices.ContainsFunc(all, func(o ingress.Candidate) bool { return ledger.Object(o.Object) == state.Ingress }):

@@ -34,7 +34,7 @@ func (w *workspace) surround(subject rules.Subject, s side) (rules.Subject, erro
 		return subject, err
 	}
 	for _, file := range w.around {
-		if !mayHoldIngress(w.blobs[file].Data) && !w.blobs[file+stateSuffix].Exists {
+		if !mayHoldIngress(w.blobs[file].Data) && !w.blobs[file+ledger.Suffix].Exists {
 			continue
 		}
 		// What is wrong with another file is for its own check to say.

@@ -32,21 +32,21 @@ func (s Subject) Service() loadbalancer.Service {
 		svc.Ports = append(svc.Ports, loadbalancer.Port{Key: k, NodePort: nodePort, Status: status, AcceptsProxy: accepts})
 	}
 	for _, web := range s.In.Service.Web {
-		add(ports.Key{Protocol: ports.TCP, Port: web.Port}, web.NodePort, "http")
+		add(ports.Key{Protocol: ports.TCP, Port: web.Port}, web.NodePort, loadbalancer.StatusHTTP)
 	}
 	keys := ingress.Sorted(s.In.Mappings)
 	for _, protocol := range ports.Protocols() {
 		for _, k := range keys {
 			if k.Protocol == protocol {
-				add(k, s.In.Pins[k].NodePort, "mapped")
+				add(k, s.In.Pins[k].NodePort, loadbalancer.StatusMapped)
 			}
 		}
 	}
 	if s.In.IsNodePort() {
 		for _, p := range s.pool() {
-			status := "reserved"
+			status := loadbalancer.StatusReserved
 			if s.State.Open.Has(p) {
-				status = "open"
+				status = loadbalancer.StatusOpen
 			}
 			for _, k := range p.Keys() {
 				add(k, p, status)

@@ -12,6 +12,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/forge"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 )
@@ -103,7 +104,7 @@ func (w *writer) fingerprint(change store.Change) string {
 	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, ""), w.author.Name, w.author.Email, w.signer != nil)
 	for _, file := range change.Files {
 		data := file.Data
-		if strings.HasSuffix(file.Path, "-state.json") {
+		if strings.HasSuffix(file.Path, ledger.Suffix) {
 			data = volatile.ReplaceAll(data, nil)
 		}
 		fmt.Fprintf(sum, "%q %x\n", file.Path, sha256.Sum256(data))
