@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"portctl/pkg/internal/gittest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestManyReserveAtOnce(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"portctl/pkg/internal/gittest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
-	"portctl/pkg/internal/gittest"
-	"portctl/pkg/internal/httpapi/apitest"
+	"portctl/pkg/internal/testkit/apitest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func servedRepo(t *testing.T) *gittest.Repo {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func request() Request {

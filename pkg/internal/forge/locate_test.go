@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/fault"
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func config(remote, kind, api string) Config {

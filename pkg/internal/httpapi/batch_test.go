@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"portctl/pkg/internal/gittest"
-	"portctl/pkg/internal/httpapi/apitest"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/testkit/apitest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestWaitingRequestsShareACommit(t *testing.T) {

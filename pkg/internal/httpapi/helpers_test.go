@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"portctl/pkg/internal/gittest"
-	"portctl/pkg/internal/httpapi/apitest"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/testkit/apitest"
+	"portctl/pkg/internal/testkit/gittest"
 	"portctl/pkg/internal/transaction"
 )
 

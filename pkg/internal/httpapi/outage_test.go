@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
-	"portctl/pkg/internal/httpapi/apitest"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/testkit/apitest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 // reserveOnceBack asks until git is fast enough for a short timeout.

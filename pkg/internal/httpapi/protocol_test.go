@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestReserveAllocateRemove(t *testing.T) {

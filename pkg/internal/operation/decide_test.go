@@ -7,8 +7,8 @@ import (
 
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestOneBadRequestFailsAlone(t *testing.T) {

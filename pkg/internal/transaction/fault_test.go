@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func brisk() timing {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestAppendixCannotForgeOrHideTrailers(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 // withState adds a state file that differs at every call, as the real one does.

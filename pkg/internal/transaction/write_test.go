@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestWriteMakesOneCommit(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/fault"
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 const refs = "/info/refs?service=git-upload-pack"

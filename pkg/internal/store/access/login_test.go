@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 // loggingHelper answers "get" with the password in ~/password, and logs every call.

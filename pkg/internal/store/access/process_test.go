@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func TestLocalRepoOffersFiltersEvenInsideAHook(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/fault"
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 const token = "s3cret-token-value"

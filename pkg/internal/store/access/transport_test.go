@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func TestPrivateCA(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }

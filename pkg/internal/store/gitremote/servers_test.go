@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"portctl/pkg/internal/gittest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 const bulk = 300 << 10

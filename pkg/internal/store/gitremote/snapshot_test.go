@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func oddRepo(t *testing.T) *gittest.Repo {

@@ -14,7 +14,7 @@ import (
 	"github.com/hiddeco/sshsig"
 
 	"portctl/pkg/internal/store/access"
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 // These tests verify with the libraries. The e2e tests verify with git, ssh-keygen and gpg.

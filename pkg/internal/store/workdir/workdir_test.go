@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/gittest"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func git(t *testing.T, args ...string) string {

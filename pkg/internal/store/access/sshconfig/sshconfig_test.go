@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	at "portctl/pkg/internal/store/access/accesstest"
+	at "portctl/pkg/internal/testkit/accesstest"
 )
 
 func TestResolve(t *testing.T) {

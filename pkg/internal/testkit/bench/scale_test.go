@@ -1,0 +1,96 @@
+//go:build bench && unix
+
+package bench
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"portctl/pkg/internal/testkit/gittest"
+)
+
+func TestManyWriters(t *testing.T) {
+	const writers = 32
+	s := medium().serve(t)
+	base := s.Tip("main")
+	attemptLine := regexp.MustCompile(`attempt \d+ on `)
+	attempts, times := make([]int, writers), make([]time.Duration, writers)
+	var group sync.WaitGroup
+	start := time.Now()
+	for i := range writers {
+		argv := s.portctl(t, "map tcp auto app/web-%d:80 --file %s --verbose", i, ingressFile)
+		group.Go(func() {
+			out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput()
+			if err != nil {
+				t.Errorf("%v:\n%s", err, out)
+			}
+			attempts[i], times[i] = len(attemptLine.FindAll(out, -1)), time.Since(start)
+		})
+	}
+	group.Wait()
+
+	total := 0
+	for _, n := range attempts {
+		total += n
+	}
+	slices.Sort(times)
+	mean, landed := float64(total)/writers, len(s.Commits(base+"..main"))
+	figures := newTable("attempts", "most by one writer", "half done after", "all done after")
+	figures.row("%d | %d | %.1f s | %.1f s", total, slices.Max(attempts), times[writers/2].Seconds(), times[writers-1].Seconds())
+	targets := newTargets()
+	targets.target("at most 5 attempts a writer, none failing", mean <= 5 && landed == writers, "%.1f, with %d of %d landed", mean, landed, writers)
+	show("32 writers at once on medium", figures, targets)
+}
+
+func TestManyMappings(t *testing.T) {
+	figures, costs := newTable("mappings", "ms", "CPU ms", "peak MiB"), map[int]cost{}
+	for _, mappings := range []int{1000, 10000} {
+		s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(mappings)}))
+		var all []cost
+		for i := range runs {
+			all = append(all, s.measure(t, "", s.portctl(t, "map tcp auto app/web-%d:80 --file %s", i, ingressFile)))
+		}
+		c := median(all)
+		costs[mappings] = c
+		figures.row("%d | %d | %d | %.0f", mappings, c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib())
+	}
+	few, many := costs[1000], costs[10000]
+	cpu, memory := float64(many.CPU)/float64(few.CPU), many.mib()/few.mib()
+	targets := newTargets()
+	targets.target("10,000: under one CPU-second", many.CPU < time.Second, "%.2f s", many.CPU.Seconds())
+	targets.target("10,000: at most 12x the CPU and memory of 1,000", max(cpu, memory) <= 12, "%.1fx and %.1fx", cpu, memory)
+	show("One map among many", figures, targets)
+}
+
+func TestSyncOfManyServices(t *testing.T) {
+	var input strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&input, `---
+apiVersion: v1
+kind: Service
+metadata:
+  name: service-%d
+  annotations:
+    portctl/expose: "true"
+spec:
+  ports:
+  - name: main
+    port: 8080
+`, i)
+	}
+	var all []cost
+	for range runs {
+		s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(10)}))
+		all = append(all, s.measure(t, input.String(), s.portctl(t, "sync -f - --owner app --namespace app --file %s", ingressFile)))
+	}
+	c := median(all)
+	targets := newTargets()
+	targets.target("one commit within a second", c.Wall <= time.Second, "%d ms, %d ms of CPU, %.0f MiB", c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib())
+	show("Sync of 1,000 Services", targets)
+}

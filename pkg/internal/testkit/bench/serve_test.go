@@ -1,0 +1,99 @@
+//go:build bench && unix
+
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"portctl/pkg/internal/testkit/apitest"
+	"portctl/pkg/internal/testkit/gittest"
+)
+
+const (
+	serveClients  = 64
+	serveMappings = 1000
+)
+
+// startServer serves an ingress with many mappings, with git at a distance.
+func startServer(t *testing.T, flags ...string) (*apitest.Process, site) {
+	s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(serveMappings)}))
+	t.Setenv("PORTCTL_TOKEN", token)
+	return apitest.Start(t, append(flags, "--repo", s.URL, "--file", ingressFile, "--timeout=2m")...), s
+}
+
+// load is the latency of each operation in a run, in order, and the time of them all.
+type load struct {
+	latencies []time.Duration
+	wall      time.Duration
+}
+
+func (l load) rate() float64 { return float64(len(l.latencies)) / l.wall.Seconds() }
+
+func (l load) percentile(p int) int64 { return l.latencies[(len(l.latencies)-1)*p/100].Milliseconds() }
+
+// drive has the clients share this many rounds of reserve, allocate and remove.
+func drive(t *testing.T, server *apitest.Process, rounds int64) (l load) {
+	var mu sync.Mutex
+	timed := func(call func() apitest.Reply) {
+		start := time.Now()
+		call().Want(t, 200)
+		mu.Lock()
+		defer mu.Unlock()
+		l.latencies = append(l.latencies, time.Since(start))
+	}
+	var group sync.WaitGroup
+	var begun atomic.Int64
+	start := time.Now()
+	for i := range serveClients {
+		group.Go(func() {
+			for service := fmt.Sprint("app/web-", i); begun.Add(1) <= rounds && !t.Failed(); {
+				var held apitest.Reservation
+				timed(func() apitest.Reply { held = server.Reserve(); return held.Reply })
+				timed(func() apitest.Reply { return server.Allocate(held.Port, service, held.Secret) })
+				timed(func() apitest.Reply { return server.Remove(held.Port, service) })
+			}
+		})
+	}
+	group.Wait()
+	l.wall = time.Since(start)
+	slices.Sort(l.latencies)
+	return l
+}
+
+func TestServeThroughput(t *testing.T) {
+	figures := newTable("requests in a commit", "operations", "commits", "operations/s", "median ms", "99th percentile ms")
+	run := func(name string, rounds int64, flags ...string) float64 {
+		server, s := startServer(t, flags...)
+		base := s.Tip("main")
+		l := drive(t, server, rounds)
+		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(l.latencies), len(s.Commits(base+"..main")), l.rate(), l.percentile(50), l.percentile(99))
+		return l.rate()
+	}
+	batched, single := run("all that wait", 16*serveClients), run("one (`--max-batch 1`)", serveClients, "--max-batch=1")
+	targets := newTargets()
+	targets.target("at least 100 operations a second", batched >= 100, "%.0f, or %.0fx a commit per request", batched, batched/single)
+	show("serve: 64 clients, 1,000 mappings", figures, targets)
+}
+
+func TestServeMemory(t *testing.T) {
+	const stages, rounds = 5, 667
+	server, _ := startServer(t)
+	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
+	var resident []float64
+	for stage := 1; stage <= stages; stage++ {
+		l := drive(t, server, rounds)
+		// Only Linux reports the resident size. The heap goal is twice what the last collection found alive.
+		resident = append(resident, server.Metric("process_resident_memory_bytes")/(1<<20))
+		figures.row("%d | %.0f | %.0f | %.0f | %.0f", stage*len(l.latencies), l.rate(), resident[stage-1],
+			server.Metric("go_memstats_next_gc_bytes")/(1<<20), server.Metric("go_goroutines"))
+	}
+	growth := resident[stages-1] / resident[0]
+	targets := newTargets()
+	targets.target("flat: the last within 1.25x of the first", growth <= 1.25, "%.2fx", growth)
+	show("serve: memory over 10,000 operations", figures, targets)
+}
