@@ -84,3 +84,17 @@ func Place(file string, line int) string {
 	}
 	return fmt.Sprintf("%s:%d", file, line)
 }
+
+// Position is where something is written. The zero value is nowhere, and a line of 0 is the whole file.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return Place(p.File, p.Line) }
+
+// IsZero reports whether the position is nowhere.
+func (p Position) IsZero() bool { return p == Position{} }
+
+// In sets the place.
+func (e *Error) In(p Position) *Error { return e.At(p.File, p.Line) }

@@ -6,6 +6,8 @@
 // returns it only if its tree is the original one with the drafts applied.
 package yamledit
 
+import "portctl/pkg/internal/fault"
+
 // Kind is the shape of a node.
 type Kind int
 
@@ -47,6 +49,7 @@ type Node struct {
 	key    *Node   // set on the values of a map
 	kids   []*Node // a map's values or a list's items
 	target *Node   // what an alias names
+	origin *Node   // set on a derived node: the written one that it stands for
 
 	index  map[string]*Node // the last value of each key, in large maps only
 	twin   *Node            // the previous value with the same key
@@ -107,6 +110,14 @@ func (n *Node) Line() int {
 		return 0
 	}
 	return n.line
+}
+
+// Position returns the node's file and line, which are zero for nil.
+func (n *Node) Position() fault.Position {
+	if n == nil {
+		return fault.Position{}
+	}
+	return fault.Position{File: n.src.name, Line: n.line}
 }
 
 // Items returns a list's items. The caller must not change the slice.

@@ -22,7 +22,7 @@ func (e *Editor) exists(n *Node, path []string) bool {
 
 // draft returns n's draft, once it is known that all around n may change.
 func (e *Editor) draft(n *Node) (*draft, error) {
-	if n == nil {
+	if n == nil || n.origin != nil {
 		return nil, errNoNode
 	}
 	if outer := n.outer(); outer != nil {

@@ -1,0 +1,188 @@
+// Package repofiles is the files of one commit: fetched in batches, parsed once, and edited.
+package repofiles
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Files reads and parses each file of a snapshot once. It is not safe for concurrent use.
+type Files struct {
+	*stored
+	// changed are the files that With has laid over the snapshot.
+	changed map[string]*file
+	paths   []string
+}
+
+// stored is what all Files of one snapshot share.
+type stored struct {
+	ctx    context.Context
+	snap   store.Snapshot
+	listed []string
+	files  map[string]*file
+}
+
+type file struct {
+	store.Blob
+	yaml    *yamledit.File
+	yamlErr error
+}
+
+// Open lists the files of a snapshot, and reads none yet.
+func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
+	paths, err := snap.List(ctx, func(string) bool { return true })
+	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}}, paths: paths}, err
+}
+
+// With returns the files as the edits leave them. What was read and parsed of the others is shared.
+func (f *Files) With(edits ...Edit) *Files {
+	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths}
+	maps.Copy(after.changed, f.changed)
+	for _, e := range edits {
+		after.changed[e.Path] = &file{Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
+		switch i, listed := slices.BinarySearch(after.paths, e.Path); {
+		case listed && e.Deleted:
+			after.paths = slices.Concat(after.paths[:i], after.paths[i+1:])
+		case !listed && !e.Deleted:
+			after.paths = slices.Concat(after.paths[:i], []string{e.Path}, after.paths[i:])
+		}
+	}
+	return after
+}
+
+// Paths returns the sorted paths of all regular files. Callers must not change it.
+func (f *Files) Paths() []string { return f.paths }
+
+// Has reports whether there is a regular file at the path.
+func (f *Files) Has(name string) bool {
+	_, found := slices.BinarySearch(f.paths, name)
+	return found
+}
+
+// Below returns the paths at any depth below a folder. The root is "." or "".
+func (f *Files) Below(dir string) []string {
+	if dir == "." || dir == "" {
+		return f.paths
+	}
+	first, _ := slices.BinarySearch(f.paths, dir+"/")
+	end, _ := slices.BinarySearch(f.paths, dir+"0") // the character after the slash
+	return f.paths[first:end]
+}
+
+// Fetch reads the files that are not known yet, in one round trip.
+func (f *Files) Fetch(paths ...string) error {
+	wanted := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return f.known(name) != nil })
+	if wanted = slices.Compact(slices.Sorted(slices.Values(wanted))); len(wanted) == 0 {
+		return nil
+	}
+	blobs, err := f.snap.Read(f.ctx, wanted...)
+	if err != nil {
+		return err
+	}
+	for i, name := range wanted {
+		f.files[name] = &file{Blob: blobs[i]}
+	}
+	return nil
+}
+
+func (f *Files) known(name string) *file {
+	if changed := f.changed[name]; changed != nil {
+		return changed
+	}
+	return f.files[name]
+}
+
+func (f *Files) file(name string) (*file, error) {
+	if err := f.Fetch(name); err != nil {
+		return nil, err
+	}
+	return f.known(name), f.known(name).Err
+}
+
+// Read returns a file's bytes, which are nil where it does not exist.
+func (f *Files) Read(name string) ([]byte, error) {
+	file, err := f.file(name)
+	if err != nil {
+		return nil, err
+	}
+	return file.Data, nil
+}
+
+// YAML returns a file parsed. It has no documents where it does not exist.
+func (f *Files) YAML(name string) (*yamledit.File, error) {
+	file, err := f.file(name)
+	if err != nil {
+		return nil, err
+	}
+	if file.yaml == nil && file.yamlErr == nil {
+		file.yaml, file.yamlErr = parse(name, file.Data)
+	}
+	return file.yaml, file.yamlErr
+}
+
+// Values returns the root of a file that holds one document, such as a chart's values.
+// An empty file gets a document, so that it can be edited.
+func (f *Files) Values(name string) (*yamledit.Node, error) {
+	parsed, err := f.YAML(name)
+	if err == nil && len(parsed.Docs()) == 0 {
+		file := f.known(name)
+		if parsed, err = parse(name, withDocument(file.Data)); err == nil {
+			file.yaml = parsed
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Docs()[0], nil
+}
+
+func withDocument(data []byte) []byte {
+	text, end := string(data), "\n"
+	if strings.Contains(text, "\r\n") {
+		end = "\r\n"
+	}
+	if strings.TrimPrefix(text, "\ufeff") != "" && !strings.HasSuffix(text, "\n") {
+		text += end
+	}
+	return []byte(text + "---" + end)
+}
+
+func parse(name string, data []byte) (*yamledit.File, error) {
+	file, err := yamledit.Parse(name, data)
+	if err != nil {
+		if line := templateLine(data, fault.From(err).Line); line > 0 {
+			return nil, Template(fault.Position{File: name, Line: line})
+		}
+	}
+	return file, err
+}
+
+// templateLine returns the line of a template's expression that explains a syntax error, or 0.
+func templateLine(data []byte, errorLine int) int {
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{{")) || i+1 == errorLine && bytes.Contains(line, []byte(" {{")) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// TemplateError marks text that is YAML only once it is rendered.
+type TemplateError struct{}
+
+func (TemplateError) Error() string {
+	return "this is a template ({{ }}), not YAML that portctl can edit"
+}
+
+// Template is the refusal of such text.
+func Template(at fault.Position) error {
+	return fault.New(fault.BadFile, "%w", TemplateError{}).In(at).
+		WithHint("put the template's expressions in quotes, or move the ports to a values file and give that to --file")
+}

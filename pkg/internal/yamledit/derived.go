@@ -1,0 +1,135 @@
+package yamledit
+
+// A derived node is what a patch, a merge or a variable makes of written nodes. It reads like any
+// other and has the position of the written node that it stands for, but only that one can be edited.
+// Derived trees share whatever did not change with the trees that they were made from.
+
+func derive(origin *Node, kind Kind) *Node {
+	origin = origin.Written()
+	return &Node{src: origin.src, origin: origin, line: origin.line, kind: kind}
+}
+
+// DerivedScalar returns a scalar that stands for origin.
+func DerivedScalar(origin *Node, text string, isString bool) *Node {
+	n := derive(origin, Scalar)
+	if n.text = text; isString {
+		n.tag = strTag
+	}
+	return n
+}
+
+// DerivedNull returns a null that stands for origin.
+func DerivedNull(origin *Node) *Node { return derive(origin, Null) }
+
+// DerivedList returns a list that stands for origin.
+func DerivedList(origin *Node, items []*Node) *Node {
+	n := derive(origin, List)
+	n.kids = items
+	return n
+}
+
+// DerivedMap returns a map that stands for origin.
+func DerivedMap(origin *Node, entries []Entry) *Node {
+	n := derive(origin, Map)
+	n.kids = make([]*Node, len(entries))
+	if len(entries) >= indexFrom {
+		n.index = make(map[string]*Node, len(entries))
+	}
+	for i, e := range entries {
+		value := e.Value
+		if value.key != e.Key {
+			value = derive(e.Value, Missing)
+			value.key, value.target, value.duplicated = e.Key, e.Value.resolved(), e.Value.duplicated
+		}
+		n.kids[i] = value
+		if name, ok := value.name(); ok && n.index != nil {
+			n.index[name] = value
+		}
+	}
+	return n
+}
+
+// Written returns the node in a file that n stands for, which is n itself unless it is derived.
+func (n *Node) Written() *Node {
+	if n != nil && n.origin != nil {
+		return n.origin
+	}
+	return n
+}
+
+// Key returns the key of a map's value, or nil.
+func (n *Node) Key() *Node {
+	if n == nil {
+		return nil
+	}
+	return n.key
+}
+
+// Parent returns the written map or list that holds the node, or nil for a document's root.
+func (n *Node) Parent() *Node {
+	if n == nil {
+		return nil
+	}
+	return n.Written().parent
+}
+
+// Overlay lays upper over lower as Helm does with values: maps merge, and anything else replaces.
+func Overlay(lower, upper *Node) *Node {
+	if upper == nil {
+		return lower
+	}
+	if lower.Kind() != Map || upper.Kind() != Map {
+		return upper
+	}
+	var entries []Entry
+	for _, e := range lower.Entries() {
+		if upper.Get(e.Key.Text()) == nil {
+			entries = append(entries, e)
+		}
+	}
+	for _, e := range upper.Entries() {
+		entries = append(entries, Entry{e.Key, Overlay(lower.Get(e.Key.Text()), e.Value)})
+	}
+	return DerivedMap(upper, entries)
+}
+
+// Nest returns value below the keys, which stand for origin.
+func Nest(origin *Node, keys []string, value *Node) *Node {
+	for i := len(keys) - 1; i >= 0; i-- {
+		value = DerivedMap(origin, []Entry{{DerivedScalar(origin, keys[i], true), value}})
+	}
+	return value
+}
+
+// Rewrite returns n with each scalar, keys included, passed through change.
+func Rewrite(n *Node, change func(text string) string) *Node {
+	changed := false
+	rewrite := func(n *Node) *Node {
+		result := Rewrite(n, change)
+		changed = changed || result != n
+		return result
+	}
+	switch n.Kind() {
+	case Scalar:
+		if text := change(n.Text()); text != n.Text() {
+			return DerivedScalar(n, text, n.IsString())
+		}
+	case List:
+		items := make([]*Node, len(n.Items()))
+		for i, item := range n.Items() {
+			items[i] = rewrite(item)
+		}
+		if changed {
+			return DerivedList(n, items)
+		}
+	case Map:
+		entries := n.Entries()
+		for i, e := range entries {
+			entries[i] = Entry{rewrite(e.Key), rewrite(e.Value)}
+		}
+		if changed {
+			return DerivedMap(n, entries)
+		}
+	}
+	return n
+}
