@@ -49,8 +49,16 @@ func Start(t testing.TB, args ...string) *Process {
 // StartWith is Start with further variables, and with the address left to args.
 func StartWith(t testing.TB, env []string, args ...string) *Process {
 	t.Helper()
-	p := &Process{cmd: exec.Command(gittest.Binary(t), append([]string{"serve"}, args...)...), exited: make(chan struct{})}
-	p.cmd.Stderr, p.cmd.Env = &p.Log, append(os.Environ(), env...)
+	cmd := exec.Command(gittest.Binary(t), append([]string{"serve"}, args...)...)
+	cmd.Env = append(os.Environ(), env...)
+	return StartCommand(t, cmd)
+}
+
+// StartCommand runs a command that serves, and waits until it is ready.
+func StartCommand(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	p.cmd.Stderr = &p.Log
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
