@@ -25,10 +25,12 @@ type Blob struct {
 	Err error
 }
 
-// File is the new content of one path.
+// File is the new content of one path. The folders that it needs are made.
 type File struct {
 	Path string
 	Data []byte
+	// Deleted removes the file, if it exists, and the folders that this leaves empty. Data is ignored.
+	Deleted bool
 }
 
 // Change is one commit. With no Files there is nothing to do.

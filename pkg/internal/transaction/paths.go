@@ -53,7 +53,7 @@ func isGitDir(name string) bool {
 
 // checkFile refuses a file that portctl could not read back.
 func checkFile(file store.File) error {
-	if len(file.Data) > store.MaxFileSize {
+	if !file.Deleted && len(file.Data) > store.MaxFileSize {
 		return fault.New(fault.BadFile, "the change would take the file over %d MiB", store.MaxFileSize>>20).
 			At(file.Path, 0).WithHint("move the ingress into a file of its own, or spread its ports over several")
 	}

@@ -103,6 +103,10 @@ func (w *writer) fingerprint(change store.Change) string {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, ""), w.author.Name, w.author.Email, w.signer != nil)
 	for _, file := range change.Files {
+		if file.Deleted {
+			fmt.Fprintf(sum, "%q deleted\n", file.Path)
+			continue
+		}
 		data := file.Data
 		if strings.HasSuffix(file.Path, ledger.Suffix) {
 			data = volatile.ReplaceAll(data, nil)

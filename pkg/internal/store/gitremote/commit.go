@@ -41,9 +41,13 @@ func (s *Snapshot) Draft(files []store.File) (*Draft, error) {
 		d.Parents = []ID{s.commit}
 	}
 	for _, file := range files {
-		_, err := s.folders().find(d.Tree, file.Path)
-		if err == nil {
-			d.Tree, err = d.objects.graft(d.Tree, file.Path, d.objects.create(plumbing.BlobObject, file.Data, d.made), d.made)
+		old, err := s.folders().find(d.Tree, file.Path)
+		switch {
+		case err != nil:
+		case !file.Deleted:
+			d.Tree, err = d.objects.withBlob(d.Tree, file.Path, d.objects.create(plumbing.BlobObject, file.Data, d.made), d.made)
+		case !old.IsZero():
+			d.Tree, err = d.objects.withBlob(d.Tree, file.Path, ID{}, d.made)
 		}
 		if err != nil {
 			return nil, err

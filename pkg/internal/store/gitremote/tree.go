@@ -131,9 +131,9 @@ func (f folders) open(tree ID) (map[string]entry, error) {
 	})
 }
 
-// graft returns a tree like the given one with blob at path, which has passed find.
-// The new trees are added to made.
-func (s *objects) graft(tree ID, path string, blob ID, made map[ID]bool) (ID, error) {
+// withBlob returns a tree like the given one with blob at path, which has passed find. A zero blob
+// removes the file, and the folders that this leaves empty. The new trees are added to made.
+func (s *objects) withBlob(tree ID, path string, blob ID, made map[ID]bool) (ID, error) {
 	name, rest, nested := strings.Cut(path, "/")
 	var entries []entry
 	err := s.eachEntry(tree, func(e entry) error {
@@ -156,11 +156,14 @@ func (s *objects) graft(tree ID, path string, blob ID, made map[ID]bool) (ID, er
 	}
 	old, id := entries[at], blob
 	if nested {
-		if id, err = s.graft(old.id, rest, blob, made); err != nil {
+		if id, err = s.withBlob(old.id, rest, blob, made); err != nil {
 			return ID{}, err
 		}
 	}
 	entries[at] = newEntry(old.mode, name, id)
+	if id.IsZero() || nested && len(s.byID[id].data) == 0 {
+		entries = slices.Delete(entries, at, at+1)
+	}
 	var data []byte
 	for _, e := range entries {
 		data = append(data, e.raw...)

@@ -62,6 +62,23 @@ func TestWriteInALinkedWorktree(t *testing.T) {
 	}
 }
 
+func TestDeleteRemovesEmptiedFolders(t *testing.T) {
+	d, top := checkout(t, "mkdir -p .git a/b/c moved; touch a/kept a/b/c/x moved/old; ln -s a/kept link", ".")
+	gone := func(path string) store.File { return store.File{Path: path, Deleted: true} }
+	if _, err := d.Write([]store.File{gone("a/kept"), gone("link")}); err == nil || !strings.Contains(err.Error(), "link is a symlink") {
+		t.Errorf("got %v", err)
+	}
+	files := []store.File{gone("a/b/c/x"), gone("never/there"), gone("moved/old"), file("moved/new", "new")}
+	for _, want := range []bool{true, false} {
+		if changed, err := d.Write(files); changed != want || err != nil {
+			t.Errorf("changed %t, %v", changed, err)
+		}
+	}
+	if got := gittest.Run(t, top, "find . | sort | xargs", "sh"); got != ". ./.git ./a ./a/kept ./link ./moved ./moved/new\n" {
+		t.Errorf("left %s", got)
+	}
+}
+
 func TestListKeepsToTheCheckout(t *testing.T) {
 	d, _ := checkout(t, `mkdir -p .git a/node_modules a/b nested/.git linked
 		touch .git/config a/node_modules/x a/b/x a.yaml a/skip nested/x linked/.git linked/x

@@ -37,7 +37,7 @@ func (d *Dir) Lock(ctx context.Context, exclusive bool, waiting func()) (unlock 
 	return func() { _ = lock.Unlock() }, nil
 }
 
-// Write replaces each file atomically, in order, and reports whether any differed. All are on disk
+// Write replaces or deletes each file atomically, in order, and reports whether any differed. All are on disk
 // under other names before the first is replaced, so a full disk or a missing permission changes
 // nothing. The caller holds the lock.
 func (d *Dir) Write(files []store.File) (changed bool, err error) {
@@ -58,18 +58,36 @@ func (d *Dir) Write(files []store.File) (changed bool, err error) {
 		}
 	}
 	for _, file := range files {
-		if err := d.root.Rename(stagedName(file.Path), file.Path); err != nil {
-			return changed, fault.New(fault.Failed, "cannot replace the file: %w", err).At(file.Path, 0).
-				WithHint("see `git status` for the files that were already replaced")
+		if err := d.apply(file); err != nil {
+			return changed, fault.New(fault.Failed, "cannot change the file: %w", err).At(file.Path, 0).
+				WithHint("see `git status` for the files that were already changed")
 		}
 		changed = true
-		d.syncFolder(path.Dir(file.Path))
 	}
 	return changed, nil
 }
 
+// apply moves a staged file into place, or deletes the file and the folders that this leaves empty.
+func (d *Dir) apply(file store.File) error {
+	dir := path.Dir(file.Path)
+	defer func() { d.syncFolder(dir) }()
+	if !file.Deleted {
+		return d.root.Rename(stagedName(file.Path), file.Path)
+	}
+	if err := errors.Join(d.root.Remove(stagedName(file.Path)), d.root.Remove(file.Path)); err != nil {
+		return err
+	}
+	for dir != "." && d.root.Remove(dir) == nil {
+		dir = path.Dir(dir)
+	}
+	return nil
+}
+
 func (d *Dir) holds(file store.File) bool {
 	blob := d.read(file.Path)
+	if file.Deleted {
+		return !blob.Exists
+	}
 	return blob.Exists && blob.Err == nil && bytes.Equal(blob.Data, file.Data)
 }
 
@@ -78,6 +96,7 @@ func stagedName(name string) string {
 	return path.Join(path.Dir(name), "."+path.Base(name)+".portctl-new")
 }
 
+// stage writes a file under its staged name. For a deletion that only proves that the folder may be changed.
 func (d *Dir) stage(file store.File, old fs.FileInfo) (err error) {
 	if err := d.root.MkdirAll(path.Dir(file.Path), 0o777); err != nil {
 		return err
