@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -35,13 +36,13 @@ stale state, and leaves what has no single safe fix.`,
   portctl check --fix --local`,
 		Args: arguments(0, 0),
 	}
-	fix := cmd.Flags().Bool("fix", false, "mend what has one safe fix; needs --local or --repo")
+	fix := cmd.Flags().Bool("fix", false, "repair what has one safe fix; needs --local or --repo")
 	w := newWriter(a, cmd)
 	cmd.Annotations[extraFormat] = formatGitHub
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		run := w.inspect
 		if *fix {
-			run = w.mend
+			run = w.fix
 		}
 		report, landed, err := run(cmd)
 		if err != nil {
@@ -64,7 +65,7 @@ func (w *writer) inspect(cmd *cobra.Command) (report operation.Report, _ *landin
 	return report, nil, err
 }
 
-func (w *writer) mend(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
+func (w *writer) fix(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
 	if w.repo == "" && !w.local {
 		return report, nil, fault.New(fault.Usage, "check --fix is a write, and needs --repo or --local").
 			WithHint("pass --local to edit this checkout, or type --repo URL to push a commit")
@@ -89,7 +90,7 @@ func (w *writer) printReport(report operation.Report, landed *landing) error {
 	if landed != nil {
 		text.WriteString(w.paintDiff(landed.Diff))
 	}
-	count := map[rules.Severity]int{}
+	count := map[ingress.Severity]int{}
 	for _, f := range findings {
 		count[f.Severity]++
 		text.WriteString(w.findingText(f))
@@ -128,7 +129,7 @@ func (a *app) findingText(f rules.Finding) string {
 		return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s\n", f.Severity, property.Replace(data.Replace(f.File)), f.Line, f.Rule,
 			data.Replace(printable(f.Message)+"\nhint: "+printable(f.Hint)))
 	}
-	tint := map[rules.Severity]colour{rules.Error: red, rules.Warning: yellow}[f.Severity]
+	tint := map[ingress.Severity]colour{rules.Error: red, rules.Warning: yellow}[f.Severity]
 	return fmt.Sprintf("%s: %s: %s [%s]\n  %s %s\n", a.paint(a.outTerminal, bold, printable(fault.Place(f.File, f.Line))),
 		a.paint(a.outTerminal, tint, string(f.Severity)), printable(f.Message), f.Rule, a.paint(a.outTerminal, cyan, "hint:"), printable(f.Hint))
 }

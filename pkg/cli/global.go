@@ -13,10 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/access"
 	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/workspace"
 )
 
 // The output formats.
@@ -35,7 +36,7 @@ const extraFormat = "format"
 type globalFlags struct {
 	repo, branch string
 	local        bool
-	where        operation.Where
+	where        workspace.Where
 
 	format  string
 	timeout time.Duration
@@ -109,7 +110,7 @@ func (a *app) resolve(cmd *cobra.Command) error {
 	a.fromEnv(cmd, "name", &a.where.Name)
 	var err error
 	if a.where.File != "" {
-		a.where.File, err = operation.CleanPath(a.where.File)
+		a.where.File, err = repofiles.CleanPath(a.where.File)
 	}
 	return err
 }
@@ -151,7 +152,7 @@ func readToken(flag, name string) (string, error) {
 	return token, nil
 }
 
-func newEnv() operation.Env { return operation.Env{Now: time.Now(), Random: rand.Reader} }
+func newEnv() workspace.Env { return workspace.Env{Now: time.Now(), Random: rand.Reader} }
 
 // visit is what a command learned about the repo while it ran.
 type visit struct {
@@ -187,7 +188,7 @@ func (a *app) read(ctx context.Context, inspect func(context.Context, store.Snap
 }
 
 // announce names what a command read.
-func (a *app) announce(v visit, sources ...operation.Source) {
+func (a *app) announce(v visit, sources ...workspace.Source) {
 	place := v.repo
 	if v.Branch != "" {
 		place += ", branch " + v.Branch

@@ -11,9 +11,10 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/loadbalancer"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/rules/loadbalancer"
 )
 
 func newInitCommand(a *app) *cobra.Command {
@@ -37,7 +38,7 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 	f.Var(flagOf(&verb.Pool.MinOpen, parseMinOpen), "min-open", "refill the pool below `N` open ports; 0 keeps no pool (default 5)")
 	f.Var(flagOf(&verb.Pool.Batch, parseCount), "batch", "refill the pool `N` ports at a time (default 10)")
 	f.Var(flagOf(&verb.Pool.Cooldown, parseCooldown), "cooldown", "the `DURATION` before a freed number is drawn again (default 24h)")
-	f.Var(listOf(&verb.Peers, operation.CleanPath), "peer", "the `FILE` of another ingress in this cluster; may be repeated")
+	f.Var(listOf(&verb.Peers, repofiles.CleanPath), "peer", "the `FILE` of another ingress in this cluster; may be repeated")
 	f.Var(optional(&verb.LoadBalancer, parseBalancer), "load-balancer", "the `KIND` in front; default: read from the Service")
 	f.Var(optional(&verb.RoutesFile, parseRoutesFile), "routes-file", "the `PATH` that a Gateway's routes go to")
 	f.Var(optional(&verb.RouteVersion, parseRouteVersion), "route-version", "the `VERSION` of new routes: v1 (default) or v1alpha2")
@@ -84,10 +85,10 @@ func parseBalancer(text string) (string, error) {
 }
 
 func parseRoutesFile(text string) (string, error) {
-	if !operation.IsYAML(text) {
+	if !repofiles.IsYAML(text) {
 		return "", fault.New(fault.Usage, "it is not the name of a YAML file").WithHint("give a path such as routes/l4.yaml")
 	}
-	return operation.CleanPath(text)
+	return repofiles.CleanPath(text)
 }
 
 func parseRouteVersion(text string) (string, error) {

@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/loadbalancer"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
 
 func newLBCommand(a *app) *cobra.Command {
@@ -26,7 +27,7 @@ opened ahead of time. It is a prediction from the files; no cloud is asked.`,
 	var kind loadbalancer.Kind
 	cmd.Flags().Var(flagOf(&kind, loadbalancer.ParseKind), "load-balancer", "predict for this `KIND`, whatever is recorded or detected")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var source operation.Source
+		var source workspace.Source
 		var plan loadbalancer.Plan
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
 			source, plan, err = operation.Plan(ctx, snap, a.where, newEnv(), kind)

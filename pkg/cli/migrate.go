@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 )
 
 func newMigrateCommand(a *app) *cobra.Command {
@@ -26,7 +27,7 @@ until each is resolved or skipped.`,
 	}
 	var verb operation.Migrate
 	f := cmd.Flags()
-	f.Var(flagOf(&verb.To, operation.CleanPath), "to", "the Gateway's `FILE`, from the repo's root")
+	f.Var(flagOf(&verb.To, repofiles.CleanPath), "to", "the Gateway's `FILE`, from the repo's root")
 	f.StringVar(&verb.ToName, "to-name", "", "the Gateway's `NAME`, where the file holds several")
 	f.BoolVar(&verb.Remove, "remove", false, "remove what was carried from the old ingress")
 	f.Var(listOf(&verb.Resolve, parseResolve), "resolve", "the number of a named port, as `NS/SVC:NAME=53`; may be repeated")

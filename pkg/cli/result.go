@@ -12,8 +12,10 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/yamledit"
 )
@@ -181,14 +183,14 @@ func (a *app) encode(v any) error {
 }
 
 // diff returns the edits as a patch that git apply takes.
-func diff(edits []operation.Edit) string {
+func diff(edits []repofiles.Edit) string {
 	var b strings.Builder
 	for _, e := range edits {
 		from := "a/" + e.Path
 		if e.Created {
 			from = "/dev/null"
 		}
-		b.WriteString(udiff.Unified(from, "b/"+e.Path, string(e.Redacted()), string(e.New)))
+		b.WriteString(udiff.Unified(from, "b/"+e.Path, string(ledger.Redact(e.Path, e.Old)), string(e.New)))
 	}
 	return b.String()
 }

@@ -16,6 +16,7 @@ import (
 	"portctl/pkg/internal/testkit/apitest"
 	"portctl/pkg/internal/testkit/gittest"
 	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/workspace"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }
@@ -61,8 +62,8 @@ func rigWith(t *testing.T, files gittest.Files) *rig {
 	return r
 }
 
-func (r *rig) env() operation.Env {
-	return operation.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader}
+func (r *rig) env() workspace.Env {
+	return workspace.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader}
 }
 
 // launch starts the server without waiting for it.
@@ -142,7 +143,7 @@ func (r *rig) rival(verb operation.Verb, owner string) operation.Result {
 	defer repo.Close()
 	var d operation.Decision
 	_, err = repo.Write(r.t.Context(), func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
-		d, err = operation.Decide(ctx, snap, operation.Where{File: ingressFile}, r.env(), operation.Request{Verb: verb, Guards: operation.Guards{Owner: owner}})
+		d, err = operation.Decide(ctx, snap, workspace.Where{File: ingressFile}, r.env(), operation.Request{Verb: verb, Guards: operation.Guards{Owner: owner}})
 		return d.Change(), err
 	})
 	if err != nil || d.Results[0].Err != nil {

@@ -8,10 +8,10 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/testkit/apitest"
 	"portctl/pkg/internal/testkit/gittest"
+	"portctl/pkg/internal/workspace"
 )
 
 // reserveOnceBack asks until git is fast enough for a short timeout.
@@ -127,7 +127,7 @@ func TestStartThatCanNeverWork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rigWith(t, c.files)
-			r.config.Where, r.config.Settings = operation.Where{File: ingressFile}, c.settings
+			r.config.Where, r.config.Settings = workspace.Where{File: ingressFile}, c.settings
 			r.launch()
 			equal(t, "kind", fault.From(r.result()).Kind, c.want)
 			equal(t, "commits", r.commits(), 1)

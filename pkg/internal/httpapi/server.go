@@ -15,6 +15,7 @@ import (
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/workspace"
 )
 
 // The defaults of Config.
@@ -34,12 +35,12 @@ const (
 // Config says what to serve, and to whom.
 type Config struct {
 	Repo  transaction.Config
-	Where operation.Where
+	Where workspace.Where
 	// Guards apply to every request.
 	Guards operation.Guards
 	// Settings, if not nil, are recorded at start.
 	Settings *ledger.PoolSettings
-	Env      func() operation.Env
+	Env      func() workspace.Env
 	Access   Access
 	Log      *slog.Logger
 

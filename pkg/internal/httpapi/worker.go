@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/workspace"
 )
 
 // maxGather is the most that a batch is held back for more requests.
@@ -19,7 +20,7 @@ type worker struct {
 	*server
 	repo *transaction.Repo
 	// where is pinned by the start, so that discovery runs once.
-	where   operation.Where
+	where   workspace.Where
 	started bool
 	// counted is when the numbers were last counted.
 	counted time.Time

@@ -3,7 +3,6 @@ package ingress
 import (
 	"strings"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -41,17 +40,6 @@ func ObjectOf(doc *yamledit.Node) (group string, object Object) {
 	}
 }
 
-// Seal returns why the file must not be edited, or nil. One MAC covers all documents of a SOPS file.
-func Seal(path string, file *yamledit.File) error {
-	for _, doc := range file.Docs() {
-		if sops := doc.Get("sops"); sops.Get("mac") != nil || sops.Get("version") != nil {
-			return fault.New(fault.BadFile, "this is a SOPS document, and any edit would break its MAC").At(path, sops.Line()).
-				WithHint("move the secrets to a Secret of their own and keep the ingress in clear text, or edit it with sops")
-		}
-	}
-	return nil
-}
-
 // Strings returns a map of scalars, such as annotations. It is never nil.
 func Strings(n *yamledit.Node) map[string]string {
 	out := map[string]string{}
@@ -60,3 +48,6 @@ func Strings(n *yamledit.Node) map[string]string {
 	}
 	return out
 }
+
+// ValuesKind stands in for the kind of a values file, which has none.
+const ValuesKind = "values"

@@ -1,5 +1,4 @@
-// Package ingress is what the verbs and the rules need from an ingress, whatever its kind.
-// nginx and gateway read one from YAML, and write a changed copy back as edits.
+// Package ingress is the model of an ingress, whatever its kind, and the interfaces that a kind implements.
 package ingress
 
 import (
@@ -7,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/yamledit"
 )
 
-// Object names an ingress within its file. A values file has no name.
+// Object names an ingress within its file, as it is written there. A values file has no name.
 type Object struct {
 	Kind      string
 	Name      string
@@ -30,210 +29,43 @@ func (o Object) FullName() string {
 
 // Ingress is one ingress as read. Verbs change Mappings, Pins and the Service's annotations in a Clone.
 type Ingress struct {
+	// Object and Position are those of the layer that writes go to.
 	Object
-	File string
-	Line int
+	fault.Position
 
 	Mappings map[ports.Key]Mapping
 	Pins     map[ports.Key]Pin
 	Service  Service
-	// Quotable counts the port keys that lack only quotes. QuoteKeys asks the driver to add them.
-	Quotable  int
-	QuoteKeys bool
+	// Fix asks a Fixer to make its fixes.
+	Fix bool
 
 	// Own are the ports that the ingress needs for itself.
 	Own []OwnPort
+	// Avoid are further numbers that no draw should take.
+	Avoid []ports.Port
 	// NodePorts are the node ports that it holds apart from Pins.
 	NodePorts []NodePort
 	OddKeys   []OddKey
-	Overrides []Override
-	Detached  []Detached
-	Traits    Traits
+	// OnHost is the setting that binds every mapped port on the nodes, or zero.
+	OnHost Spot
+	// Unseen may define ports that are not among Mappings.
+	Unseen []Spot
+	// Caveats are about how well the ingress could be read, so every command repeats them.
+	Caveats []Finding
+	// Fragment marks a patch whose base is not known.
+	Fragment bool
 
 	// Sealed says why no write is safe, or is nil.
 	Sealed error
 	Driver Driver
 }
 
-// Driver is the part of an ingress that depends on its kind.
-type Driver interface {
-	// Admit returns why the ingress cannot express the mapping, or nil.
-	Admit(key ports.Key, target ports.Target) error
-	// Write queues the edits that turn the ingress as read into after.
-	Write(after *Ingress, files Files)
-}
+func (in *Ingress) String() string { return in.Object.String() }
 
-// Files gives drivers the repo's files. Each is parsed once and has one editor.
-type Files interface {
-	// YAML returns a file, which has no documents if it does not exist.
-	YAML(path string) (*yamledit.File, error)
-	// Editor returns the editor of a file that YAML has returned.
-	Editor(path string) *yamledit.Editor
-}
-
-// Mapping is where one protocol of one port goes.
-type Mapping struct {
-	// Text is the target as it is written.
-	Text string
-	// Target is zero where Text is malformed, a template or unknown.
-	Target ports.Target
-	// Problem says why Text is malformed.
-	Problem string
-	// Foreign marks an entry with more to it than portctl writes. Only --force changes it.
-	Foreign bool
-	Line    int
-}
-
-// To returns a mapping to the target.
-func To(target ports.Target) Mapping { return Mapping{Text: target.String(), Target: target} }
-
-// Known reports whether the mapping's target could be read.
-func (m Mapping) Known() bool { return m.Target != ports.Target{} }
-
-// Namespace returns the namespace that traffic goes to, as far as the text tells.
-func (m Mapping) Namespace() string {
-	if namespace, _, ok := strings.Cut(m.Text, "/"); ok {
-		return namespace
-	}
-	return ""
-}
-
-// Describe names the target for a message.
-func (m Mapping) Describe() string {
-	if m.Text == "" {
-		return "no known target"
-	}
-	return m.Text
-}
-
-// Pin fixes the node port of one protocol of one port.
-type Pin struct {
-	// NodePort is zero where the value is no port.
-	NodePort ports.Port
-	// Malformed is the value where it is neither a port nor a template.
-	Malformed string
-	Line      int
-}
-
-// The types of a Service. An ingress without a Service has none.
-const (
-	TypeLoadBalancer = "LoadBalancer"
-	TypeNodePort     = "NodePort"
-	TypeClusterIP    = "ClusterIP"
-)
-
-// Service is the Kubernetes Service in front of the ingress.
-type Service struct {
-	Type                  string
-	Class                 string
-	Annotations           map[string]string
-	ExternalTrafficPolicy string
-	HealthCheckNodePort   ports.Port
-	SourceRanges          []string
-	// Web are its TCP ports for HTTP and TLS.
-	Web  []WebPort
-	Line int
-}
-
-// WebPort is a port of the Service that is no mapping.
-type WebPort struct{ Port, NodePort ports.Port }
-
-// OwnPort is a port that no mapping may take.
-type OwnPort struct {
-	Port ports.Port
-	// TCPOnly leaves the number usable for UDP.
-	TCPOnly bool
-	// Tolerated marks one that can be mapped as the release is applied today.
-	Tolerated bool
-	What      string
-	Line      int
-}
-
-// NodePort is a node port and what holds it.
-type NodePort struct {
-	Port ports.Port
-	What string
-	Line int
-	// For is the mapped number that it serves, if any.
-	For ports.Port
-}
-
-// KeyProblem is what is wrong with a key.
-type KeyProblem int
-
-// The ways in which a key can be wrong.
-const (
-	BadKey KeyProblem = iota
-	DuplicateKey
-	// DuplicateParent is the key of a port map itself, or of a map around it.
-	DuplicateParent
-	UnquotedKey
-	// TemplateKey is no fault, but hides which port is meant.
-	TemplateKey
-)
-
-// OddKey is a key of a port map that is not a quoted, unique port.
-type OddKey struct {
-	Problem KeyProblem
-	// Map is the map's dotted path.
-	Map  string
-	Text string
-	// Key has no port where the text does not resemble one.
-	Key ports.Key
-	// OfPin tells a map of pins from a map of targets.
-	OfPin bool
-	Line  int
-}
-
-// Override is a setting that beats entries of the port maps or the pins.
-type Override struct {
-	// Key says which entries: no protocol means both, and no port means all.
-	Key  ports.Key
-	Pins bool
-	// Soft marks one that users set to this end, so it draws only a warning.
-	Soft bool
-	What string
-	Line int
-}
-
-// Covers reports whether the override beats the entry.
-func (o Override) Covers(k ports.Key) bool {
-	return (o.Key.Protocol == "" || o.Key.Protocol == k.Protocol) && (o.Key.Port == 0 || o.Key.Port == k.Port)
-}
-
-// Detached is a mapping whose listener and route no longer find each other.
-type Detached struct {
-	What, Hint string
-	File       string
-	Line       int
-}
-
-// Spot is something in the ingress file that a finding can point at.
+// Spot is something in a file that a message can point at.
 type Spot struct {
 	What string
-	Line int
-}
-
-// Traits are what the rules need to know about how the ingress is deployed. A zero Spot is absent.
-type Traits struct {
-	// CanPin says that the ingress can fix node ports.
-	CanPin bool
-	// ProxyByPolicy says that the PROXY protocol is set in objects that portctl does not read.
-	ProxyByPolicy bool
-	// MaxListeners limits mappings plus OtherListeners, if it is not zero.
-	MaxListeners, OtherListeners int
-	PortNamePrefix               Spot
-	// OnHost is the setting that binds every mapped port on the nodes.
-	OnHost Spot
-	// ClientSideApply says how to turn on server-side apply, where it is off.
-	ClientSideApply string
-	PatchOnly       Spot
-	PreserveValues  Spot
-	Recreate        Spot
-	// Unseen are sources of values that may hold more ports.
-	Unseen []Spot
-	// Misplaced are port maps where the chart does not look.
-	Misplaced []Spot
+	At   fault.Position
 }
 
 // Clone returns a copy whose mappings, pins and annotations can be changed.
@@ -258,6 +90,14 @@ func (in *Ingress) Maps(p ports.Port) bool {
 
 // IsNodePort reports whether clients reach the ingress on node ports.
 func (in *Ingress) IsNodePort() bool { return in.Service.Type == TypeNodePort }
+
+// Pinning says how the ingress pins node ports, and reports false where it cannot.
+func (in *Ingress) Pinning() (Pinning, bool) {
+	if pinner, ok := in.Driver.(Pinner); ok {
+		return pinner.Pinning(), true
+	}
+	return Pinning{}, false
+}
 
 // NodePortsInUse returns the node ports that the release's Services get.
 func (in *Ingress) NodePortsInUse() []ports.Port {

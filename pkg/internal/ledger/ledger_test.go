@@ -84,7 +84,7 @@ func TestAllocatorsFile(t *testing.T) {
 	if s.Drawable(50000, newYear().AddDate(9, 0, 0)) {
 		t.Error("a number that the allocator retired can be drawn")
 	}
-	if got := string(Redact([]byte(text))); !strings.HasSuffix(got, `"reserve":{"50003":"<hidden>","50004":"<hidden>"}}`) {
+	if got := string(Redact("a"+Suffix, []byte(text))); !strings.HasSuffix(got, `"reserve":{"50003":"<hidden>","50004":"<hidden>"}}`) {
 		t.Errorf("redacted: %s", got)
 	}
 	if !decode(t, `{"preOpenPorts":null,"blocklist":{}}`).Legacy {

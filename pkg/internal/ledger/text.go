@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"regexp"
+	"strings"
 
 	"portctl/pkg/internal/ports"
 )
@@ -26,8 +27,11 @@ func IndexLines(data []byte) Lines {
 	return lines
 }
 
-// Redact hides the clear secrets in a file of the pcloud allocator.
-func Redact(data []byte) []byte {
+// Redact hides the clear secrets in a state file of the pcloud allocator.
+func Redact(name string, data []byte) []byte {
+	if !strings.HasSuffix(name, Suffix) {
+		return data
+	}
 	reserve := regexp.MustCompile(`(?i)"reserve"\s*:\s*\{(?:\s*"[^"]*"\s*:\s*"(?:[^"\\]|\\.)*"\s*,?)*`)
 	secret := regexp.MustCompile(`("\d+"\s*:\s*)"(?:[^"\\]|\\.)*"`)
 	return reserve.ReplaceAllFunc(data, func(section []byte) []byte { return secret.ReplaceAll(section, []byte(`$1"<hidden>"`)) })

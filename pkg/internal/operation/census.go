@@ -3,7 +3,9 @@ package operation
 import (
 	"context"
 
+	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
 
 // Census counts port numbers. One that is mapped on both protocols counts once.
@@ -13,23 +15,23 @@ type Census struct {
 }
 
 // Count returns the census of an ingress. It fails wherever every write would.
-func Count(ctx context.Context, snap store.Snapshot, where Where, env Env) (Census, error) {
-	w, err := newRepo(ctx, snap, env).open(where)
+func Count(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Census, error) {
+	w, err := open(ctx, snap, where, env)
 	if err == nil {
-		err = w.sealed()
+		err = w.AsRead.In().Sealed
 	}
 	if err != nil {
 		return Census{}, err
 	}
-	d, _ := w.tidied()
-	return w.census(d)
+	d, _ := w.Tidied()
+	return census(w, d)
 }
 
-func (w *workspace) census(d *draft) (Census, error) {
-	pool, err := (&change{draft: d, base: d, w: w}).view()
+func census(w *workspace.Workspace, d *workspace.Draft) (Census, error) {
+	pool, err := allocate.New(w, d, d, nil).View()
 	if err != nil {
 		return Census{}, err
 	}
-	state := d.ledger()
-	return Census{Free: pool.Left(), Open: len(state.Open), Reserved: len(state.Reservations), Mapped: len(d.mapped)}, nil
+	state := d.Ledger()
+	return Census{Free: pool.Left(), Open: len(state.Open), Reserved: len(state.Reservations), Mapped: len(d.Mapped)}, nil
 }

@@ -4,27 +4,24 @@ import (
 	"fmt"
 	"slices"
 
+	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/workspace"
 )
 
 // change is one request at work on its own copy of the draft.
 type change struct {
-	*draft
+	*workspace.Draft
 	Guards
-	w    *workspace
-	base *draft
+	w    *workspace.Workspace
+	base *workspace.Draft
 
 	account
 	result Result
 
-	numbers *numbers
-	// refill is set by whatever takes from the pool.
-	refill bool
-	// pending are the numbers to pin once all mappings are placed, with the node port asked for.
-	pending map[ports.Port]ports.Port
+	numbers *allocate.Allocator
 	// elsewhere are node ports that the request knows other Services to hold.
 	elsewhere []ports.Port
 	// asked gives the place in the input that asked for a number.
@@ -43,7 +40,7 @@ type account struct {
 }
 
 func (c *change) run(verb Verb) error {
-	c.pending, c.asked = map[ports.Port]ports.Port{}, map[ports.Port]string{}
+	c.numbers, c.asked = allocate.New(c.w, c.base, c.Draft, c), map[ports.Port]string{}
 	if err := verb.apply(c); err != nil {
 		return err
 	}
@@ -54,31 +51,24 @@ func (c *change) run(verb Verb) error {
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == Mapped {
-			c.result.Ports[i] = c.row(c.sides[c.shown], ports.Key{Protocol: p.Protocol, Port: p.Port})
+			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown], ports.Key{Protocol: p.Protocol, Port: p.Port})
 		}
 	}
-	c.result.Warnings = append(c.result.Warnings, rules.Caveats(c.w.subject(c.draft, c.sides[0]))...)
+	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
 	return nil
 }
 
 // settle does what follows from any change: pins, the refill and the rules.
 func (c *change) settle() error {
-	if err := c.pinPending(); err != nil {
+	if err := c.numbers.PinPending(c.shown, c.mayPin); err != nil {
 		return err
 	}
-	if c.refill {
-		pool, err := c.pool()
-		if err != nil {
-			return err
-		}
-		pool.Refill()
-		if opened := slices.DeleteFunc(c.ledger().Open.Sorted(), c.base.ledger().Pooled); len(opened) > 0 {
-			c.detail("refill the pool with %s", ports.Join(opened))
-		}
+	if err := c.numbers.Refill(); err != nil {
+		return err
 	}
-	c.pinPool()
+	c.numbers.PinPool()
 	if c.Owner != "" {
-		c.detail("on behalf of %q", c.Owner)
+		c.Detail("on behalf of %q", c.Owner)
 	}
 	if c.judged {
 		return nil
@@ -88,12 +78,13 @@ func (c *change) settle() error {
 
 func (c *change) did(format string, args ...any) { c.summary = fmt.Sprintf(format, args...) }
 
-func (c *change) detail(format string, args ...any) {
+// Detail implements allocate.Log.
+func (c *change) Detail(format string, args ...any) {
 	c.details = append(c.details, fmt.Sprintf(format, args...))
 }
 
-// note tells the user something, once.
-func (c *change) note(format string, args ...any) {
+// Note implements allocate.Log. It says each thing once.
+func (c *change) Note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(c.result.Notes, text) {
 		c.result.Notes = append(c.result.Notes, text)
 	}
@@ -104,11 +95,11 @@ func (c *change) report(k ports.Key) {
 	c.result.Ports = append(c.result.Ports, Port{Port: k.Port, Protocol: k.Protocol, Status: Mapped})
 }
 
-func (d *draft) row(s side, k ports.Key) Port {
-	m := s.in.Mappings[k]
+func row(d *workspace.Draft, s workspace.Side, k ports.Key) Port {
+	m := s.In.Mappings[k]
 	return Port{
 		Port: k.Port, Protocol: k.Protocol, Status: Mapped, Target: m.Text,
-		NodePort: s.in.Pins[k].NodePort, Owner: d.ledger().Owners[k.Port], HandWritten: m.Foreign,
+		NodePort: s.In.Pins[k].NodePort, Owner: d.Ledger().Owners[k.Port], HandWritten: m.Foreign,
 	}
 }
 
@@ -118,7 +109,7 @@ func reservedRow(p ports.Port, r ledger.Reservation) Port {
 
 // mayChange refuses a mapped number that is not the caller's.
 func (c *change) mayChange(p ports.Port) error {
-	switch holder := c.ledger().Owners[p]; {
+	switch holder := c.Ledger().Owners[p]; {
 	case c.Force || holder == c.Owner:
 		return nil
 	case holder == "":
@@ -154,19 +145,27 @@ func (c *change) mayTake(p ports.Port, r ledger.Reservation, secret string) erro
 
 // taken is the refusal of a number that is mapped.
 func (c *change) taken(p ports.Port) *fault.Error {
-	for _, s := range c.sides {
+	for _, s := range c.Sides {
 		for _, k := range p.Keys() {
-			if m, ok := s.in.Mappings[k]; ok {
-				return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).At(s.in.File, m.Line).
+			if m, ok := s.In.Mappings[k]; ok {
+				return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).In(m.At).
 					WithHint("choose another port, or unmap it first")
 			}
 		}
-		for _, odd := range s.in.OddKeys {
+		for _, odd := range s.In.OddKeys {
 			if odd.Key.Port == p && !odd.OfPin {
-				return fault.New(fault.Refused, "port %d is held by the malformed key %q", p, odd.Text).At(s.in.File, odd.Line).
+				return fault.New(fault.Refused, "port %d is held by the malformed key %q", p, odd.Text).In(odd.At).
 					WithHint("correct or delete that entry, or choose another port")
 			}
 		}
 	}
 	return fault.New(fault.Refused, "port %d is taken", p).WithHint("choose another port")
+}
+
+// mayPool refuses a number that was named for the pool or a reservation.
+func (c *change) mayPool(p ports.Port) error {
+	if c.Mapped.Has(p) {
+		return c.taken(p)
+	}
+	return c.numbers.MayPool(p)
 }

@@ -9,20 +9,21 @@ import (
 
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
 
 // world is a repo in memory with a clock that tests turn.
 type world struct {
 	files map[string]string
-	where Where
-	env   Env
+	where workspace.Where
+	env   workspace.Env
 	reads int
 }
 
 func newWorld(file, text string) *world {
 	return &world{
-		files: map[string]string{file: text}, where: Where{File: file},
-		env: Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: rand.NewChaCha8([32]byte{})},
+		files: map[string]string{file: text}, where: workspace.Where{File: file},
+		env: workspace.Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: rand.NewChaCha8([32]byte{})},
 	}
 }
 

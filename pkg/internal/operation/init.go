@@ -1,14 +1,14 @@
 package operation
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
+	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress/nginx"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/workspace"
 )
 
 const routesHeader = "# TCPRoutes and UDPRoutes, written by portctl. Apply this file without overriding namespaces.\n"
@@ -24,23 +24,11 @@ type Init struct {
 	Replicas int
 }
 
-func (i Init) open(r *repo, where Where) (*workspace, error) {
+func (i Init) open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error) {
 	if !i.Create {
-		return r.open(where)
+		return r.Open(where)
 	}
-	if err := r.prefetch(where.File); err != nil {
-		return nil, err
-	}
-	for _, name := range []string{where.File, where.File + ledger.Suffix} {
-		if blob, err := r.blob(name); err != nil {
-			return nil, err
-		} else if blob.Exists {
-			return nil, fault.New(fault.Usage, "%s already exists", name).
-				WithHint("leave out --create to record settings for it, or give --file a new path")
-		}
-	}
-	r.create(where.File, nginx.Create(cmp.Or(orElse(i.Namespace, ""), "ingress-nginx"), i.Replicas))
-	return r.open(where)
+	return r.CreateIngress(where, orElse(i.Namespace, ""), i.Replicas)
 }
 
 func orElse(given *string, otherwise string) string {
@@ -51,11 +39,11 @@ func orElse(given *string, otherwise string) string {
 }
 
 func (i Init) apply(c *change) error {
-	c.ledger().Settings.PoolSettings = i.Pool.Over(c.ledger().Settings.PoolSettings)
-	if len(c.ledger().Settings.Exclude) == 0 {
-		c.ledger().Settings.Exclude = nil
+	c.Ledger().Settings.PoolSettings = i.Pool.Over(c.Ledger().Settings.PoolSettings)
+	if len(c.Ledger().Settings.Exclude) == 0 {
+		c.Ledger().Settings.Exclude = nil
 	}
-	own := &c.sides[0].state.Settings.IngressSettings
+	own := &c.Sides[0].State.Settings.IngressSettings
 	own.LoadBalancer = orElse(i.LoadBalancer, own.LoadBalancer)
 	if i.Peers != nil {
 		own.Peers = slices.Compact(slices.Sorted(slices.Values(i.Peers)))
@@ -64,26 +52,27 @@ func (i Init) apply(c *change) error {
 		return err
 	}
 	// The node port range may be one of the new settings.
-	c.base = c.clone()
-	pool, err := c.view()
-	if err != nil {
+	c.base = c.Clone()
+	c.numbers = allocate.New(c.w, c.base, c.Draft, c)
+	if _, err := c.numbers.View(); err != nil {
 		return err
 	}
-	if n := c.numbers; n.pinned && !n.nodePortRange.Covers(pool.Range) && !slices.Contains(c.Allow, rules.NodePortRange) &&
-		(!i.Pool.Range.IsZero() || !i.Pool.NodePortRange.IsZero()) {
-		return outsideNodePorts(pool.Range, n.nodePortRange)
+	if !slices.Contains(c.Allow, rules.NodePortRange) && (!i.Pool.Range.IsZero() || !i.Pool.NodePortRange.IsZero()) {
+		if err := c.numbers.CheckRange(); err != nil {
+			return err
+		}
 	}
-	stored, home := c.w.states[c.sides[0].stateFile], c.w.states[c.sides[c.home].stateFile]
+	stored, home := c.w.Stored(c.Sides[0]), c.w.Stored(c.Sides[c.Home])
 	switch {
 	case i.Create:
-		c.did("create %s", c.in().Object)
-	case stored == nil || stored.Legacy || len(c.w.created) > 0 || stored.Ingress != c.sides[0].state.Ingress ||
-		!reflect.DeepEqual(stored.Settings, c.sides[0].state.Settings) || !reflect.DeepEqual(home.Settings, c.ledger().Settings):
+		c.did("create %s", c.In().Object)
+	case stored == nil || stored.Legacy || c.w.Creates() || stored.Ingress != c.Sides[0].State.Ingress ||
+		!reflect.DeepEqual(stored.Settings, c.Sides[0].State.Settings) || !reflect.DeepEqual(home.Settings, c.Ledger().Settings):
 		c.did("record settings")
 	default:
 		return nil
 	}
-	if err := c.dropUnusable(c.w.asRead.ledger().Settings.Range); err != nil {
+	if err := c.dropUnusable(c.w.AsRead.Ledger().Settings.Range); err != nil {
 		return err
 	}
 	return i.reveal(c)
@@ -91,29 +80,29 @@ func (i Init) apply(c *change) error {
 
 // routes records where a Gateway's routes go.
 func (i Init) routes(c *change, own *ledger.IngressSettings) error {
-	s := c.sides[0]
+	s := c.Sides[0]
 	if i.RoutesFile == nil && i.RouteVersion == nil && (i.Namespace == nil || i.Create) {
 		return nil
 	}
-	if !s.candidate.Successor {
-		return fault.New(fault.Usage, "%s is no Gateway, and has no routes", s.in.Object).
+	if !s.Candidate.Successor {
+		return fault.New(fault.Usage, "%s is no Gateway, and has no routes", s.In.Object).
 			WithHint("--routes-file and --route-version are for a Gateway, and --namespace for a Gateway or --create")
 	}
 	own.Namespace, own.RoutesFile = orElse(i.Namespace, own.Namespace), orElse(i.RoutesFile, own.RoutesFile)
 	own.RouteVersion = orElse(i.RouteVersion, own.RouteVersion)
-	reread, err := s.candidate.Load(c.w.repo, settingsOf(s.state))
+	reread, err := c.w.Reread(s)
 	if err != nil {
 		return err
 	}
-	for k, m := range s.in.Mappings {
+	for k, m := range s.In.Mappings {
 		if !m.Foreign && reread.Mappings[k].Foreign {
 			return fault.New(fault.Refused, "with these settings portctl would lose sight of the route for %s", k).
 				WithHint("move or correct its routes by hand first, or unmap them")
 		}
 	}
-	if own.RoutesFile != "" && !c.w.blobs[own.RoutesFile].Exists {
-		c.w.create(own.RoutesFile, []byte(routesHeader))
-		c.note("created %s; add it to a kustomization that sets no namespace", own.RoutesFile)
+	if own.RoutesFile != "" && !c.w.Files.Has(own.RoutesFile) {
+		c.w.Create(own.RoutesFile, []byte(routesHeader))
+		c.Note("created %s; add it to a kustomization that sets no namespace", own.RoutesFile)
 	}
 	return nil
 }
@@ -122,16 +111,16 @@ func (i Init) routes(c *change, own *ledger.IngressSettings) error {
 // cluster before, so they must not keep the user from recording the truth.
 func (i Init) reveal(c *change) error {
 	c.judged = true
-	after, err := c.w.surround(c.w.subject(c.draft, c.sides[0]), c.sides[0])
+	after, err := c.w.AddPeers(c.w.Subject(c.Draft, c.Sides[0]), c.Sides[0])
 	if err != nil {
 		return err
 	}
-	before := c.w.subject(c.w.asRead, c.w.asRead.sides[0])
+	before := c.w.Subject(c.w.AsRead, c.w.AsRead.Sides[0])
 	before.Neighbours = after.Neighbours
-	before.Peers, _ = c.w.peers(c.w.asRead.sides[0]) // a lost peer is a reason to set them anew
+	before.Peers, _ = c.w.Peers(c.w.AsRead.Sides[0]) // a lost peer is a reason to set them anew
 	revealed := rules.Beyond(rules.Check(after), rules.Check(before))
 	for i := range revealed {
 		revealed[i].Severity = rules.Warning
 	}
-	return c.weigh(revealed)
+	return c.refuseOrWarn(revealed)
 }

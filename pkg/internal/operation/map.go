@@ -31,7 +31,7 @@ func (m Map) apply(c *change) error {
 		}
 		if m.Secret != "" {
 			m.Secret = ""
-			c.note("the secret was ignored: auto does not use reservations; name the reserved port instead")
+			c.Note("the secret was ignored: auto does not use reservations; name the reserved port instead")
 		}
 	}
 	for i, target := range m.Targets {
@@ -59,24 +59,24 @@ func (m Map) apply(c *change) error {
 
 // auto returns the ports that the targets already have for this owner, else new ones.
 func (m Map) auto(c *change) (ports.Range, error) {
-	for _, s := range c.sides {
+	for _, s := range c.Sides {
 		var starts []ports.Port
-		for k, mapping := range s.in.Mappings {
+		for k, mapping := range s.In.Mappings {
 			if slices.Contains(m.Protocols, k.Protocol) && mapping.Target.Plain() == m.Targets[0].Plain() {
 				starts = append(starts, k.Port)
 			}
 		}
 		slices.Sort(starts)
 		for _, first := range starts {
-			if run := ports.Span(first, len(m.Targets)); m.has(c, s.in, run) {
+			if run := ports.Span(first, len(m.Targets)); m.has(c, s.In, run) {
 				return run, nil
 			}
 		}
 	}
-	if err := c.avoid(slices.Collect(ports.Span(m.NodePort, len(m.Targets)).All())); err != nil {
+	if err := c.numbers.Avoid(slices.Collect(ports.Span(m.NodePort, len(m.Targets)).All())); err != nil {
 		return ports.Range{}, err
 	}
-	return c.take(len(m.Targets))
+	return c.numbers.Take(len(m.Targets))
 }
 
 // has reports whether each port of the run is this owner's and goes to its target or nowhere.
@@ -91,7 +91,7 @@ func (m Map) has(c *change, in *ingress.Ingress, run ports.Range) bool {
 			}
 			found = found || ok
 		}
-		if !found || c.ledger().Owners[p] != c.Owner {
+		if !found || c.Ledger().Owners[p] != c.Owner {
 			return false
 		}
 	}
@@ -121,15 +121,15 @@ func (u Unmap) apply(c *change) error {
 		allowed := c.mayChange(p)
 		for _, protocol := range u.Protocols {
 			k := ports.Key{Protocol: protocol, Port: p}
-			if !c.in().Has(k) {
+			if !c.In().Has(k) {
 				if !u.IgnoreNotFound {
-					return fault.New(fault.NotFound, "%s is not mapped", k).At(c.in().File, 0).
+					return fault.New(fault.NotFound, "%s is not mapped", k).At(c.In().File, 0).
 						WithHint("see `portctl list`; pass --ignore-not-found if that is fine")
 				}
 				c.result.Ports = append(c.result.Ports, c.unmappedRow(k))
 				continue
 			}
-			if err := u.pointsRight(c.in(), k); err != nil {
+			if err := u.pointsRight(c.In(), k); err != nil {
 				return err
 			}
 			if allowed != nil {
@@ -152,15 +152,15 @@ func (u Unmap) pointsRight(in *ingress.Ingress, k ports.Key) error {
 	if m.Target == want || m.Target.Plain() == want {
 		return nil
 	}
-	return fault.New(fault.Refused, "%s is mapped to %s, not to %s", k, m.Describe(), want).At(in.File, m.Line).
+	return fault.New(fault.Refused, "%s is mapped to %s, not to %s", k, m.Describe(), want).In(m.At).
 		WithHint("check the port; without a target, unmap removes whatever is there")
 }
 
 func (c *change) unmappedRow(k ports.Key) Port {
-	if r, ok := c.ledger().Reservations[k.Port]; ok {
+	if r, ok := c.Ledger().Reservations[k.Port]; ok {
 		return reservedRow(k.Port, r)
 	}
-	if c.ledger().Open.Has(k.Port) {
+	if c.Ledger().Open.Has(k.Port) {
 		return Port{Port: k.Port, Status: Opened}
 	}
 	return Port{Port: k.Port, Protocol: k.Protocol, Status: Freed}
@@ -174,11 +174,11 @@ func (UnmapAll) apply(c *change) error {
 		if err := c.unmap(k); err != nil {
 			return err
 		}
-		c.detail("unmap %s", k)
+		c.Detail("unmap %s", k)
 	}
-	for _, p := range c.ledger().Reserved(c.ownsReservation) {
+	for _, p := range c.Ledger().Reserved(c.ownsReservation) {
 		c.release(p)
-		c.detail("release %d", p)
+		c.Detail("release %d", p)
 	}
 	if len(c.details) > 0 {
 		c.did("unmap all ports of %s", c.Owner)
@@ -188,7 +188,7 @@ func (UnmapAll) apply(c *change) error {
 
 // owned returns the caller's mappings on the ingress that the command names.
 func (c *change) owned() []ports.Key {
-	return slices.DeleteFunc(ingress.Sorted(c.in().Mappings), func(k ports.Key) bool {
-		return c.Owner == "" || c.ledger().Owners[k.Port] != c.Owner
+	return slices.DeleteFunc(ingress.Sorted(c.In().Mappings), func(k ports.Key) bool {
+		return c.Owner == "" || c.Ledger().Owners[k.Port] != c.Owner
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/workspace"
 )
 
 // Migrate copies the mappings of ingress-nginx to a Gateway, and with Remove clears the old side.
@@ -45,6 +46,10 @@ type Skip struct {
 	Text     string
 }
 
+func (m Migrate) open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error) {
+	return r.OpenBoth(where, workspace.Where{File: m.To, Name: m.ToName})
+}
+
 // migration is one run of Migrate.
 type migration struct {
 	Migrate
@@ -59,12 +64,12 @@ type migration struct {
 }
 
 func (m Migrate) apply(c *change) error {
-	c.shown = c.home
-	run := &migration{Migrate: m, change: c, old: c.in(), gateway: c.sides[c.home].in, before: map[ports.Key]ledger.Carried{}}
+	c.shown = c.Home
+	run := &migration{Migrate: m, change: c, old: c.In(), gateway: c.Sides[c.Home].In, before: map[ports.Key]ledger.Carried{}}
 	if err := run.gateway.Sealed; err != nil {
 		return err
 	}
-	source := c.source(c.sides[0])
+	source := c.Migrated(c.Sides[0])
 	for _, was := range source.Carried {
 		run.before[ports.Key{Protocol: was.Protocol, Port: was.Port}] = was
 	}
@@ -78,28 +83,25 @@ func (m Migrate) apply(c *change) error {
 			WithDetails(run.obstacles...).
 			WithHint("resolve each, or leave it on the old ingress with --skip %s", cmp.Or(strings.Join(run.blocked, ","), "KEY"))
 	}
-	if stored := c.w.states[c.sides[c.home].stateFile]; stored != nil && !c.ledger().Settings.Keeps(stored.Settings.PoolSettings) {
-		c.note("the shared pool has the old ingress's settings, in place of the Gateway's; `portctl init` changes them")
+	if stored := c.w.Stored(c.Sides[c.Home]); stored != nil && !c.Ledger().Settings.Keeps(stored.Settings.PoolSettings) {
+		c.Note("the shared pool has the old ingress's settings, in place of the Gateway's; `portctl init` changes them")
 	}
-	for _, unseen := range run.old.Traits.Unseen {
-		c.note("%s may define ports that portctl cannot see, and so did not carry", unseen.What)
+	for _, unseen := range run.old.Unseen {
+		c.Note("%s may define ports that portctl cannot see, and so did not carry", unseen.What)
 	}
-	for _, o := range run.old.Overrides {
-		c.note("%s may define ports that portctl cannot see, and so did not carry", o.What)
-	}
-	c.summarize(fmt.Sprintf("migrate the ports to %s", run.gateway.Object), c.home)
+	c.summarize(fmt.Sprintf("migrate the ports to %s", run.gateway.Object), c.Home)
 	if m.Remove {
 		run.clear()
 	}
 	was := *source
 	source.Carried = run.carried
 	source.Cleared = len(run.old.Mappings) == 0 && (m.Remove || was.Cleared)
-	if c.summary == "" && (c.w.stale(c.sides[0]) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
+	if c.summary == "" && (c.w.Stale(c.Sides[0]) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
 		c.did("share the ports with %s", run.gateway.Object)
 	}
 	if source.Cleared && !was.Cleared {
 		c.did("move the ports to %s", run.gateway.Object)
-		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.ledger().Pooled(k.Port) || c.mapped.Has(k.Port) })
+		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.Ledger().Pooled(k.Port) || c.Mapped.Has(k.Port) })
 	}
 	sortRows(c.result.Ports)
 	return nil
@@ -114,7 +116,7 @@ func (m *migration) withdraw() {
 		case copied.Text == m.before[k].To && !copied.Foreign:
 			m.result.Ports = append(m.result.Ports, m.remove(m.gateway, k))
 		default:
-			m.note("%s is gone from the old ingress, but stays on the Gateway, where it was changed", k)
+			m.Note("%s is gone from the old ingress, but stays on the Gateway, where it was changed", k)
 		}
 	}
 }
@@ -125,8 +127,8 @@ func (m *migration) skipped(k ports.Key) bool {
 	})
 }
 
-func (m *migration) block(line int, format string, args ...any) {
-	m.obstacles = append(m.obstacles, fault.Place(m.old.File, line)+": "+fmt.Sprintf(format, args...))
+func (m *migration) block(at fault.Position, format string, args ...any) {
+	m.obstacles = append(m.obstacles, at.String()+": "+fmt.Sprintf(format, args...))
 }
 
 func (m *migration) oddKeys() {
@@ -134,13 +136,13 @@ func (m *migration) oddKeys() {
 		switch {
 		case odd.OfPin || odd.Problem == ingress.UnquotedKey:
 		case m.skipped(odd.Key) || slices.ContainsFunc(m.Skip, func(s Skip) bool { return s.Text == odd.Text }):
-			m.note("skipped the key %q in %s", odd.Text, odd.Map)
+			m.Note("skipped the key %q in %s", odd.Text, odd.Map)
 		case odd.Problem == ingress.DuplicateKey:
-			m.block(odd.Line, "%s stands twice; delete one", odd.Key)
+			m.block(odd.At, "%s is listed twice; delete one", odd.Key)
 		case odd.Problem == ingress.DuplicateParent:
-			m.block(odd.Line, "the key %s stands twice, and the first may hide ports; join the two", odd.Text)
+			m.block(odd.At, "the key %s is listed twice, and the first may hide ports; join the two", odd.Text)
 		default:
-			m.block(odd.Line, "the key %q in %s is not a port; correct it, or pass --skip with that text", odd.Text, odd.Map)
+			m.block(odd.At, "the key %q in %s is not a port; correct it, or pass --skip with that text", odd.Text, odd.Map)
 		}
 	}
 }
@@ -149,7 +151,7 @@ func (m *migration) carry(k ports.Key) {
 	from := m.old.Mappings[k]
 	was, known := m.before[k]
 	if m.skipped(k) {
-		m.note("skipped %s to %s: it stays on the old ingress", k, from.Describe())
+		m.Note("skipped %s to %s: it stays on the old ingress", k, from.Describe())
 		if known {
 			m.carried = append(m.carried, was)
 		}
@@ -162,7 +164,7 @@ func (m *migration) carry(k ports.Key) {
 	}
 	if _, resolved := m.resolved(from.Target); known && present && was.From == from.Text && (!resolved || copied.Text != was.To) {
 		if copied.Text != was.To {
-			m.note("%s was changed on the Gateway, and stays as it is there", k)
+			m.Note("%s was changed on the Gateway, and stays as it is there", k)
 		}
 	} else if target, ok := m.translate(k, from); ok {
 		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, From: from.Text, To: target.String()}
@@ -173,7 +175,7 @@ func (m *migration) carry(k ports.Key) {
 		return
 	}
 	if known && !present {
-		m.note("%s was removed from the Gateway alone, and is copied again; to drop it, unmap it on the old ingress", k)
+		m.Note("%s was removed from the Gateway alone, and is copied again; to drop it, unmap it on the old ingress", k)
 	}
 	m.carried = append(m.carried, was)
 	m.report(k)
@@ -186,38 +188,38 @@ func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, 
 	_, numeric := ports.AsPort(target.Port)
 	switch {
 	case from.Problem != "":
-		m.block(from.Line, "%s has a malformed target: %s", k, from.Problem)
+		m.block(from.At, "%s has a malformed target: %s", k, from.Problem)
 	case !from.Known():
-		m.block(from.Line, "%s goes to the template %s, whose value portctl cannot know", k, from.Text)
+		m.block(from.At, "%s goes to the template %s, whose value portctl cannot know", k, from.Text)
 	case resolved:
 		target.Port = number.String()
 	case !numeric:
-		m.block(from.Line, "%s goes to a named port; give its number with --resolve %s=NUMBER", k, target.Plain())
+		m.block(from.At, "%s goes to a named port; give its number with --resolve %s=NUMBER", k, target.Plain())
 	}
 	if target.Proxied() {
-		m.block(from.Line, "%s uses the PROXY protocol (%s), for which the Gateway API has no field", k, from.Text)
+		m.block(from.At, "%s uses the PROXY protocol (%s), for which the Gateway API has no field", k, from.Text)
 	}
 	return target, len(m.obstacles) == count
 }
 
 func (m *migration) copy(k ports.Key, target ports.Target) {
-	line := m.old.Mappings[k].Line
+	at := m.old.Mappings[k].At
 	copied, present := m.gateway.Mappings[k]
 	twin, paired := m.gateway.Mappings[k.Twin()]
 	own := slices.IndexFunc(m.gateway.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
 	switch {
 	case present && copied.Target == target:
 	case present && (copied.Foreign || copied.Text != m.before[k].To):
-		m.block(line, "%s goes to %s here, and to %s on the Gateway; unmap it on one side", k, target, copied.Describe())
-	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.ledger().Owners[k.Port] == "":
-		m.block(line, "%s would share its number with %s on the Gateway, which goes to %s", k, k.Twin(), twin.Describe())
+		m.block(at, "%s goes to %s here, and to %s on the Gateway; unmap it on one side", k, target, copied.Describe())
+	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.Ledger().Owners[k.Port] == "":
+		m.block(at, "%s would share its number with %s on the Gateway, which goes to %s", k, k.Twin(), twin.Describe())
 	case own >= 0:
-		m.block(line, "%s is %s", k, m.gateway.Own[own].What)
+		m.block(at, "%s is %s", k, m.gateway.Own[own].What)
 	default:
 		if err := write(m.gateway, k, target); err != nil {
-			m.block(line, "%s: %s; %s", k, err, fault.From(err).Hint)
+			m.block(at, "%s: %s; %s", k, err, fault.From(err).Hint)
 		} else if !present {
-			m.pending[k.Port] = 0
+			m.numbers.PinLater(k.Port, 0)
 		}
 	}
 }
@@ -225,7 +227,7 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 // checkNodePort stops at a node port that clients dial, since the Gateway serves the port's own number.
 func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
 	pin, pinned := m.old.Pins[k]
-	_, forBalancer := m.w.subject(m.draft, m.sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
+	_, forBalancer := m.w.Subject(m.Draft, m.Sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
 	if pin.NodePort == k.Port || !m.old.IsNodePort() && (!pinned || forBalancer && m.old.Has(k.Twin())) {
 		return
 	}
@@ -234,10 +236,10 @@ func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
 		what = "node port " + pin.NodePort.String()
 	}
 	if slices.Contains(m.Allow, rules.NodePortClients) {
-		m.note("clients of %s must move from %s to port %d", k, what, k.Port)
+		m.Note("clients of %s must move from %s to port %d", k, what, k.Port)
 		return
 	}
-	m.block(from.Line, "clients reach %s on %s, which the Gateway will not have; pass --allow %s if they can move to port %d",
+	m.block(from.At, "clients reach %s on %s, which the Gateway will not have; pass --allow %s if they can move to port %d",
 		k, what, rules.NodePortClients, k.Port)
 }
 
@@ -256,6 +258,6 @@ func (m *migration) clear() {
 	m.carried = kept
 	if removed > 0 {
 		m.did("move the ports to %s", m.gateway.Object)
-		m.detail("remove from %s: %d", m.old.Object, removed)
+		m.Detail("remove from %s: %d", m.old.Object, removed)
 	}
 }

@@ -21,27 +21,27 @@ func (o Open) apply(c *change) error {
 	for _, p := range asked {
 		c.result.Ports = append(c.result.Ports, Port{Port: p, Status: Opened})
 	}
-	if added := slices.DeleteFunc(asked, c.base.ledger().Open.Has); len(added) > 0 {
+	if added := slices.DeleteFunc(asked, c.base.Ledger().Open.Has); len(added) > 0 {
 		c.did("open %s", ports.Join(added))
-	} else if len(o.Ports) == 0 && (c.w.asRead.ledger().Legacy || c.staleClaims()) {
+	} else if len(o.Ports) == 0 && (c.w.AsRead.Ledger().Legacy || c.staleClaims()) {
 		c.did("tidy the state file")
 	}
 	return nil
 }
 
 func (o Open) add(c *change) ([]ports.Port, error) {
-	pool, err := c.pool()
+	pool, err := c.numbers.Pool()
 	if err != nil {
 		return nil, err
 	}
 	if o.Count > 0 {
 		opened, err := pool.Open(o.Count)
-		return opened, c.whyNone(err)
+		return opened, c.numbers.WhyNone(err)
 	}
 	if len(o.Ports) == 0 {
 		opened := pool.Refill()
 		if pool.Missing() > 0 {
-			c.note("the pool stays below its minimum: the range %s has no more numbers to give", pool.Range)
+			c.Note("the pool stays below its minimum: the range %s has no more numbers to give", pool.Range)
 		}
 		return opened, nil
 	}
@@ -55,16 +55,16 @@ func (o Open) add(c *change) ([]ports.Port, error) {
 		if err := c.mayOpen(p); err != nil {
 			return nil, err
 		}
-		c.ledger().MarkOpen(p)
+		c.Ledger().MarkOpen(p)
 	}
 	return asked, nil
 }
 
 func (c *change) mayOpen(p ports.Port) error {
-	if _, ok := c.ledger().Reservations[p]; ok {
+	if _, ok := c.Ledger().Reservations[p]; ok {
 		return fault.New(fault.Refused, "port %d is reserved", p).WithHint("`portctl release %d` returns it to the pool", p)
 	}
-	if c.ledger().Settings.Exclude.Contains(p) {
+	if c.Ledger().Settings.Exclude.Contains(p) {
 		return fault.New(fault.Refused, "port %d is excluded from the pool", p).
 			WithHint("choose another port, or change the exclusions with `portctl init --exclude`")
 	}
@@ -73,26 +73,26 @@ func (c *change) mayOpen(p ports.Port) error {
 
 // staleClaims reports whether the state file has claims that no longer hold.
 func (c *change) staleClaims() bool {
-	was, is := c.w.asRead.ledger(), c.base.ledger()
+	was, is := c.w.AsRead.Ledger(), c.base.Ledger()
 	return len(was.Open) != len(is.Open) || len(was.Reservations) != len(is.Reservations) || len(was.Owners) != len(is.Owners)
 }
 
 // dropUnusable frees the open numbers that would never be handed out, or that a former range gave.
 func (c *change) dropUnusable(former ports.Range) error {
-	pool, err := c.view()
+	pool, err := c.numbers.View()
 	if err != nil {
 		return err
 	}
-	unusable := slices.DeleteFunc(c.ledger().Open.Sorted(), func(p ports.Port) bool {
+	unusable := slices.DeleteFunc(c.Ledger().Open.Sorted(), func(p ports.Port) bool {
 		return pool.Usable(p) && (!former.Contains(p) || pool.Range.Contains(p))
 	})
 	for _, p := range unusable {
-		c.ledger().MarkFreed(p, c.w.env.Now)
-		c.unpin(p)
+		c.Ledger().MarkFreed(p, c.w.Env.Now)
+		c.Unpin(p)
 	}
 	if len(unusable) > 0 {
-		c.detail("take %s out of the pool", ports.Join(unusable))
-		c.note("took %s out of the pool: the settings or the ingress rule them out", ports.Join(unusable))
+		c.Detail("take %s out of the pool", ports.Join(unusable))
+		c.Note("took %s out of the pool: the settings or the ingress rule them out", ports.Join(unusable))
 	}
 	return nil
 }

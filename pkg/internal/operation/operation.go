@@ -3,30 +3,15 @@
 package operation
 
 import (
-	"cmp"
 	"context"
-	"io"
-	"strings"
 	"time"
 
-	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
-
-// Where says which ingress is meant. Without File it is discovered.
-type Where struct {
-	File       string
-	Name       string
-	ValuesPath string
-}
-
-// Env is the clock and the randomness of one decision.
-type Env struct {
-	Now    time.Time
-	Random io.Reader
-}
 
 // Guards are the options of every write.
 type Guards struct {
@@ -41,7 +26,7 @@ type Verb interface {
 	apply(c *change) error
 }
 
-// Request is one write by one party.
+// Request is one write by one owner.
 type Request struct {
 	Verb Verb
 	Guards
@@ -83,31 +68,10 @@ type Result struct {
 	Notes []string
 }
 
-// Source names the ingress that was read.
-type Source struct {
-	Where
-	Object string
-}
-
-// Edit is one changed file.
-type Edit struct {
-	Path     string
-	Old, New []byte
-	Created  bool
-}
-
-// Redacted returns Old for showing: a state file of the pcloud allocator has secrets in clear.
-func (e Edit) Redacted() []byte {
-	if strings.HasSuffix(e.Path, ledger.Suffix) {
-		return ledger.Redact(e.Old)
-	}
-	return e.Old
-}
-
 // Decision is one commit, and the answer to each request in it.
 type Decision struct {
-	Source  Source
-	Edits   []Edit
+	Source  workspace.Source
+	Edits   []repofiles.Edit
 	Subject string
 	Body    string
 	Results []Result
@@ -126,30 +90,45 @@ func (d Decision) Change() store.Change {
 
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.
-func Decide(ctx context.Context, snap store.Snapshot, where Where, env Env, requests ...Request) (Decision, error) {
-	r := newRepo(ctx, snap, env)
-	var w *workspace
-	var err error
+func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
+	r, err := openRepo(ctx, snap, env)
+	if err != nil {
+		return Decision{}, err
+	}
+	var w *workspace.Workspace
 	if opener, ok := requests[0].Verb.(opener); ok {
 		w, err = opener.open(r, where)
 	} else {
-		w, err = r.open(where)
+		w, err = r.Open(where)
 	}
 	if err != nil {
 		return Decision{}, err
 	}
-	if err := cmp.Or(w.sealed(), w.strayState()); err != nil {
-		return Decision{Source: w.source()}, err
+	if err := w.Writable(); err != nil {
+		return Decision{Source: w.Source()}, err
 	}
-	d, err := w.decide(requests, false)
+	d, err := decide(w, requests, false)
 	if err != nil && len(requests) > 1 && ctx.Err() == nil {
 		// An edit that the file cannot take shows only now, so find out whose it is.
-		return w.decide(requests, true)
+		return decide(w, requests, true)
 	}
 	return d, err
 }
 
 // opener is a verb that needs more than the ingress as it is.
 type opener interface {
-	open(r *repo, where Where) (*workspace, error)
+	open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error)
+}
+
+func openRepo(ctx context.Context, snap store.Snapshot, env workspace.Env) (*workspace.Repo, error) {
+	files, err := repofiles.Open(ctx, snap)
+	return workspace.NewRepo(files, env), err
+}
+
+func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Workspace, error) {
+	r, err := openRepo(ctx, snap, env)
+	if err != nil {
+		return nil, err
+	}
+	return r.Open(where)
 }

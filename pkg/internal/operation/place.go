@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/workspace"
 )
 
 // claim asks for one number, on one protocol or both.
@@ -35,14 +36,14 @@ func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
 
 // place maps a number and reports whether that changed anything.
 func (c *change) place(cl claim) (bool, error) {
-	in, state, p := c.in(), c.ledger(), cl.port
-	if cl.nodePort != 0 && (!in.Traits.CanPin || in.Service.Type == "") {
+	in, state, p := c.In(), c.Ledger(), cl.port
+	if _, canPin := in.Pinning(); cl.nodePort != 0 && (!canPin || in.Service.Type == "") {
 		return false, fault.New(fault.Refused, "%s has no Service whose node ports portctl can pin", in.Object).
 			WithHint("leave out the node port")
 	}
 	unmet := slices.DeleteFunc(cl.keys(), func(k ports.Key) bool { return cl.metBy(in, k) })
 	if _, reserved := state.Reservations[p]; cl.secret != "" && !reserved {
-		c.note("the secret was ignored: nobody holds a reservation of the port any more")
+		c.Note("the secret was ignored: nobody holds a reservation of the port any more")
 	}
 	if len(unmet) == 0 && (c.Owner == "" || c.Owner == state.Owners[p]) {
 		return false, nil
@@ -54,7 +55,7 @@ func (c *change) place(cl claim) (bool, error) {
 	for _, k := range unmet {
 		was, mapped := in.Mappings[k]
 		if !mapped || cl.nodePort != 0 {
-			c.pending[p] = cl.nodePort
+			c.numbers.PinLater(p, cl.nodePort)
 		}
 		if mapped && (owner == "" || owner != state.Owners[p]) && was.Namespace() != cl.targets[k.Protocol].Namespace {
 			if err := c.retargetCopies(k, was, cl.targets[k.Protocol]); err != nil {
@@ -66,40 +67,40 @@ func (c *change) place(cl claim) (bool, error) {
 		}
 	}
 	if twin, ok := c.strayTwin(cl); ok && owner != state.Owners[p] {
-		c.note("%s to %s changes its owner too: a number belongs to one party on both protocols", twin, in.Mappings[twin].Describe())
+		c.Note("%s to %s changes its owner too: a number belongs to one owner on both protocols", twin, in.Mappings[twin].Describe())
 	}
-	c.refill = c.refill || state.Open.Has(p)
+	c.numbers.Claim(p)
 	state.MarkMapped(p, owner)
-	c.mapped.Add(p)
+	c.Mapped.Add(p)
 	return true, nil
 }
 
 // strayTwin returns the number's other protocol, where that is mapped and the claim leaves it out.
 func (c *change) strayTwin(cl claim) (ports.Key, bool) {
 	keys := cl.keys()
-	return keys[0].Twin(), len(keys) == 1 && c.in().Has(keys[0].Twin())
+	return keys[0].Twin(), len(keys) == 1 && c.In().Has(keys[0].Twin())
 }
 
 func write(in *ingress.Ingress, k ports.Key, target ports.Target) error {
 	if was := in.Mappings[k]; was.Target != target {
-		if err := in.Driver.Admit(k, target); err != nil {
+		m := ingress.To(target)
+		m.At = was.At
+		if err := in.Driver.Admit(k, m); err != nil {
 			return err
 		}
-		m := ingress.To(target)
-		m.Line = was.Line
 		in.Mappings[k] = m
 	}
 	return nil
 }
 
-// retargetCopies takes a migration's other side along where the number would otherwise serve two parties.
+// retargetCopies takes a migration's other side along where the number would otherwise serve two owners.
 func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.Target) error {
-	for _, s := range c.sides[1:] {
-		if m, ok := s.in.Mappings[k]; ok && !m.Foreign && m.Namespace() == was.Namespace() {
-			if err := write(s.in, k, target); err != nil {
+	for _, s := range c.Sides[1:] {
+		if m, ok := s.In.Mappings[k]; ok && !m.Foreign && m.Namespace() == was.Namespace() {
+			if err := write(s.In, k, target); err != nil {
 				return err
 			}
-			c.note("%s also changes in %s: a number belongs to one party on both ingresses", k, s.in.File)
+			c.Note("%s also changes in %s: a number belongs to one owner on both ingresses", k, s.In.File)
 		}
 	}
 	return nil
@@ -107,16 +108,16 @@ func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.T
 
 // authorize decides whether the caller may have the number, and returns its owner from now on.
 func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
-	r, reserved := c.ledger().Reservations[cl.port]
+	r, reserved := c.Ledger().Reservations[cl.port]
 	switch {
 	case reserved:
 		if r.Opens(cl.secret) {
 			return cmp.Or(c.Owner, r.Owner), c.mayTake(cl.port, r, cl.secret)
 		}
 		return c.Owner, c.mayTake(cl.port, r, cl.secret)
-	case c.mapped.Has(cl.port) && !cl.needReservation:
+	case c.Mapped.Has(cl.port) && !cl.needReservation:
 		return c.authorizeMapped(cl, unmet)
-	case c.mapped.Has(cl.port):
+	case c.Mapped.Has(cl.port):
 		return "", c.taken(cl.port)
 	case cl.needReservation:
 		return "", fault.New(fault.Refused, "port %d is not reserved", cl.port).
@@ -126,10 +127,10 @@ func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
 }
 
 func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
-	if !slices.ContainsFunc(c.sides, func(s side) bool { return s.in.Maps(cl.port) }) {
+	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(cl.port) }) {
 		return "", c.taken(cl.port)
 	}
-	holder := c.ledger().Owners[cl.port]
+	holder := c.Ledger().Owners[cl.port]
 	// An owner's name explains the refusal best; without one, what is in the way does.
 	if err := c.mayChange(cl.port); err != nil && holder != "" {
 		return "", err
@@ -143,12 +144,12 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 		return "", err
 	}
 	if holder == "" && !c.Force {
-		return "", c.oneParty(cl, unmet)
+		return "", c.oneNamespace(cl, unmet)
 	}
-	// Forcing a number over to another namespace ends its owner's claim; mending a target does not.
+	// Forcing a number over to another namespace ends its owner's claim; correcting a target does not.
 	for _, k := range unmet {
-		whole := !c.in().Has(k.Twin()) || slices.Contains(unmet, k.Twin())
-		if was := c.in().Mappings[k]; whole && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace {
+		whole := !c.In().Has(k.Twin()) || slices.Contains(unmet, k.Twin())
+		if was := c.In().Mappings[k]; whole && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace {
 			holder = ""
 		}
 	}
@@ -156,48 +157,48 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 }
 
 func (c *change) mayReplace(cl claim, k ports.Key) error {
-	for i, s := range c.sides {
-		m, ok := s.in.Mappings[k]
+	for i, s := range c.Sides {
+		m, ok := s.In.Mappings[k]
 		// A Gateway has no PROXY suffixes, so the two sides of a migration may differ in those.
 		same := m.Target == cl.targets[k.Protocol] || i > 0 && m.Target.Plain() == cl.targets[k.Protocol].Plain()
 		if ok && !same && !cl.replace {
-			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).At(s.in.File, m.Line).
+			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).In(m.At).
 				WithHint("choose another port, or pass --replace to change its target")
 		}
 	}
-	in := c.in()
+	in := c.In()
 	if m := in.Mappings[k]; m.Foreign && !c.Force {
 		return handWritten(in, k)
 	}
 	for _, k := range cl.port.Keys() {
 		if pin, ok := in.Pins[k]; ok && in.Has(k) && cl.nodePort != 0 && pin.NodePort != cl.nodePort && !cl.replace {
 			return fault.New(fault.Refused, "%s is already pinned to another node port, which clients may depend on", k).
-				At(in.File, pin.Line).WithHint("leave out --node-port, or pass --replace to move it")
+				In(pin.At).WithHint("leave out --node-port, or pass --replace to move it")
 		}
 	}
 	return nil
 }
 
 func handWritten(in *ingress.Ingress, k ports.Key) error {
-	return fault.New(fault.Refused, "the listener for %s is hand-written", k).At(in.File, in.Mappings[k].Line).
+	return fault.New(fault.Refused, "the listener for %s is hand-written", k).In(in.Mappings[k].At).
 		WithHint("pass --force to remove it; its hand-written routes stay")
 }
 
-// oneParty keeps an unowned number within one namespace, on both protocols and every side.
-func (c *change) oneParty(cl claim, unmet []ports.Key) error {
+// oneNamespace keeps an unowned number within one namespace, on both protocols and every side.
+func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 	for _, wanted := range unmet {
 		namespace := cl.targets[wanted.Protocol].Namespace
-		if c.in().Mappings[wanted].Namespace() == namespace {
+		if c.In().Mappings[wanted].Namespace() == namespace {
 			continue
 		}
-		for i, s := range c.sides {
+		for i, s := range c.Sides {
 			for _, k := range cl.port.Keys() {
-				m, ok := s.in.Mappings[k]
+				m, ok := s.In.Mappings[k]
 				_, claimed := cl.targets[k.Protocol]
-				follows := claimed && c.in().Has(k) && (i == 0 || !m.Foreign && m.Namespace() == c.in().Mappings[k].Namespace())
+				follows := claimed && c.In().Has(k) && (i == 0 || !m.Foreign && m.Namespace() == c.In().Mappings[k].Namespace())
 				if ok && !follows && m.Namespace() != namespace {
-					return fault.New(fault.Refused, "port %d belongs to another party: %s is mapped to %s", cl.port, k, m.Describe()).
-						At(s.in.File, m.Line).
+					return fault.New(fault.Refused, "port %d belongs to another owner: %s is mapped to %s", cl.port, k, m.Describe()).
+						In(m.At).
 						WithHint("a number goes to one namespace or one named owner; choose another port, or override with --force")
 				}
 			}
@@ -208,30 +209,30 @@ func (c *change) oneParty(cl claim, unmet []ports.Key) error {
 
 // remove unmaps a key from one side, and frees its number once nothing else maps it.
 func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
-	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.ledger().Owners[k.Port]}
+	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.Ledger().Owners[k.Port]}
 	delete(in.Mappings, k)
 	if in.Maps(k.Port) {
 		return row
 	}
 	delete(in.Pins, k)
 	delete(in.Pins, k.Twin())
-	if !slices.ContainsFunc(c.sides, func(s side) bool { return s.in.Maps(k.Port) }) {
-		delete(c.mapped, k.Port)
-		c.ledger().MarkFreed(k.Port, c.w.env.Now)
-		c.unpin(k.Port)
+	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(k.Port) }) {
+		delete(c.Mapped, k.Port)
+		c.Ledger().MarkFreed(k.Port, c.w.Env.Now)
+		c.Unpin(k.Port)
 	}
 	return row
 }
 
 // unmap is remove on the ingress that the command names.
 func (c *change) unmap(k ports.Key) error {
-	if c.in().Mappings[k].Foreign && !c.Force {
-		return handWritten(c.in(), k)
+	if c.In().Mappings[k].Foreign && !c.Force {
+		return handWritten(c.In(), k)
 	}
-	c.result.Ports = append(c.result.Ports, c.remove(c.in(), k))
-	for _, s := range c.sides[1:] {
-		if s.in.Has(k) {
-			c.note("%s is still mapped in %s, which keeps its number taken", k, s.in.File)
+	c.result.Ports = append(c.result.Ports, c.remove(c.In(), k))
+	for _, s := range c.Sides[1:] {
+		if s.In.Has(k) {
+			c.Note("%s is still mapped in %s, which keeps its number taken", k, s.In.File)
 		}
 	}
 	return nil

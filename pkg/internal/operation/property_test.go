@@ -262,7 +262,7 @@ func (m *model) agrees(t *rapid.T) {
 
 func TestCommandsFollowTheModel(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
-		kind := rapid.SampledFrom(kinds()).Draw(t, "kind")
+		kind := rapid.SampledFrom(homes()).Draw(t, "kind")
 		m := &model{
 			nodePort: kind != "Gateway" && rapid.Bool().Draw(t, "NodePort"), namespaces: map[ports.Key]string{},
 			owners: map[ports.Port]string{}, held: map[ports.Port]hold{}, freed: map[ports.Port]time.Time{},
@@ -291,7 +291,7 @@ func TestCommandsFollowTheModel(t *testing.T) {
 // During a migration, whatever is done on either side, a number serves one party.
 func TestMigrationKeepsOneParty(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
-		kind := rapid.SampledFrom(kinds()[:len(kinds())-1]).Draw(t, "kind")
+		kind := rapid.SampledFrom(homes()[:len(homes())-1]).Draw(t, "kind")
 		w := newWorld("old.yaml", genIngress(t, kind, rapid.Bool().Draw(t, "NodePort")))
 		w.files["new.yaml"] = genIngress(t, "Gateway", false)
 		migrate := func(remove bool) error {

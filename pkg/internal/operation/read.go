@@ -5,14 +5,15 @@ import (
 	"context"
 	"slices"
 
-	"portctl/pkg/internal/loadbalancer"
 	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
 
 // Listing is the ports of one ingress.
 type Listing struct {
-	Source Source
+	Source workspace.Source
 	// Ports are in the order of their numbers. A reservation stays until a write frees it.
 	Ports []Port
 	// Caveats say why the list may be incomplete.
@@ -20,28 +21,28 @@ type Listing struct {
 }
 
 // List returns the open, reserved and mapped ports.
-func List(ctx context.Context, snap store.Snapshot, where Where, env Env) (Listing, error) {
-	w, err := newRepo(ctx, snap, env).open(where)
+func List(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Listing, error) {
+	w, err := open(ctx, snap, where, env)
 	if err != nil {
 		return Listing{}, err
 	}
-	d := w.asRead
+	d := w.AsRead
 	rows := []Port{}
-	for k := range d.in().Mappings {
-		rows = append(rows, d.row(d.sides[0], k))
+	for k := range d.In().Mappings {
+		rows = append(rows, row(d, d.Sides[0], k))
 	}
-	for p := range d.ledger().Open {
-		if !d.mapped.Has(p) {
+	for p := range d.Ledger().Open {
+		if !d.Mapped.Has(p) {
 			rows = append(rows, Port{Port: p, Status: Opened})
 		}
 	}
-	for p, r := range d.ledger().Reservations {
-		if !d.mapped.Has(p) {
+	for p, r := range d.Ledger().Reservations {
+		if !d.Mapped.Has(p) {
 			rows = append(rows, reservedRow(p, r))
 		}
 	}
 	sortRows(rows)
-	return Listing{w.source(), rows, rules.Caveats(w.subject(d, d.sides[0]))}, nil
+	return Listing{w.Source(), rows, d.In().Caveats}, nil
 }
 
 func sortRows(rows []Port) {
@@ -51,12 +52,12 @@ func sortRows(rows []Port) {
 }
 
 // Plan returns what the ports need in front of the ingress. kind overrides the setting, if it is not empty.
-func Plan(ctx context.Context, snap store.Snapshot, where Where, env Env, kind loadbalancer.Kind) (Source, loadbalancer.Plan, error) {
-	w, err := newRepo(ctx, snap, env).open(where)
+func Plan(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, kind loadbalancer.Kind) (workspace.Source, loadbalancer.Plan, error) {
+	w, err := open(ctx, snap, where, env)
 	if err != nil {
-		return Source{}, loadbalancer.Plan{}, err
+		return workspace.Source{}, loadbalancer.Plan{}, err
 	}
-	s := w.subject(w.asRead, w.asRead.sides[0])
+	s := w.Subject(w.AsRead, w.AsRead.Sides[0])
 	s.LoadBalancer = cmp.Or(kind, s.LoadBalancer)
-	return w.source(), s.Balancer().Plan(s.Service()), nil
+	return w.Source(), s.Balancer().Plan(s.Service()), nil
 }

@@ -20,14 +20,14 @@ type Reserve struct {
 }
 
 func (r Reserve) apply(c *change) error {
-	secret, err := ledger.NewSecret(c.w.env.Random)
+	secret, err := ledger.NewSecret(c.w.Env.Random)
 	if err != nil {
 		return err
 	}
-	reservation := ledger.NewReservation(secret, c.w.env.Now, cmp.Or(r.TTL, ledger.DefaultTTL))
+	reservation := ledger.NewReservation(secret, c.w.Env.Now, cmp.Or(r.TTL, ledger.DefaultTTL))
 	reservation.Owner, reservation.Key = c.Owner, r.Key
 	verb := "renew the reservation of"
-	numbers := c.ledger().Reserved(func(held ledger.Reservation) bool { return r.Key != "" && held.Key == r.Key })
+	numbers := c.Ledger().Reserved(func(held ledger.Reservation) bool { return r.Key != "" && held.Key == r.Key })
 	if len(numbers) > 0 {
 		err = r.mayRenew(c, numbers)
 	} else {
@@ -38,7 +38,7 @@ func (r Reserve) apply(c *change) error {
 		return err
 	}
 	for _, p := range numbers {
-		c.ledger().MarkReserved(p, reservation)
+		c.Ledger().MarkReserved(p, reservation)
 		row := reservedRow(p, reservation)
 		row.Secret = secret
 		c.result.Ports = append(c.result.Ports, row)
@@ -49,7 +49,7 @@ func (r Reserve) apply(c *change) error {
 
 func (r Reserve) mayRenew(c *change, held []ports.Port) error {
 	for _, p := range held {
-		if owner := c.ledger().Reservations[p].Owner; owner != "" && owner != c.Owner && !c.Force {
+		if owner := c.Ledger().Reservations[p].Owner; owner != "" && owner != c.Owner && !c.Force {
 			return fault.New(fault.Refused, "the key %q belongs to the owner %q", r.Key, owner).
 				WithHint("choose another key, pass that name to --owner if it is yours, or override with --force")
 		}
@@ -63,18 +63,18 @@ func (r Reserve) mayRenew(c *change, held []ports.Port) error {
 
 func (r Reserve) choose(c *change) ([]ports.Port, error) {
 	if r.Ports.IsZero() {
-		run, err := c.take(cmp.Or(r.Count, 1))
+		run, err := c.numbers.Take(cmp.Or(r.Count, 1))
 		return slices.Collect(run.All()), err
 	}
 	for p := range r.Ports.All() {
 		if err := c.mayPool(p); err != nil {
 			return nil, err
 		}
-		if _, ok := c.ledger().Reservations[p]; ok && !c.Force {
+		if _, ok := c.Ledger().Reservations[p]; ok && !c.Force {
 			return nil, fault.New(fault.Refused, "port %d is already reserved", p).
 				WithHint("choose another port or release it first; a reservation made with --key can be renewed with that key")
 		}
-		c.refill = c.refill || c.ledger().Open.Has(p)
+		c.numbers.Claim(p)
 	}
 	return slices.Collect(r.Ports.All()), nil
 }
@@ -87,7 +87,7 @@ type Release struct {
 
 func (r Release) apply(c *change) error {
 	for p := range r.Ports.All() {
-		held, ok := c.ledger().Reservations[p]
+		held, ok := c.Ledger().Reservations[p]
 		if !ok {
 			return notReserved(c, p)
 		}
@@ -102,7 +102,7 @@ func (r Release) apply(c *change) error {
 
 func notReserved(c *change, p ports.Port) error {
 	err := fault.New(fault.NotFound, "port %d is not reserved", p)
-	if c.mapped.Has(p) {
+	if c.Mapped.Has(p) {
 		return err.WithHint("it is mapped; remove the mapping with `portctl unmap`")
 	}
 	return err.WithHint("see `portctl list`; a reservation that has expired needs no release")
@@ -110,12 +110,12 @@ func notReserved(c *change, p ports.Port) error {
 
 func (c *change) release(p ports.Port) {
 	row := Port{Port: p, Status: Opened}
-	if c.ledger().Settings.Exclude.Contains(p) {
+	if c.Ledger().Settings.Exclude.Contains(p) {
 		row.Status = Freed
-		c.ledger().MarkFreed(p, c.w.env.Now)
-		c.unpin(p)
+		c.Ledger().MarkFreed(p, c.w.Env.Now)
+		c.Unpin(p)
 	} else {
-		c.ledger().MarkOpen(p)
+		c.Ledger().MarkOpen(p)
 	}
 	c.result.Ports = append(c.result.Ports, row)
 }

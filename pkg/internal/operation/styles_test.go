@@ -13,7 +13,7 @@ const (
 	handUDP = 123
 )
 
-func kinds() []string {
+func homes() []string {
 	return []string{"HelmRelease", "values", "umbrella", "valuesObject", "valuesString", "ApplicationSet", "HelmChart", "Gateway"}
 }
 

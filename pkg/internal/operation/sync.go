@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules"
 )
 
 // Sync makes the mappings of the request's owner exactly those of the input.
@@ -35,7 +36,7 @@ func (s Sync) apply(c *change) error {
 	if err := c.grant(old, kept); err != nil {
 		return err
 	}
-	if len(fresh)+len(c.pending) > 0 {
+	if len(fresh) > 0 || c.numbers.Pending() {
 		if err := s.avoidNodePorts(c); err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func (s Sync) avoidNodePorts(c *change) error {
 	for _, want := range s.Input.Wants {
 		taken = append(taken, want.NodePort)
 	}
-	return c.avoid(taken)
+	return c.numbers.Avoid(taken)
 }
 
 // wishes groups the wants: by number where they name one, else by target.
@@ -71,7 +72,7 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 	namedFor := map[ports.Target]*wish{}
 	wants := slices.Clone(s.Input.Wants)
 	for i, want := range wants {
-		if !c.in().IsNodePort() {
+		if !c.In().IsNodePort() {
 			wants[i].Port = cmp.Or(want.Port, want.ServiceNodePort)
 		}
 	}
@@ -124,9 +125,9 @@ func (w *wish) add(want expose.Want) error {
 // recall gives each wish the number that its target already has for this owner, if any.
 func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*wish) {
 	had := map[ports.Target][]ports.Key{}
-	for _, s := range c.base.sides {
-		for _, k := range ingress.Sorted(s.in.Mappings) {
-			if target := s.in.Mappings[k].Target.Plain(); c.base.ledger().Owners[k.Port] == c.Owner {
+	for _, s := range c.base.Sides {
+		for _, k := range ingress.Sorted(s.In.Mappings) {
+			if target := s.In.Mappings[k].Target.Plain(); c.base.Ledger().Owners[k.Port] == c.Owner {
 				had[target] = append(had[target], k)
 			}
 		}
@@ -158,14 +159,14 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 	for _, w := range wishes {
 		if w.port == 0 {
-			run, err := c.take(1)
+			run, err := c.numbers.Take(1)
 			if err != nil {
 				return w.blame(err)
 			}
 			w.port = run.First
 		}
 		// Taken over along with its number, it would be removed by the next run.
-		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.ledger().Owners[w.port] != c.Owner {
+		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.Ledger().Owners[w.port] != c.Owner {
 			return w.blame(fault.New(fault.Refused, "port %d is also somebody else's on %s, which the input does not name", w.port, twin.Protocol).
 				WithHint("name both protocols to take the number over, or unmap %s first", twin))
 		}
@@ -193,15 +194,24 @@ func (w *wish) blame(err error) error {
 
 // summarize lists what changed on one side in the commit's body.
 func (c *change) summarize(summary string, side int) {
-	in := c.sides[side].in
-	d := ingress.Diff(c.base.sides[side].in, in)
+	in := c.Sides[side].In
+	d := ingress.Diff(c.base.Sides[side].In, in)
 	for _, k := range d.Written() {
-		c.detail("map %s to %s", k, in.Mappings[k].Text)
+		c.Detail("map %s to %s", k, in.Mappings[k].Text)
 	}
 	for _, k := range d.Removed {
-		c.detail("unmap %s", k)
+		c.Detail("unmap %s", k)
 	}
 	if len(c.details) > 0 {
 		c.summary = summary
 	}
+}
+
+// mayPin refuses a node port that a Service of the input holds.
+func (c *change) mayPin(p, nodePort ports.Port) error {
+	if slices.Contains(c.elsewhere, nodePort) && !slices.Contains(c.Allow, rules.NodePortClash) {
+		return fault.New(fault.Refused, "%s: node port %d of port %d is held by a Service of the input [%s]", c.asked[p], nodePort, p, rules.NodePortClash).
+			WithHint("choose another public port, or remove the Service's nodePort")
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package repofiles
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
@@ -88,4 +89,17 @@ func (f *Files) Sealed(name string) error {
 		}
 	}
 	return nil
+}
+
+// Combine returns two rounds of edits as one against f. Where both have a file, later has its content.
+func (f *Files) Combine(later, earlier []Edit) []Edit {
+	var all []Edit
+	for _, e := range slices.Concat(later, earlier) {
+		if !slices.ContainsFunc(all, func(o Edit) bool { return o.Path == e.Path }) {
+			combined := f.Replace(e.Path, e.New)
+			combined.Deleted = e.Deleted
+			all = append(all, combined)
+		}
+	}
+	return all
 }

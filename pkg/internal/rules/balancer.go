@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/loadbalancer"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules/loadbalancer"
 )
 
 // Describe returns an ingress's Service as a load balancer sees it, without its ports.
@@ -28,7 +28,7 @@ func (s Subject) Service() loadbalancer.Service {
 	add := func(k ports.Key, nodePort ports.Port, status string) {
 		m := s.In.Mappings[k]
 		// Where the target is unknown, or a policy elsewhere decides, there is nothing to warn of.
-		accepts := m.Target.AcceptProxy || !m.Known() || s.In.Traits.ProxyByPolicy
+		accepts := m.Target.AcceptProxy || !m.Known() || s.In.Service.ProxyByPolicy
 		svc.Ports = append(svc.Ports, loadbalancer.Port{Key: k, NodePort: nodePort, Status: status, AcceptsProxy: accepts})
 	}
 	for _, web := range s.In.Service.Web {
@@ -69,7 +69,7 @@ func (c *checker) addIssues(issues []loadbalancer.Issue) {
 		if issue.Error {
 			severity = Error
 		}
-		line := cmp.Or(c.In.Mappings[issue.Key].Line, c.In.Service.Line)
-		c.add(issue.Rule, severity, line, issue.Key, "%s", issue.Message).hint("%s", issue.Hint)
+		at := cmp.Or(c.In.Mappings[issue.Key].At, c.In.Service.At)
+		c.Add(issue.Rule, severity, at, issue.Key, "%s", issue.Message).WithHint("%s", issue.Hint)
 	}
 }

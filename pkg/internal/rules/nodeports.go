@@ -7,11 +7,12 @@ import (
 	"math"
 	"slices"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 )
 
-// holder is one party's use of a node port. TCP and UDP of one number are one party.
+// holder is one use of a node port. TCP and UDP of one number count as one.
 type holder struct {
 	nodePort ports.Port
 	// number is the port that is pinned, and name says what else it is.
@@ -19,7 +20,7 @@ type holder struct {
 	name   string
 	// rendered is false for an open or reserved number, which is held in git only.
 	rendered bool
-	line     int
+	at       fault.Position
 	// age orders the holders of a node port, so that the one a change adds gets the blame.
 	age int
 }
@@ -34,31 +35,27 @@ func (h holder) String() string {
 	return "open or reserved port " + h.number.String()
 }
 
-// use tells a holder's findings apart.
-type use struct {
-	number ports.Port
-	text   string
-}
-
-func (h holder) about() use { return use{h.number, fmt.Sprint(h.nodePort, " ", h)} }
+// about tells a holder's findings apart.
+func (h holder) about() string { return fmt.Sprint(h.number, " ", h.nodePort, " ", h) }
 
 func (s Subject) pooled(p ports.Port) bool {
 	return s.Pooling && s.State.Pooled(p) && !s.Mapped.Has(p)
 }
 
 func (c *checker) pins() {
+	pinning, _ := c.In.Pinning()
 	for k, pin := range c.In.Pins {
 		_, twinPinned := c.In.Pins[k.Twin()]
 		switch {
 		case c.In.Has(k) && c.In.Service.Type == ingress.TypeClusterIP:
-			c.add(NodePortType, Error, pin.Line, k, "%s has a node port, and a ClusterIP Service may have none", k).
-				hint("leave out --node-port or delete controller.service.nodePorts.%s.%d, or set controller.service.type to NodePort", k.Protocol, k.Port)
+			c.Add(NodePortType, Error, pin.At, k, "%s has a node port, and a ClusterIP Service may have none", k).
+				WithHint("leave out --node-port or delete its pin under %s, or set %s to NodePort", pinning.Setting, pinning.TypeSetting)
 		case c.In.Has(k) && pin.Malformed != "":
-			c.add(NodePortRange, Error, pin.Line, k, "the node port %s of %s is not a port", pin.Malformed, k).
-				hint("write a number in %s", c.State.NodePortRange(nil))
+			c.Add(NodePortRange, Error, pin.At, k, "the node port %s of %s is not a port", pin.Malformed, k).
+				WithHint("write a number in %s", c.State.NodePortRange(nil))
 		case !c.Mapped.Has(k.Port) && !c.State.Pooled(k.Port) && (k.Protocol == ports.TCP || !twinPinned):
-			c.add(OrphanPin, Warning, pin.Line, k.Port, "port %d is pinned, but is not mapped, open or reserved", k.Port).
-				hint("delete its entries under controller.service.nodePorts; they render nothing")
+			c.Add(OrphanPin, Warning, pin.At, k.Port, "port %d is pinned, but is not mapped, open or reserved", k.Port).
+				WithHint("delete its entries under %s; they render nothing", pinning.Setting)
 		}
 	}
 	if !c.In.IsNodePort() {
@@ -66,21 +63,23 @@ func (c *checker) pins() {
 	}
 	for k, m := range c.In.Mappings {
 		if _, pinned := c.In.Pins[k]; !pinned {
-			c.add(Unpinned, Warning, m.Line, k, "%s has no pinned node port, so Kubernetes picks one that git does not know", k).
-				hint("pin the node port that it has now: `portctl map %s %s --node-port N`", k, cmp.Or(m.Text, "TARGET"))
+			c.Add(Unpinned, Warning, m.At, k, "%s has no pinned node port, so Kubernetes picks one that git does not know", k).
+				WithHint("pin the node port that it has now: `portctl map %s %s --node-port N`", k, cmp.Or(m.Text, "TARGET"))
 		}
 	}
 }
 
 func (c *checker) nodePorts() {
+	pinning, _ := c.In.Pinning()
 	holders := c.holders()
 	allowed, recorded := c.State.NodePortRange(nil), !c.State.Settings.NodePortRange.IsZero()
 	peers, neighbours := heldBy(c.Peers), heldBy(c.Neighbours)
 	var first holder
 	for _, h := range holders {
+		before := len(c.Findings)
 		if h.nodePort == first.nodePort {
-			c.add(NodePortClash, Error, h.line, h.about(), "node port %d of %s is already held by %s", h.nodePort, h, first).
-				hint("give one of them another node port, with --node-port N or under controller.service.nodePorts")
+			c.Add(NodePortClash, Error, h.at, h.about(), "node port %d of %s is already held by %s", h.nodePort, h, first).
+				WithHint("give one of them another node port, with --node-port N or under %s", pinning.Setting)
 		} else {
 			first = h
 		}
@@ -88,15 +87,18 @@ func (c *checker) nodePorts() {
 			c.outOfRange(h, allowed, recorded)
 		}
 		if daemon := ports.NodeDaemon(h.nodePort); daemon != "" {
-			c.add(NodeDaemonPort, Warning, h.line, h.about(), "node port %d of %s is the port of %s on the nodes", h.nodePort, h, daemon).
-				hint("choose another node port").refusesIfNew = true
+			c.Add(NodeDaemonPort, Warning, h.at, h.about(), "node port %d of %s is the port of %s on the nodes", h.nodePort, h, daemon).
+				WithHint("choose another node port").RefusesIfNew = true
 		}
 		if other, ok := peers[h.nodePort]; ok {
-			c.add(NodePortClash, Error, h.line, use{h.number, "peer " + h.about().text}, "node port %d of %s is also pinned by the peer %s", h.nodePort, h, other.where()).
-				hint("give one of them another node port, with --node-port N or under controller.service.nodePorts")
+			c.Add(NodePortClash, Error, h.at, "peer "+h.about(), "node port %d of %s is also pinned by the peer %s", h.nodePort, h, other.where()).
+				WithHint("give one of them another node port, with --node-port N or under %s", pinning.Setting)
 		} else if other, ok := neighbours[h.nodePort]; ok && (h.rendered || other.rendered) {
-			c.add(SharedNodePort, Warning, h.line, h.about(), "node port %d of %s is also pinned by %s", h.nodePort, h, other.where()).
-				hint("if both run in one cluster, change one of them and run `portctl init --peer %s`", other.in.File)
+			c.Add(SharedNodePort, Warning, h.at, h.about(), "node port %d of %s is also pinned by %s", h.nodePort, h, other.where()).
+				WithHint("if both run in one cluster, change one of them and run `portctl init --peer %s`", other.in.File)
+		}
+		for i := range c.Findings[before:] {
+			c.Findings[before+i].Port = h.number
 		}
 	}
 }
@@ -105,14 +107,14 @@ func (c *checker) outOfRange(h holder, allowed ports.Range, recorded bool) {
 	const widen = "if the API server's --service-node-port-range is another, record it with `portctl init --node-port-range A-B`"
 	switch {
 	case !h.rendered:
-		c.add(NodePortRange, Warning, h.line, h.about(), "%s is pinned to itself, outside the node port range %s", h, allowed).
-			hint("choose a number in that range, or map it directly, which picks a node port; %s", widen).refusesIfNew = true
+		c.Add(NodePortRange, Warning, h.at, h.about(), "%s is pinned to itself, outside the node port range %s", h, allowed).
+			WithHint("choose a number in that range, or map it directly, which picks a node port; %s", widen).RefusesIfNew = true
 	case recorded:
-		c.add(NodePortRange, Error, h.line, h.about(), "node port %d of %s is outside the node port range %s", h.nodePort, h, allowed).
-			hint("choose one in that range; %s", widen)
+		c.Add(NodePortRange, Error, h.at, h.about(), "node port %d of %s is outside the node port range %s", h.nodePort, h, allowed).
+			WithHint("choose one in that range; %s", widen)
 	default:
-		c.add(NodePortRange, Warning, h.line, h.about(), "node port %d of %s is outside the usual node port range %s", h.nodePort, h, allowed).
-			hint("choose one in that range; %s", widen)
+		c.Add(NodePortRange, Warning, h.at, h.about(), "node port %d of %s is outside the usual node port range %s", h.nodePort, h, allowed).
+			WithHint("choose one in that range; %s", widen)
 	}
 }
 
@@ -120,7 +122,7 @@ func (c *checker) outOfRange(h holder, allowed ports.Range, recorded bool) {
 func (c *checker) holders() []holder {
 	var all []holder
 	for _, n := range c.In.NodePorts {
-		h := holder{nodePort: n.Port, name: n.What, rendered: true, line: n.Line}
+		h := holder{nodePort: n.Port, name: n.What, rendered: true, at: n.At}
 		if n.For != 0 {
 			h.name, h.rendered = "the internal Service's port "+n.For.String(), c.In.Maps(n.For)
 		}
@@ -129,8 +131,8 @@ func (c *checker) holders() []holder {
 	if t := c.In.Service.Type; t != "" && t != ingress.TypeClusterIP {
 		for k, pin := range c.In.Pins {
 			if m, ok := c.In.Mappings[k]; ok && pin.NodePort != 0 {
-				h := holder{nodePort: pin.NodePort, number: k.Port, rendered: true, line: pin.Line, age: pin.Line}
-				if pin.Line == 0 || m.Line == 0 {
+				h := holder{nodePort: pin.NodePort, number: k.Port, rendered: true, at: pin.At, age: pin.At.Line}
+				if pin.At.IsZero() || m.At.IsZero() {
 					h.age = math.MaxInt
 				}
 				all = append(all, h)
@@ -139,18 +141,18 @@ func (c *checker) holders() []holder {
 	}
 	if c.In.IsNodePort() {
 		for _, p := range c.pool() {
-			line := c.In.Pins[ports.Key{Protocol: ports.TCP, Port: p}].Line
-			all = append(all, holder{nodePort: p, number: p, line: line, age: math.MaxInt - 1})
+			at := c.In.Pins[ports.Key{Protocol: ports.TCP, Port: p}].At
+			all = append(all, holder{nodePort: p, number: p, at: at, age: math.MaxInt - 1})
 		}
 	}
 	slices.SortFunc(all, func(a, b holder) int {
-		return cmp.Or(cmp.Compare(a.nodePort, b.nodePort), cmp.Compare(a.age, b.age), cmp.Compare(a.number, b.number), cmp.Compare(a.line, b.line))
+		return cmp.Or(cmp.Compare(a.nodePort, b.nodePort), cmp.Compare(a.age, b.age), cmp.Compare(a.number, b.number), cmp.Compare(a.at.Line, b.at.Line))
 	})
 	seen := make(map[holder]bool, len(all))
 	return slices.DeleteFunc(all, func(h holder) bool {
-		party := holder{nodePort: h.nodePort, number: h.number, name: h.name}
-		twice := seen[party]
-		seen[party] = true
+		use := holder{nodePort: h.nodePort, number: h.number, name: h.name}
+		twice := seen[use]
+		seen[use] = true
 		return twice
 	})
 }
@@ -164,22 +166,22 @@ func (s Subject) pool() []ports.Port {
 // foreignPin is a node port that another ingress holds.
 type foreignPin struct {
 	in       *ingress.Ingress
-	line     int
+	at       fault.Position
 	rendered bool
 }
 
-func (f foreignPin) where() string { return fmt.Sprintf("%s (%s:%d)", f.in.Object, f.in.File, f.line) }
+func (f foreignPin) where() string { return fmt.Sprintf("%s (%s)", f.in.Object, f.at) }
 
 func heldBy(others []*ingress.Ingress) map[ports.Port]foreignPin {
 	held := map[ports.Port]foreignPin{}
 	for _, in := range others {
 		for _, k := range ingress.Sorted(in.Pins) {
 			if pin := in.Pins[k]; !held[pin.NodePort].rendered {
-				held[pin.NodePort] = foreignPin{in, pin.Line, in.Has(k)}
+				held[pin.NodePort] = foreignPin{in, pin.At, in.Has(k)}
 			}
 		}
 		for _, n := range in.NodePorts {
-			held[n.Port] = foreignPin{in, n.Line, true}
+			held[n.Port] = foreignPin{in, n.At, true}
 		}
 	}
 	return held

@@ -1,20 +1,17 @@
-// Package rules is the one set of rules, for `check` and for every write.
+// Package rules is the rules that hold for every kind, for `check` and for every write.
 package rules
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/loadbalancer"
-	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules/loadbalancer"
 )
 
-// The rules' names. Those of load balancers are in their own package.
+// The rules' names. Those of kinds and of load balancers are in their own packages.
 const (
 	BadKey             = "bad-key"
 	DuplicateKey       = "duplicate-key"
@@ -25,64 +22,31 @@ const (
 	NodePortClash      = "node-port-clash"
 	NodePortType       = "node-port-type"
 	NodeDaemonPort     = "node-daemon-port"
-	PortNameLength     = "port-name-length"
 	DoubleClaim        = "double-claim"
-	ValuesOverride     = "values-override"
-	ListenerLimit      = "listener-limit"
 	NodePortClients    = "node-port-clients"
-	ClientSidePair     = "client-side-pair"
-	ValuesFrom         = "values-from"
-	PreserveValues     = "preserve-values"
-	MisplacedMap       = "misplaced-map"
-	PatchOnly          = "patch-only"
 	Unpinned           = "unpinned"
 	OrphanPin          = "orphan-pin"
 	ExpiredReservation = "expired-reservation"
 	StaleOwner         = "stale-owner"
-	RestartOutage      = "restart-outage"
 	SharedNodePort     = "shared-node-port"
-	DetachedRoute      = "detached-route"
 )
 
 // Names returns every rule's name.
 func Names() []string {
-	return append([]string{
+	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
-		NodeDaemonPort, PortNameLength, DoubleClaim, ValuesOverride, ListenerLimit, NodePortClients, ClientSidePair,
-		ValuesFrom, PreserveValues, MisplacedMap, PatchOnly, Unpinned, OrphanPin, ExpiredReservation, StaleOwner,
-		RestartOutage, SharedNodePort, DetachedRoute,
-	}, loadbalancer.Rules()...)
+		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
+	}, kinds.Rules(), loadbalancer.Rules())
 }
 
-// Severity says whether a finding refuses a write.
-type Severity string
+// Finding is one fault in one place.
+type Finding = ingress.Finding
 
 // The severities.
 const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
+	Error   = ingress.Error
+	Warning = ingress.Warning
 )
-
-// Finding is one fault in one place.
-type Finding struct {
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	File     string   `json:"file"`
-	Line     int      `json:"line"`
-	Message  string   `json:"message"`
-	Hint     string   `json:"hint"`
-
-	// Port is the number that the finding is about, if it is about one.
-	Port ports.Port `json:"-"`
-	// about tells the same fault before and after a change, when lines and wording may differ.
-	about string
-	// refusesIfNew marks a warning that no write may add.
-	refusesIfNew bool
-}
-
-func (f Finding) String() string {
-	return fmt.Sprintf("%s: %s [%s]", fault.Place(f.File, f.Line), f.Message, f.Rule)
-}
 
 // Subject is one ingress and all that the rules see around it.
 type Subject struct {
@@ -107,63 +71,25 @@ type Subject struct {
 func Check(s Subject) []Finding {
 	c := standing(s)
 	c.addIssues(c.balancerIssues())
-	return c.sorted()
+	return c.Sorted()
 }
 
 func standing(s Subject) *checker {
-	c := &checker{Subject: s}
+	c := &checker{s, ingress.Report{At: s.In.Position}}
 	c.keys()
 	c.targets()
 	c.ownPorts()
-	c.portNames()
-	c.listenerLimit()
-	c.detachedRoutes()
 	c.pins()
 	c.nodePorts()
-	c.overrides()
-	c.deployment()
+	s.In.Driver.Check(s.In, &c.Report)
+	c.Findings = append(c.Findings, s.In.Caveats...)
 	c.state()
-	c.parties()
+	c.splitNumbers()
 	return c
 }
 
 // checker gathers the findings of one subject.
 type checker struct {
 	Subject
-	found []Finding
-}
-
-// add records a finding in the ingress file. An entry that is not written yet has no line.
-func (c *checker) add(rule string, severity Severity, line int, about any, format string, args ...any) *Finding {
-	c.found = append(c.found, Finding{
-		Rule: rule, Severity: severity, File: c.In.File, Line: cmp.Or(line, c.In.Line, 1),
-		Message: fmt.Sprintf(format, args...), about: identity(rule, about), Port: portOf(about),
-	})
-	return &c.found[len(c.found)-1]
-}
-
-func identity(rule string, about any) string { return fmt.Sprint(rule, " ", about) }
-
-func portOf(about any) ports.Port {
-	switch about := about.(type) {
-	case ports.Port:
-		return about
-	case ports.Key:
-		return about.Port
-	case use:
-		return about.number
-	}
-	return 0
-}
-
-func (f *Finding) hint(format string, args ...any) *Finding {
-	f.Hint = fmt.Sprintf(format, args...)
-	return f
-}
-
-func (c *checker) sorted() []Finding {
-	slices.SortFunc(c.found, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.about, b.about))
-	})
-	return c.found
+	ingress.Report
 }

@@ -1,0 +1,35 @@
+package ingress
+
+import (
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+)
+
+// Driver is the part of an ingress that depends on its kind.
+type Driver interface {
+	// Admit returns why the ingress cannot express the mapping, or nil.
+	Admit(key ports.Key, m Mapping) error
+	// Write queues the edits that turn the ingress as read into after.
+	Write(after *Ingress, changes *repofiles.Changes)
+	// Check applies the kind's own rules to the ingress as read, or to a changed copy.
+	Check(in *Ingress, r *Report)
+	// CheckChange applies those of its rules that are about a change itself.
+	CheckChange(before, after *Ingress, d Delta, r *Report)
+}
+
+// Pinner is a Driver that can fix node ports.
+type Pinner interface{ Pinning() Pinning }
+
+// Pinning is how a kind fixes node ports.
+type Pinning struct {
+	// Setting holds the pins and TypeSetting the Service's type, as hints name them.
+	Setting, TypeSetting string
+	// Ahead says that a number can be pinned before it is mapped, with no effect on the cluster.
+	Ahead bool
+}
+
+// Fixer is a Driver that can repair what has one safe fix.
+type Fixer interface {
+	// Fixes describes what Write repairs when Fix is set.
+	Fixes() []string
+}

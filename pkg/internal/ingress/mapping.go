@@ -1,0 +1,80 @@
+package ingress
+
+import (
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+)
+
+// Mapping is where one protocol of one port goes.
+type Mapping struct {
+	// Text is the target as it is written.
+	Text string
+	// Target is zero where Text is malformed, a template or unknown.
+	Target ports.Target
+	// Problem says why Text is malformed.
+	Problem string
+	// Foreign marks an entry with more to it than portctl writes. Only --force changes it.
+	Foreign bool
+	// At is the entry or listener. It is zero for one that is not written yet.
+	At fault.Position
+}
+
+// To returns a mapping to the target.
+func To(target ports.Target) Mapping { return Mapping{Text: target.String(), Target: target} }
+
+// Known reports whether the mapping's target could be read.
+func (m Mapping) Known() bool { return m.Target != ports.Target{} }
+
+// Namespace returns the namespace that traffic goes to, as far as the text tells.
+func (m Mapping) Namespace() string {
+	if namespace, _, ok := strings.Cut(m.Text, "/"); ok {
+		return namespace
+	}
+	return ""
+}
+
+// Describe names the target for a message.
+func (m Mapping) Describe() string {
+	if m.Text == "" {
+		return "no known target"
+	}
+	return m.Text
+}
+
+// Pin fixes the node port of one protocol of one port.
+type Pin struct {
+	// NodePort is zero where the value is no port.
+	NodePort ports.Port
+	// Malformed is the value where it is neither a port nor a template.
+	Malformed string
+	At        fault.Position
+}
+
+// KeyProblem is what is wrong with a key.
+type KeyProblem int
+
+// The ways in which a key can be wrong.
+const (
+	BadKey KeyProblem = iota
+	DuplicateKey
+	// DuplicateParent is the key of a port map itself, or of a map around it.
+	DuplicateParent
+	UnquotedKey
+	// TemplateKey is no fault, but hides which port is meant.
+	TemplateKey
+)
+
+// OddKey is a key of a port map that is not a quoted, unique port.
+type OddKey struct {
+	Problem KeyProblem
+	// Map is the map's dotted path.
+	Map  string
+	Text string
+	// Key has no port where the text does not resemble one.
+	Key ports.Key
+	// OfPin tells a map of pins from a map of targets.
+	OfPin bool
+	At    fault.Position
+}

@@ -1,0 +1,66 @@
+package workspace
+
+import (
+	"reflect"
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store"
+)
+
+// Tidied returns a draft with the record brought up to date. That is committed only along with a change.
+func (w *Workspace) Tidied() (*Draft, []ports.Port) {
+	d := w.AsRead.Clone()
+	if state := d.Ledger(); state.Legacy {
+		// Only the old format says that the cluster takes high node ports.
+		state.Settings.NodePortRange, state.Legacy = d.NodePortRange(), false
+	}
+	expired := d.Ledger().Tidy(w.Env.Now, d.Mapped)
+	for _, p := range expired {
+		d.Unpin(p)
+	}
+	return d, expired
+}
+
+// Stale reports whether a side's state differs from its file.
+func (w *Workspace) Stale(s Side) bool {
+	stored := w.states[s.StateFile]
+	return stored == nil || !reflect.DeepEqual(stored, s.State)
+}
+
+// Render turns a draft into files. Ingress files come first: they are the truth about mappings,
+// so a crash before the state file is written can leak a number, but not give it out twice.
+func (w *Workspace) Render(d *Draft) ([]repofiles.Edit, error) {
+	order := slices.Concat(d.Sides[d.Home:d.Home+1], d.Sides[:d.Home], d.Sides[d.Home+1:])
+	changes := w.Files.Change()
+	for _, s := range order {
+		s.In.Driver.Write(s.In, changes)
+	}
+	edits, err := changes.Edits()
+	if err != nil {
+		return nil, err
+	}
+	edits = w.stored.Combine(edits, w.created)
+	for i, s := range order {
+		if s.In.Sealed != nil && slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return e.Path == s.In.File }) {
+			return nil, s.In.Sealed
+		}
+		if i > 0 && !w.Stale(s) {
+			continue
+		}
+		data, err := s.State.Encode(s.StateFile, w.text(s.StateFile), w.Env.Random)
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, w.stored.Replace(s.StateFile, data))
+	}
+	for _, e := range edits {
+		if len(e.New) > store.MaxFileSize {
+			return nil, fault.New(fault.BadFile, "the change would grow this file past 8 MiB, and portctl could not read it again").
+				At(e.Path, 0).WithHint("spread the ports over several ingresses")
+		}
+	}
+	return edits, nil
+}
