@@ -33,6 +33,8 @@ type file struct {
 	store.Blob
 	yaml    *yamledit.File
 	yamlErr error
+	heads   []Head
+	scanned bool
 }
 
 // Open lists the files of a snapshot, and reads none yet.
@@ -92,6 +94,9 @@ func (f *Files) Fetch(paths ...string) error {
 	return nil
 }
 
+// Fetched reports whether reading the file costs no round trip.
+func (f *Files) Fetched(name string) bool { return f.known(name) != nil }
+
 func (f *Files) known(name string) *file {
 	if changed := f.changed[name]; changed != nil {
 		return changed
@@ -100,8 +105,10 @@ func (f *Files) known(name string) *file {
 }
 
 func (f *Files) file(name string) (*file, error) {
-	if err := f.Fetch(name); err != nil {
-		return nil, err
+	if !f.Fetched(name) {
+		if err := f.Fetch(name); err != nil {
+			return nil, err
+		}
 	}
 	return f.known(name), f.known(name).Err
 }

@@ -103,21 +103,29 @@ func Nest(origin *Node, keys []string, value *Node) *Node {
 
 // Rewrite returns n with each scalar, keys included, passed through change.
 func Rewrite(n *Node, change func(text string) string) *Node {
+	return ReplaceScalars(n, func(scalar *Node) *Node {
+		if text := change(scalar.Text()); text != scalar.Text() {
+			return DerivedScalar(scalar, text, scalar.IsString())
+		}
+		return scalar
+	})
+}
+
+// ReplaceScalars returns n with each scalar, keys included, replaced by what change makes of it.
+func ReplaceScalars(n *Node, change func(scalar *Node) *Node) *Node {
 	changed := false
-	rewrite := func(n *Node) *Node {
-		result := Rewrite(n, change)
+	replace := func(n *Node) *Node {
+		result := ReplaceScalars(n, change)
 		changed = changed || result != n
 		return result
 	}
 	switch n.Kind() {
 	case Scalar:
-		if text := change(n.Text()); text != n.Text() {
-			return DerivedScalar(n, text, n.IsString())
-		}
+		return change(n)
 	case List:
 		items := make([]*Node, len(n.Items()))
 		for i, item := range n.Items() {
-			items[i] = rewrite(item)
+			items[i] = replace(item)
 		}
 		if changed {
 			return DerivedList(n, items)
@@ -125,11 +133,30 @@ func Rewrite(n *Node, change func(text string) string) *Node {
 	case Map:
 		entries := n.Entries()
 		for i, e := range entries {
-			entries[i] = Entry{rewrite(e.Key), rewrite(e.Value)}
+			entries[i] = Entry{replace(e.Key), replace(e.Value)}
 		}
 		if changed {
 			return DerivedMap(n, entries)
 		}
 	}
 	return n
+}
+
+// With returns the map n with value below the keys. Maps that have to be made stand for origin.
+func With(n, origin *Node, keys []string, value *Node) *Node {
+	if len(keys) == 0 || n.Kind() != Map {
+		return Nest(origin, keys, value)
+	}
+	old, entries := n.Get(keys[0]), n.Entries()
+	value = With(old, origin, keys[1:], value)
+	if value == old {
+		return n
+	}
+	for i, e := range entries {
+		if e.Value == old {
+			entries[i].Value = value
+			return DerivedMap(n, entries)
+		}
+	}
+	return DerivedMap(n, append(entries, Entry{DerivedScalar(origin, keys[0], true), value}))
 }

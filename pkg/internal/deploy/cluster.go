@@ -1,0 +1,143 @@
+package deploy
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/deploy/argocd"
+	"portctl/pkg/internal/deploy/manifest"
+)
+
+// Deployer is what brings a cluster its objects.
+type Deployer int
+
+// The deployers. Kustomize stands for a kustomization that nothing includes.
+const (
+	None Deployer = iota
+	Kustomize
+	Flux
+	ArgoCD
+	K3s
+)
+
+type (
+	// App is an Argo CD Application with its sources worked out.
+	App = argocd.App
+	// AppSource is one source of an App.
+	AppSource = argocd.Source
+	// Chart is an entry of a kustomization's helmCharts.
+	Chart = manifest.Chart
+)
+
+// Cluster is what is deployed from one root, or to one Argo CD destination.
+type Cluster struct {
+	Name string
+	// Root is its folder; "" for an Argo CD destination.
+	Root     string
+	Deployer Deployer
+	// Apps are the Argo CD Applications whose destination is this cluster, generated ones included.
+	Apps []App
+	// Charts are the helmCharts entries of its kustomizations.
+	Charts []Chart
+
+	objects []*manifest.Object
+	byKind  map[string][]*manifest.Object
+	byName  map[kindAndName][]*manifest.Object
+	files   map[string]bool
+	folders []manifest.Folder
+	unread  []manifest.Unread
+}
+
+type kindAndName struct{ kind, name string }
+
+func newCluster(root string, deployer Deployer) *Cluster {
+	return &Cluster{
+		Root: root, Deployer: deployer,
+		byKind: map[string][]*manifest.Object{}, byName: map[kindAndName][]*manifest.Object{}, files: map[string]bool{},
+	}
+}
+
+// add takes in an output, and returns its objects but for those that the cluster gets already.
+func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
+	first := len(c.objects)
+	for _, o := range out.Objects {
+		key := kindAndName{o.Kind, o.Name}
+		if !slices.ContainsFunc(c.byName[key], func(had *manifest.Object) bool { return had.ID == o.ID && had.File() == o.File() }) {
+			c.objects, c.byKind[o.Kind], c.byName[key] = append(c.objects, o), append(c.byKind[o.Kind], o), append(c.byName[key], o)
+		}
+	}
+	for _, chart := range out.Charts {
+		c.Charts = append(c.Charts, *chart)
+	}
+	for _, file := range out.Files {
+		c.files[file] = true
+	}
+	c.folders, c.unread = append(c.folders, out.Folders...), append(c.unread, out.Unread...)
+	return c.objects[first:]
+}
+
+// Objects returns those of a kind, in a stable order. Callers check Group, and must not change the slice.
+func (c *Cluster) Objects(kind string) []*manifest.Object { return c.byKind[kind] }
+
+// Find returns an object, or nil. No namespace stands for default.
+func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
+	return c.FindFor(nil, kind, namespace, name)
+}
+
+// FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
+// and then the one that was built with the referrer is meant.
+func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
+	var found *manifest.Object
+	for _, o := range c.byName[kindAndName{kind, name}] {
+		if o.InNamespace(namespace) && (found == nil || referrer != nil && o.AppliedBy == referrer.AppliedBy) {
+			found = o
+		}
+	}
+	return found
+}
+
+// In returns the objects of any kind that are in the namespace.
+func (c *Cluster) In(namespace string) []*manifest.Object {
+	return slices.DeleteFunc(slices.Clone(c.objects), func(o *manifest.Object) bool { return o.Namespace != namespace })
+}
+
+// HasNamespace reports whether the repo shows the namespace, or every cluster has it.
+func (c *Cluster) HasNamespace(name string) bool {
+	return slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, name) ||
+		len(c.byName[kindAndName{"Namespace", name}]) > 0 ||
+		slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
+		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
+		slices.ContainsFunc(c.Charts, func(chart Chart) bool { return chart.Namespace == name }) ||
+		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
+			return o.Mentions("targetNamespace") && o.Doc().Get("spec", "targetNamespace").Text() == name
+		})
+}
+
+// Reads reports whether the cluster's objects come from the file. Values files of Apps and Charts do not count.
+func (c *Cluster) Reads(file string) bool { return c.files[file] }
+
+// Unread returns what could not be worked out, sorted. An object whose content cannot be worked out
+// is among it once its Doc has been asked for.
+func (c *Cluster) Unread() []manifest.Unread {
+	unread := slices.Clone(c.unread)
+	for _, o := range c.objects {
+		if err := o.Err(); err != nil {
+			entry := manifest.UnreadFor(o.File(), err)
+			entry.Object = o.ID
+			unread = append(unread, entry)
+		}
+	}
+	slices.SortStableFunc(unread, func(a, b manifest.Unread) int {
+		return cmp.Or(compareUnread(a, b), cmp.Compare(a.Object.String(), b.Object.String()))
+	})
+	return slices.CompactFunc(unread, func(a, b manifest.Unread) bool { return compareUnread(a, b) == 0 && a.Object == b.Object })
+}
+
+func compareUnread(a, b manifest.Unread) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason))
+}
+
+// SourcePath turns a path within a Flux source into one of this repo. It is false where the source is another repo.
+func (c *Cluster) SourcePath(source manifest.ID, path string) (string, bool) {
+	return "", false
+}

@@ -1,0 +1,100 @@
+// Package deploy works out the objects that each cluster gets from a repo, and where each is written.
+// It knows Kustomize, Flux, Argo CD and k3s, and nothing of ports.
+package deploy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/kustomize"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
+)
+
+// maxFetches is how many batches of files Resolve asks for. Each after the first holds files that
+// are not named as YAML, and that the batch before led to.
+const maxFetches = 4
+
+// Deployment is what the clusters get from a repo.
+type Deployment struct {
+	// Clusters are sorted by name, and their names are unique.
+	Clusters []*Cluster
+
+	reader *manifest.Reader
+	unread []manifest.Unread
+}
+
+// Resolve works out what each cluster gets. Its error is for the store as a whole only.
+// Faults that cannot bear on the wanted kinds are not reported.
+func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
+	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
+	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool {
+		return !repofiles.IsYAML(name) && !kustomize.IsFile(name) && path.Base(name) != ".sourceignore"
+	})
+	for fetches := 1; ; fetches++ {
+		if err := files.Fetch(batch...); err != nil {
+			return nil, err
+		}
+		d := &Deployment{reader: manifest.NewReader(files, wanted)}
+		d.findClusters()
+		if batch = d.reader.Lacking; len(batch) > 0 && fetches < maxFetches {
+			continue
+		}
+		for _, file := range batch {
+			d.unread = append(d.unread, manifest.UnreadAt(fault.Position{File: file}, "it is reached through too many files that are not named as YAML"))
+		}
+		return d, nil
+	}
+}
+
+// HasDeployer reports whether the repo shows Flux, Argo CD or a k3s or RKE2 manifests folder,
+// so that a file that no cluster reads is not deployed.
+func (d *Deployment) HasDeployer() bool {
+	return slices.ContainsFunc(d.Clusters, func(c *Cluster) bool { return c.Deployer > Kustomize })
+}
+
+// Unread returns what could not be worked out in any cluster, once each and sorted.
+func (d *Deployment) Unread() []manifest.Unread {
+	unread := slices.Clone(d.unread)
+	for _, c := range d.Clusters {
+		unread = append(unread, c.Unread()...)
+	}
+	slices.SortStableFunc(unread, compareUnread)
+	return slices.CompactFunc(unread, func(a, b manifest.Unread) bool { return compareUnread(a, b) == 0 })
+}
+
+// Loose returns the files, as they are written, as one assumed cluster with no name.
+func (d *Deployment) Loose(files ...string) *Cluster {
+	c, out := newCluster("", None), &manifest.Output{}
+	if err := d.reader.Files.Fetch(files...); err != nil {
+		c.unread = append(c.unread, manifest.UnreadFor(files[0], err))
+		return c
+	}
+	reader := d.reader.Fresh()
+	for _, file := range files {
+		reader.Read(file, out)
+	}
+	c.add(out)
+	return c
+}
+
+// TakesForManifest says what would take a file at this path for a manifest or a template, and where that is set up.
+func (d *Deployment) TakesForManifest(file string) (what string, at fault.Position, ok bool) {
+	for _, c := range d.Clusters {
+		for _, folder := range c.folders {
+			if _, within := manifest.Within(folder.Path, file); within && folder.Takes != nil && folder.Takes(file) {
+				return folder.What, folder.At, true
+			}
+		}
+	}
+	for entry := file; path.Dir(entry) != entry; entry = path.Dir(entry) {
+		dir := path.Dir(entry)
+		chart := path.Join(path.Dir(dir), "Chart.yaml")
+		if path.Base(dir) == "templates" && d.reader.Files.Has(chart) && !strings.HasPrefix(path.Base(entry), ".") {
+			return "the Helm chart in " + path.Dir(chart), fault.Position{File: chart}, true
+		}
+	}
+	return "", fault.Position{}, false
+}

@@ -1,0 +1,63 @@
+package kustomize
+
+import (
+	"path"
+	"slices"
+
+	"portctl/pkg/internal/deploy/manifest"
+)
+
+// Graph says which kustomizations include a file or folder.
+type Graph struct {
+	includedBy map[string][]string
+	// folders have a kustomization that is no component.
+	folders []string
+}
+
+// NewGraph reads the given kustomization files.
+func NewGraph(r *manifest.Reader, files []string) *Graph {
+	g := &Graph{includedBy: map[string][]string{}}
+	b := &builder{Reader: r, out: &manifest.Output{}}
+	for _, file := range files {
+		k := kustomization{dir: path.Dir(file), doc: b.document(file)}
+		if id := manifest.IDOf(k.doc); id.Kind != "Component" && (id.Group == "" || id.Group == "kustomize.config.k8s.io") {
+			g.folders = append(g.folders, k.dir)
+		}
+		for _, item := range k.items("resources", "bases", "components") {
+			if name, _ := manifest.Join(k.dir, item.Text()); name != k.dir {
+				g.includedBy[name] = append(g.includedBy[name], k.dir)
+			}
+		}
+	}
+	return g
+}
+
+// Tops returns the folders of the kustomizations that nothing includes. Of a cycle it returns the first.
+func (g *Graph) Tops() []string {
+	var tops []string
+	for _, dir := range g.folders {
+		above := g.above(dir)
+		if len(above) == 0 || slices.Min(above) == dir && len(g.TopsOf(dir)) == 0 {
+			tops = append(tops, dir)
+		}
+	}
+	slices.Sort(tops)
+	return slices.Compact(tops)
+}
+
+// TopsOf returns the folders of those that lead to a file or folder.
+func (g *Graph) TopsOf(name string) []string {
+	return slices.DeleteFunc(g.above(name), func(dir string) bool { return len(g.includedBy[dir]) > 0 })
+}
+
+func (g *Graph) above(name string) []string {
+	found, seen := []string{name}, map[string]bool{}
+	for i := 0; i < len(found); i++ {
+		for _, dir := range g.includedBy[found[i]] {
+			if !seen[dir] {
+				found, seen[dir] = append(found, dir), true
+			}
+		}
+	}
+	return found[1:]
+}

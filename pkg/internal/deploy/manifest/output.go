@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Output is what a deployer makes of a folder.
+type Output struct {
+	Objects []*Object
+	Charts  []*Chart
+	Unread  []Unread
+	// Files are those that the objects come from.
+	Files []string
+	// Folders are those that a deployer was pointed at.
+	Folders []Folder
+}
+
+// Chart is an entry of a kustomization's helmCharts.
+type Chart struct {
+	// Entry is the written item.
+	Entry *yamledit.Node
+	// Namespace is the release's, after any kustomize namespace.
+	Namespace string
+	AppliedBy *Object
+}
+
+// Folder is a folder that a deployer is pointed at.
+type Folder struct {
+	Path string
+	// What names the deployer, and At is where it is set up.
+	What string
+	At   fault.Position
+	// Takes reports whether it would read a file at that path as a manifest. It is nil where files are listed.
+	Takes func(path string) bool
+}
+
+// Unread is something that might expose a port and could not be worked out.
+type Unread struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+	Line   int    `json:"-"`
+	// Err is the fault, where the file is broken or a template.
+	Err error `json:"-"`
+	// Object is set where it bears on one known object only.
+	Object ID `json:"-"`
+}
+
+// UnreadAt returns an entry for a place.
+func UnreadAt(at fault.Position, format string, args ...any) Unread {
+	return Unread{File: at.File, Line: at.Line, Reason: fmt.Sprintf(format, args...)}
+}
+
+// UnreadFor returns the entry for an error, which is about file unless it names another.
+func UnreadFor(file string, err error) Unread {
+	cause := fault.From(err)
+	if cause.File != "" {
+		file = cause.File
+	}
+	return Unread{File: file, Line: cause.Line, Reason: errors.Unwrap(cause).Error(), Err: err}
+}
+
+// Skip records something that could not be worked out.
+func (out *Output) Skip(at fault.Position, format string, args ...any) {
+	out.Unread = append(out.Unread, UnreadAt(at, format, args...))
+}
+
+// Append adds all of other.
+func (out *Output) Append(other *Output) {
+	out.Objects = append(out.Objects, other.Objects...)
+	out.Charts = append(out.Charts, other.Charts...)
+	out.Unread = append(out.Unread, other.Unread...)
+	out.Files = append(out.Files, other.Files...)
+	out.Folders = append(out.Folders, other.Folders...)
+}
+
+// SetAppliedBy records what applies the objects and charts.
+func (out *Output) SetAppliedBy(deployer *Object) {
+	for _, o := range out.Objects {
+		o.AppliedBy = deployer
+	}
+	for _, chart := range out.Charts {
+		chart.AppliedBy = deployer
+	}
+}

@@ -1,0 +1,145 @@
+package manifest
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
+)
+
+// MaxWork is how many files, objects and patched objects all clusters of a repo may have together.
+const MaxWork = 500_000
+
+// Reader turns files into objects. It fetches nothing, but notes the files that it lacked.
+type Reader struct {
+	Files *repofiles.Files
+	// Lacking are the files that were asked for and have not been fetched.
+	Lacking []string
+
+	wanted   []string
+	kindLine *regexp.Regexp
+	work     int
+}
+
+// NewReader returns a reader that reports only what may bear on the wanted kinds.
+func NewReader(files *repofiles.Files, wanted []string) *Reader {
+	return &Reader{Files: files, wanted: wanted, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
+}
+
+// Wants reports whether callers will ask for objects of the kind.
+func (r *Reader) Wants(kind string) bool { return slices.Contains(r.wanted, kind) }
+
+// Kinds returns the kinds that a text which does not parse seems to hold. "{{" stands for a templated one.
+func (r *Reader) Kinds(text []byte) []string {
+	var kinds []string
+	for _, match := range r.kindLine.FindAllSubmatch(text, -1) {
+		kinds = append(kinds, string(match[1]))
+	}
+	return kinds
+}
+
+// MayHoldWanted reports whether a text that does not parse may hold an object of a wanted kind.
+func (r *Reader) MayHoldWanted(text []byte) bool {
+	return slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "{{" || r.Wants(kind) })
+}
+
+// Spend counts work towards MaxWork, and reports whether it is still within it.
+func (r *Reader) Spend(work int) bool {
+	r.work += work
+	return r.work <= MaxWork
+}
+
+// Ready reports whether the file has been fetched, and notes it if not.
+func (r *Reader) Ready(file string) bool {
+	if !r.Files.Fetched(file) {
+		r.Lacking = append(r.Lacking, file)
+	}
+	return r.Files.Fetched(file)
+}
+
+// IsFolder reports whether there are files below the path.
+func (r *Reader) IsFolder(dir string) bool { return len(r.Files.Below(dir)) > 0 }
+
+// Read adds the objects in a file to out.
+func (r *Reader) Read(file string, out *Output) {
+	out.Files = append(out.Files, file)
+	if !r.Ready(file) {
+		return
+	}
+	heads, err := r.Files.Heads(file)
+	if err != nil {
+		if text, _ := r.Files.Read(file); text == nil || slices.Contains(text, 0) || r.MayHoldWanted(text) || slices.Contains(r.Kinds(text), "ConfigMap") {
+			out.Unread = append(out.Unread, UnreadFor(file, err))
+		}
+		return
+	}
+	if !r.Spend(1 + len(heads)) {
+		out.Unread = append(out.Unread, TooMuchWork())
+		return
+	}
+	for i := range heads {
+		head := &heads[i]
+		o, at := fromHead(r.Files, file, head), fault.Position{File: file, Line: head.Line}
+		switch {
+		case strings.HasPrefix(o.Kind, "ENC["):
+			if o.Mentions("\nspec:") {
+				out.Skip(at, "the file is encrypted")
+			}
+			continue
+		case o.Name == "" && o.Mentions("{{") && r.Wants(o.Kind):
+			out.Unread = append(out.Unread, UnreadFor(file, repofiles.Template(at)))
+			continue
+		case o.Encrypted && r.Wants(o.Kind):
+			entry := UnreadAt(at, "the %s is partly encrypted", o.ID)
+			entry.Object = o.ID
+			out.Unread = append(out.Unread, entry)
+		}
+		out.Objects = append(out.Objects, o)
+	}
+}
+
+// TooMuchWork is the entry for a repo that is past MaxWork.
+func TooMuchWork() Unread {
+	return UnreadAt(fault.Position{File: "."}, "the clusters get more than %d files, objects and patches together; the rest was not read", MaxWork)
+}
+
+// Join returns the path of name within dir, and whether that is still in the repo. The root is ".".
+func Join(dir, name string) (string, bool) {
+	joined := path.Join(".", dir, name)
+	return joined, joined != ".." && !strings.HasPrefix(joined, "../")
+}
+
+// Within returns the path from dir to a file or folder, and whether it is dir or lies below it.
+func Within(dir, name string) (string, bool) {
+	switch dir {
+	case name:
+		return ".", true
+	case ".":
+		return name, true
+	}
+	return strings.CutPrefix(name, dir+"/")
+}
+
+// RepoName returns the last part of a git URL, which the URLs of one repo have in common.
+func RepoName(url string) string {
+	url = strings.TrimSuffix(strings.TrimRight(strings.ToLower(url), "/"), ".git")
+	return url[strings.LastIndexAny(url, "/:")+1:]
+}
+
+// WithoutLogin returns a URL without its user, password and query, which may hold a token.
+func WithoutLogin(url string) string {
+	url, _, _ = strings.Cut(url, "?")
+	scheme, rest, found := strings.Cut(url, "://")
+	if !found {
+		return url[strings.LastIndex(url, "@")+1:]
+	}
+	return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+}
+
+// Fresh returns a reader of the same files that has done no work yet.
+func (r *Reader) Fresh() *Reader {
+	return &Reader{Files: r.Files, wanted: r.wanted, kindLine: r.kindLine}
+}

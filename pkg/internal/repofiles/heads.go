@@ -1,0 +1,191 @@
+package repofiles
+
+import (
+	"bytes"
+	"strings"
+
+	"portctl/pkg/internal/yamledit"
+)
+
+// Head is what names the object in a document.
+type Head struct {
+	APIVersion, Kind, Name, Namespace string
+	// Encrypted says that SOPS has encrypted some of its values.
+	Encrypted bool
+	// Line is the document's first, and Text holds at least the document.
+	Line int
+	Text []byte
+	// Root is set where the file had to be parsed.
+	Root *yamledit.Node
+}
+
+// Heads returns the head of each document that has a kind, and of each item of a `kind: List`.
+// It parses only a file that a look at its lines leaves in doubt, so a broken file may give no error.
+func (f *Files) Heads(name string) ([]Head, error) {
+	file, err := f.file(name)
+	if err != nil {
+		return nil, err
+	}
+	if file.scanned {
+		return file.heads, nil
+	}
+	heads, sure := scan(file.Data)
+	if !sure {
+		parsed, err := f.YAML(name)
+		if err != nil {
+			return nil, err
+		}
+		heads = HeadsOf(parsed.Docs(), file.Data)
+	}
+	file.heads, file.scanned = heads, true
+	return heads, nil
+}
+
+// HeadsOf returns the heads of parsed documents, which were read from text.
+func HeadsOf(docs []*yamledit.Node, text []byte) []Head {
+	var heads []Head
+	for _, doc := range docs {
+		kind := doc.Get("kind").Text()
+		if items := doc.Get("items"); strings.HasSuffix(kind, "List") && items != nil {
+			heads = append(heads, HeadsOf(items.Items(), text)...)
+		} else if kind != "" {
+			heads = append(heads, Head{
+				APIVersion: doc.Get("apiVersion").Text(), Kind: kind,
+				Name: doc.Get("metadata", "name").Text(), Namespace: doc.Get("metadata", "namespace").Text(),
+				Encrypted: doc.Get("sops") != nil, Line: doc.Line(), Text: text, Root: doc,
+			})
+		}
+	}
+	return heads
+}
+
+// scanner reads the top-level keys of documents in block style, and the keys of their metadata.
+type scanner struct {
+	heads []Head
+	head  Head
+	// inMetadata says that the last top-level key was metadata, whose keys are at indent.
+	inMetadata bool
+	indent     int
+	// afterValue says that the last line held a part of the head, which a deeper line would continue.
+	afterValue bool
+}
+
+func scan(data []byte) (heads []Head, sure bool) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, false // UTF-16
+	}
+	if !bytes.Contains(data, []byte("kind")) {
+		return nil, true
+	}
+	var s scanner
+	start, end, number := 0, 0, 0
+	for line := range bytes.Lines(data) {
+		number++
+		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && isBlank(rest) {
+			s.endDocument(data[start:end])
+			start = end
+		} else if !s.line(line, number) {
+			return nil, false
+		}
+		end += len(line)
+	}
+	s.endDocument(data[start:])
+	return s.heads, true
+}
+
+func (s *scanner) endDocument(text []byte) {
+	if s.head.Text = text; s.head.Kind != "" {
+		s.heads = append(s.heads, s.head)
+	}
+	*s = scanner{heads: s.heads}
+}
+
+// line takes in one line, and reports whether its meaning is beyond doubt.
+func (s *scanner) line(line []byte, number int) bool {
+	if line[0] == ' ' && s.head.Line > 0 && !s.inMetadata && !s.afterValue || isBlank(line) {
+		return true
+	}
+	text := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(text)
+	switch {
+	case indent == 0 && bytes.HasPrefix(text, []byte("- ")):
+		return s.head.Line > 0 && !s.inMetadata && !s.afterValue
+	case indent == 0:
+		if s.head.Line == 0 {
+			s.head.Line = number
+		}
+		return s.topLevelKey(text)
+	case !s.inMetadata:
+		return false
+	case s.indent == 0:
+		s.indent = indent
+	case indent > s.indent || bytes.HasPrefix(text, []byte("- ")):
+		return !s.afterValue
+	}
+	key, value, ok := cutKey(text)
+	s.afterValue = false
+	switch string(key) {
+	case "name":
+		return s.value(&s.head.Name, value)
+	case "namespace":
+		return s.value(&s.head.Namespace, value)
+	}
+	return ok && indent == s.indent
+}
+
+func (s *scanner) topLevelKey(text []byte) bool {
+	key, value, ok := cutKey(text)
+	s.inMetadata, s.afterValue, s.indent = false, false, 0
+	switch string(key) {
+	case "apiVersion":
+		return s.value(&s.head.APIVersion, value)
+	case "kind":
+		return s.value(&s.head.Kind, value) && !strings.HasSuffix(s.head.Kind, "List")
+	case "metadata":
+		s.inMetadata = true
+		return isBlank(value) && s.head.Name == ""
+	case "sops":
+		s.head.Encrypted = true
+	}
+	return ok
+}
+
+// value reads a word, which may have an anchor, quotes and a comment.
+func (s *scanner) value(into *string, text []byte) bool {
+	word, rest := cutWord(text)
+	if bytes.HasPrefix(word, []byte("&")) {
+		word, rest = cutWord(rest)
+	}
+	if n := len(word); n > 2 && word[0] == word[n-1] && (word[0] == '"' || word[0] == '\'') {
+		word = word[1 : n-1]
+	}
+	*into, s.afterValue = string(word), true
+	return isBlank(rest) && len(word) > 0 && !strings.EqualFold(*into, "null") &&
+		!bytes.ContainsAny(word[:1], "{[|>!*&#~%@`") && !bytes.ContainsAny(word, `"'\`)
+}
+
+func cutWord(text []byte) (word, rest []byte) {
+	text = bytes.TrimLeft(text, " \t")
+	if i := bytes.IndexAny(text, " \t\r\n"); i >= 0 {
+		return text[:i], text[i:]
+	}
+	return text, nil
+}
+
+// cutKey splits a line that starts with a key of letters, digits and a few marks.
+func cutKey(text []byte) (key, value []byte, ok bool) {
+	word, value := cutWord(text)
+	key, ok = bytes.CutSuffix(word, []byte(":"))
+	if !ok || text[0] == '\t' || bytes.ContainsFunc(key, func(r rune) bool {
+		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '-' || r > '9') && r != '_'
+	}) {
+		return nil, nil, false
+	}
+	return key, value, true
+}
+
+func isBlank(text []byte) bool {
+	text = bytes.TrimLeft(text, " \t\r\n")
+	return len(text) == 0 || text[0] == '#'
+}
