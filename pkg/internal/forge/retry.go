@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/retryafter"
 )
 
 const (
@@ -66,16 +67,10 @@ func (e *statusError) askedPause() (time.Duration, bool) {
 	if !e.rateLimited() && e.status != http.StatusServiceUnavailable {
 		return 0, false
 	}
-	now, err := http.ParseTime(e.header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
+	now := retryafter.Now(e.header)
 	until := func(t time.Time) time.Duration { return max(t.Sub(now), time.Second).Round(time.Second) }
-	if seconds, err := strconv.ParseInt(e.header.Get("Retry-After"), 10, 32); err == nil {
-		return until(now.Add(time.Duration(seconds) * time.Second)), true
-	}
-	if t, err := http.ParseTime(e.header.Get("Retry-After")); err == nil {
-		return until(t), true
+	if wait, ok := retryafter.Parse(e.header); ok {
+		return until(now.Add(wait)), true
 	}
 	if !e.rateLimited() {
 		return 0, false

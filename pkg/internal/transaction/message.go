@@ -11,9 +11,9 @@ import (
 	"unicode/utf8"
 
 	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/store/access"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/store/sign"
+	"portctl/pkg/internal/store/transport"
 )
 
 const (
@@ -52,7 +52,7 @@ func checkAuthor(c Config) error {
 	return nil
 }
 
-func findAuthor(c Config, link *access.Remote) (gitremote.Author, error) {
+func findAuthor(c Config, link *transport.Remote) (gitremote.Author, error) {
 	if c.AuthorName == "" || c.AuthorEmail == "" {
 		name, email := link.GitUser()
 		c.AuthorName = cmp.Or(c.AuthorName, strings.TrimSpace(name), "portctl")

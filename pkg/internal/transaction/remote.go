@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/store/access"
 	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/store/transport"
 )
 
 // timing is how long things may take.
@@ -25,7 +25,7 @@ type timing struct {
 type remote struct {
 	Config
 	timing
-	link *access.Remote
+	link *transport.Remote
 	git  *gitremote.Remote
 	// author and signer are loaded by the first write.
 	author gitremote.Author
@@ -40,7 +40,7 @@ func openRemote(c Config, t timing) (place, error) {
 	if err := cmp.Or(checkBranches(c), checkAuthor(c), checkAppendix(c.Appendix)); err != nil {
 		return nil, err
 	}
-	link, err := access.Open(c.Repo, c.Access)
+	link, err := transport.Open(c.Repo, c.Access)
 	if err != nil {
 		return nil, err
 	}

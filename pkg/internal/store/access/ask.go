@@ -2,12 +2,10 @@ package access
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/exec"
-	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/access/program"
 	"portctl/pkg/internal/store/access/userfile"
 )
 
@@ -24,7 +22,7 @@ func (o Options) Unlock(file string, try func(passphrase []byte) bool) error {
 		}
 		return wrong.WithHint("the first line of %s must be this key's passphrase", o.PassphraseFile)
 	}
-	ask := o.asker()
+	ask := o.Asker()
 	if ask == nil {
 		return fault.New(fault.Usage, "the key %s needs a passphrase, and there is no terminal to ask on", file).
 			WithHint("give it with --passphrase-file, or add the key to an agent")
@@ -50,29 +48,14 @@ func (o Options) ReadPassphrase() ([]byte, error) {
 	if err != nil {
 		return nil, fault.New(fault.Usage, "cannot read the passphrase: %w", err).WithHint("check the path in --passphrase-file")
 	}
-	return []byte(firstLine(data)), nil
+	return []byte(userfile.FirstLine(data)), nil
 }
 
-// asker returns how ssh would ask the user a question, or nil.
-func (o Options) asker() func(question string) (string, error) {
-	program, require := os.Getenv("SSH_ASKPASS"), os.Getenv("SSH_ASKPASS_REQUIRE")
-	if program == "" || require == "never" || o.Prompt != nil && require != "force" && require != "prefer" {
+// Asker returns how ssh would ask the user a question, or nil.
+func (o Options) Asker() func(question string) (string, error) {
+	askpass, require := os.Getenv("SSH_ASKPASS"), os.Getenv("SSH_ASKPASS_REQUIRE")
+	if askpass == "" || require == "never" || o.Prompt != nil && require != "force" && require != "prefer" {
 		return o.Prompt
 	}
-	return func(question string) (string, error) { return askProgram(context.Background(), program, question) }
-}
-
-func askProgram(ctx context.Context, program, question string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, question)
-	cmd.WaitDelay = pipeGrace
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrWaitDelay) {
-		err = nil
-	}
-	return firstLine(out), err
-}
-
-func firstLine(data []byte) string {
-	line, _, _ := strings.Cut(string(data), "\n")
-	return strings.TrimSuffix(line, "\r")
+	return func(question string) (string, error) { return program.Ask(context.Background(), askpass, question) }
 }

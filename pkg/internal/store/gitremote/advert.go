@@ -9,6 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/access"
 )
 
 const branchPrefix = "refs/heads/"
@@ -124,7 +125,7 @@ func (a *advert) greeting(in pktReader) (more bool, err error) {
 func (a *advert) offer(list string) error {
 	for name := range strings.FieldsSeq(list) {
 		if format, ok := strings.CutPrefix(name, "object-format="); ok && format != "sha1" {
-			return fault.New(fault.Failed, "the repo names its objects by %s, and portctl knows only SHA-1", printable(format)).
+			return fault.New(fault.Failed, "the repo names its objects by %s, and portctl knows only SHA-1", access.Printable(format)).
 				WithHint("edit a checkout with --local, and push it with git")
 		}
 		if strings.HasPrefix(name, "agent=") {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/transport"
 )
 
 const (
@@ -23,7 +23,7 @@ type channel struct {
 	remote  *Remote
 	service string
 
-	stream access.Stream
+	stream transport.Stream
 	in     pktReader
 	hangUp context.CancelFunc
 	// alive is called whenever the server sends something.
@@ -129,7 +129,7 @@ func (c *channel) overStream(ctx context.Context, body request, read func(pktRea
 	if err = read(c.in); err == nil {
 		return nil
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) || access.Temporary(err) {
+	if errors.Is(err, io.ErrUnexpectedEOF) || transport.Temporary(err) {
 		err = c.stream.Explain(err)
 	}
 	c.hangUp()

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/retryafter"
+	"portctl/pkg/internal/store/transport"
 )
 
 // Transient is a failure that another try may not meet.
@@ -36,13 +34,15 @@ var (
 
 // statusError is an HTTP answer other than 200.
 type statusError struct {
-	code       int
-	retryAfter string
-	text       string
+	code          int
+	retryAfter    time.Duration
+	hasRetryAfter bool
+	text          string
 }
 
 func newStatusError(resp *http.Response) *statusError {
-	e := &statusError{code: resp.StatusCode, retryAfter: resp.Header.Get("Retry-After")}
+	e := &statusError{code: resp.StatusCode, hasRetryAfter: resp.Header.Get("Retry-After") != ""}
+	e.retryAfter, _ = retryafter.Parse(resp.Header)
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, 2<<10))
 		e.text = string(text)
@@ -67,30 +67,20 @@ func (e *statusError) temporary() bool {
 // turnedAway reports whether the request was not acted on. A bare 503 does not say so: some
 // proxies send it when they lose the server halfway.
 func (e *statusError) turnedAway() bool {
-	return e.code >= 300 && e.code < 500 || e.code == http.StatusServiceUnavailable && e.retryAfter != ""
-}
-
-func (e *statusError) after() time.Duration {
-	if seconds, err := strconv.ParseUint(e.retryAfter, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(e.retryAfter); err == nil {
-		return max(0, time.Until(date))
-	}
-	return 0
+	return e.code >= 300 && e.code < 500 || e.code == http.StatusServiceUnavailable && e.hasRetryAfter
 }
 
 // explain turns the error of an exchange into one for users, and marks it if it is transient.
 func (r *Remote) explain(err error) error {
 	if status, ok := errors.AsType[*statusError](err); ok {
-		cause := fault.New(fault.Failed, "%s answered %w", r.link, status).WithDetails(r.quote(status.text)...)
+		cause := fault.New(fault.Failed, "%s answered %w", r.link, status).WithDetails(r.link.Quote(status.text)...)
 		if status.temporary() {
-			return &Transient{After: status.after(), cause: cause.WithHint(hintRetry)}
+			return &Transient{After: status.retryAfter, cause: cause.WithHint(hintRetry)}
 		}
 		return cause.WithHint("check --repo, and any proxy or limit in front of the server")
 	}
 	if said, ok := errors.AsType[*serverError](err); ok {
-		return fault.New(fault.Failed, "%s %w", r.link, quiet{said}).WithDetails(r.quote(said.text)...).
+		return fault.New(fault.Failed, "%s %w", r.link, quiet{said}).WithDetails(r.link.Quote(said.text)...).
 			WithHint("see whether `git clone` works with this URL and these credentials")
 	}
 	if errors.Is(err, errNotGit) {
@@ -98,7 +88,7 @@ func (r *Remote) explain(err error) error {
 			WithHint("check --repo; over SSH, see that the remote shell prints nothing at login")
 	}
 	cause, known := errors.AsType[*fault.Error](err)
-	if known && !access.Temporary(err) {
+	if known && !transport.Temporary(err) {
 		return err
 	}
 	if !known {
@@ -113,29 +103,3 @@ type quiet struct{ error }
 func (quiet) Error() string { return "reported an error" }
 
 func (q quiet) Unwrap() error { return q.error }
-
-var terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
-
-// quote makes a server's text safe to print: no credentials, no control characters, and not too much.
-func (r *Remote) quote(text string) []string {
-	const maxLines, maxRunes = 30, 500
-	var lines []string
-	for _, line := range strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
-		if line = strings.TrimSpace(r.link.Redact(printable(line))); line != "" {
-			lines = append(lines, fmt.Sprintf("remote: %.*s", maxRunes, line))
-		}
-	}
-	return lines[max(0, len(lines)-maxLines):]
-}
-
-func printable(text string) string {
-	return strings.Map(func(c rune) rune {
-		switch {
-		case c == '\t':
-			return ' '
-		case unicode.IsGraphic(c):
-			return c
-		}
-		return -1
-	}, terminalCodes.ReplaceAllString(text, ""))
-}

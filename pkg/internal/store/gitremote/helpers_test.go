@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/transport"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
@@ -24,7 +25,7 @@ func noise(seed byte, size int) string {
 
 func connect(t *testing.T, url string) *Remote {
 	t.Helper()
-	link, err := access.Open(url, access.Options{})
+	link, err := transport.Open(url, access.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/transport"
 )
 
 // Update moves a branch from Old to New, and only from Old. A zero Old creates the branch, and a
@@ -135,10 +135,10 @@ func (p *Push) Send(u Update) Answer {
 		return answer
 	}
 	if said, ok := errors.AsType[*serverError](err); ok && said.declined {
-		return Answer{Verdict: Rejected, Reason: r.quote(said.text)}
+		return Answer{Verdict: Rejected, Reason: r.link.Quote(said.text)}
 	}
 	status, ok := errors.AsType[*statusError](err)
-	if ok && status.turnedAway() || r.link.IsHTTP() && access.NotSent(err) {
+	if ok && status.turnedAway() || r.link.IsHTTP() && transport.NotSent(err) {
 		return Answer{Verdict: NotTaken, Err: r.explain(err)}
 	}
 	return Answer{Verdict: Unanswered, Err: r.explain(err), Shed: ok && status.code == http.StatusServiceUnavailable}
@@ -185,7 +185,7 @@ func (p *Push) readReport(in pktReader, ref string) (Answer, error) {
 		_, _ = io.Copy(io.Discard, band)
 	}
 	if answer.Verdict == Rejected {
-		answer.Reason = p.channel.remote.quote(string(band.messages) + "\n" + strings.Join(status, "\n"))
+		answer.Reason = p.channel.remote.link.Quote(string(band.messages) + "\n" + strings.Join(status, "\n"))
 	}
 	return answer, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/access"
 )
 
 // Tip is a branch and the commit that it was at.
@@ -86,7 +87,7 @@ func (r *Remote) missing(branch string, refs refList) error {
 	default:
 		err = fault.New(fault.Failed, "%s has no default branch", r.link)
 	}
-	return err.WithHint("pick a branch with --branch: %s", printable(strings.Join(names, ", ")))
+	return err.WithHint("pick a branch with --branch: %s", access.Printable(strings.Join(names, ", ")))
 }
 
 // listRefs returns at least the current refs that start with one of prefixes.

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"portctl/pkg/internal/store/transport"
 
-	"portctl/pkg/internal/store/access"
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // ID names a git object. As the tip of a branch, the zero ID means that there is no such branch.
@@ -27,7 +27,7 @@ type Options struct {
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,
 // while any number of its Pushes may be under way in others.
 type Remote struct {
-	link     *access.Remote
+	link     *transport.Remote
 	opts     Options
 	patience time.Duration
 
@@ -45,7 +45,7 @@ type Remote struct {
 }
 
 // New returns a Remote that talks through link. It makes no connection yet.
-func New(link *access.Remote, opts Options) *Remote {
+func New(link *transport.Remote, opts Options) *Remote {
 	r := &Remote{link: link, opts: opts, patience: opts.Patience}
 	r.upload = channel{remote: r, service: uploadPack}
 	return r

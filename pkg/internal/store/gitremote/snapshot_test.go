@@ -2,11 +2,9 @@ package gitremote
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/testkit/gittest"
@@ -118,25 +116,6 @@ func TestOldObjectsAreDropped(t *testing.T) {
 		}
 		change["dir/kept"] = "kept"
 		wantFiles(t, latest(t, r), change)
-	}
-}
-
-func TestQuoteCleansAServersText(t *testing.T) {
-	r := connect(t, "https://user:s3cr3t-token@example.com/repo.git")
-	got := r.quote("\x1b[1;31mno\x1b[0m\x00\r\n\n\x1b]0;title\a\u202eway\ts3cr3t-\x07token \u009b\n")
-	if len(got) != 2 || got[0] != "remote: no" || !strings.HasPrefix(got[1], "remote: way ") || strings.Contains(got[1], "s3cr3t") {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestRetryAfterTakesSecondsOrADate(t *testing.T) {
-	for header, want := range map[string]time.Duration{
-		"120": 2 * time.Minute, "": 0, "-1": 0, "soon": 0, "Thu, 01 Jan 1970 00:00:00 GMT": 0,
-		time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): time.Hour,
-	} {
-		if got := (&statusError{retryAfter: header}).after().Round(time.Minute); got != want {
-			t.Errorf("%q gives %s", header, got)
-		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/sshkeys"
 )
 
 // Signer signs commits.
@@ -20,7 +21,7 @@ type Signer interface {
 // SSH signs with a private key file, or with the agent's key for a public key file.
 // It asks for any passphrase now, and only once.
 func SSH(keyFile string, o access.Options) (Signer, error) {
-	key, err := access.SSHSigner(keyFile, o)
+	key, err := sshkeys.Signer(keyFile, o)
 	if err != nil {
 		return nil, err
 	}

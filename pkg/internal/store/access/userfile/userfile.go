@@ -55,3 +55,9 @@ func AccountHome() string {
 	}
 	return ""
 }
+
+// FirstLine returns the first line of data, without its line end.
+func FirstLine(data []byte) string {
+	line, _, _ := strings.Cut(string(data), "\n")
+	return strings.TrimSuffix(line, "\r")
+}
