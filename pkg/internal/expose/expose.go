@@ -151,13 +151,13 @@ func (in *Input) document(doc *yamledit.Node) error {
 		return in.each(doc.Get("ports"), "ports", in.entry)
 	}
 	// Passing over it would read a tool's error message as "close every port".
-	return in.bad(doc, "this is neither a manifest nor a ports: list").
+	return in.errorAt(doc, "this is neither a manifest nor a ports: list").
 		WithHint("give sync Kubernetes manifests, or a list in the shape that `portctl list -o yaml` prints")
 }
 
 func (in *Input) each(list *yamledit.Node, name string, read func(*yamledit.Node) error) error {
 	if k := list.Kind(); k == yamledit.Map || k == yamledit.Scalar {
-		return in.bad(list, "%s is not a list", name).WithHint("start each entry with a dash")
+		return in.errorAt(list, "%s is not a list", name).WithHint("start each entry with a dash")
 	}
 	for _, item := range list.Items() {
 		if err := read(item); err != nil {
@@ -167,7 +167,7 @@ func (in *Input) each(list *yamledit.Node, name string, read func(*yamledit.Node
 	return nil
 }
 
-func (in *Input) bad(at *yamledit.Node, format string, args ...any) *fault.Error {
+func (in *Input) errorAt(at *yamledit.Node, format string, args ...any) *fault.Error {
 	return fault.New(fault.Usage, format, args...).At(in.file, at.Line())
 }
 

@@ -17,7 +17,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 	for _, e := range n.Entries() {
 		name := e.Key.Text()
 		if !slices.Contains(fields, name) || seen[name] {
-			return in.bad(e.Key, "the field %q is unknown, or stands twice", name).WithHint(entryHint)
+			return in.errorAt(e.Key, "the field %q is unknown, or is listed twice", name).WithHint(entryHint)
 		}
 		seen[name] = true
 	}
@@ -26,11 +26,11 @@ func (in *Input) entry(n *yamledit.Node) error {
 		return nil
 	case "", "mapped":
 	default:
-		return in.bad(n.Get("status"), "%q is not a status", status).WithHint("leave the status out")
+		return in.errorAt(n.Get("status"), "%q is not a status", status).WithHint("leave the status out")
 	}
 	for _, name := range []string{"port", "protocol", "target"} {
 		if n.Get(name).Text() == "" {
-			return in.bad(n, "this entry has no %s", name).WithHint(entryHint)
+			return in.errorAt(n, "this entry has no %s", name).WithHint(entryHint)
 		}
 	}
 	protocols, err := ports.ParseProtocols(n.Get("protocol").Text())
@@ -48,7 +48,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 		return in.locate(n.Get("nodePort"), err)
 	}
 	if want.Target.Proxied() && !slices.Contains(protocols, ports.TCP) {
-		return in.bad(n.Get("target"), "UDP has no PROXY protocol").WithHint("remove the suffix")
+		return in.errorAt(n.Get("target"), "UDP has no PROXY protocol").WithHint("remove the suffix")
 	}
 	for _, protocol := range protocols {
 		w := want

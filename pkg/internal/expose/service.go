@@ -26,7 +26,7 @@ func (in *Input) service(doc *yamledit.Node) error {
 	}
 	annotations := doc.Get("metadata", "annotations")
 	if n := annotations.Get(annotation); n != nil {
-		return in.picked(doc, n, list)
+		return in.exposeNamed(doc, n, list)
 	}
 	for _, name := range []string{kubermatic, kubermatic + "-namespaced"} {
 		if n := annotations.Get(name); n != nil && n.Text() != "" && n.Text() != "false" {
@@ -36,14 +36,14 @@ func (in *Input) service(doc *yamledit.Node) error {
 	return nil
 }
 
-func (in *Input) picked(doc, n *yamledit.Node, list []*yamledit.Node) error {
+func (in *Input) exposeNamed(doc, n *yamledit.Node, list []*yamledit.Node) error {
 	picks := strings.Split(n.Text(), ",")
 	switch strings.ToLower(strings.TrimSpace(n.Text())) {
 	case "false":
 		return nil
 	case "true":
 		if len(list) == 0 {
-			return in.bad(n, "the Service has no ports to expose").WithHint("add spec.ports, or remove the annotation")
+			return in.errorAt(n, "the Service has no ports to expose").WithHint("add spec.ports, or remove the annotation")
 		}
 		return in.exposeAll(doc, list, Want{})
 	}
@@ -54,7 +54,7 @@ func (in *Input) picked(doc, n *yamledit.Node, list []*yamledit.Node) error {
 			return name == "" || port.Get("name").Text() != name && port.Get("port").Text() != name
 		})
 		if len(matching) == 0 {
-			return in.bad(n, "%s names %q, and the Service has no such port", annotation, name).WithHint(pickHint)
+			return in.errorAt(n, "%s names %q, and the Service has no such port", annotation, name).WithHint(pickHint)
 		}
 		var want Want
 		if hasPublic {
@@ -75,10 +75,10 @@ func (in *Input) kubermatic(doc *yamledit.Node, name string, n *yamledit.Node, l
 		switch mode = strings.TrimSpace(mode); mode {
 		case "true", "NodePort":
 		case "SNI", "Tunneling":
-			return in.bad(n, "%s asks for %s, which shares one port among Services; portctl gives each its own", name, mode).
+			return in.errorAt(n, "%s asks for %s, which shares one port among Services; portctl gives each its own", name, mode).
 				WithHint("set it to NodePort, or add %s: \"false\" to leave this Service to nodeport-proxy", annotation)
 		default:
-			return in.bad(n, "%s has the unknown value %q", name, mode).WithHint(`write "true" or NodePort`)
+			return in.errorAt(n, "%s has the unknown value %q", name, mode).WithHint(`write "true" or NodePort`)
 		}
 	}
 	for _, port := range list {
@@ -99,7 +99,7 @@ func (in *Input) exposeAll(doc *yamledit.Node, list []*yamledit.Node, want Want)
 	name := doc.Get("metadata", "name").Text()
 	namespace := cmp.Or(doc.Get("metadata", "namespace").Text(), in.namespace)
 	if namespace == "" {
-		return in.bad(doc, "the Service %q has no namespace", name).WithHint("pass --namespace, or set metadata.namespace")
+		return in.errorAt(doc, "the Service %q has no namespace", name).WithHint("pass --namespace, or set metadata.namespace")
 	}
 	for _, port := range list {
 		number, err := ports.ParsePort(port.Get("port").Text())
@@ -107,7 +107,7 @@ func (in *Input) exposeAll(doc *yamledit.Node, list []*yamledit.Node, want Want)
 			return in.locate(port, err)
 		}
 		if want.Protocol, err = ports.ParseProtocol(cmp.Or(port.Get("protocol").Text(), "TCP")); err != nil {
-			return in.bad(port, "port %d is %s, and an ingress carries only TCP and UDP", number, port.Get("protocol").Text()).
+			return in.errorAt(port, "port %d is %s, and an ingress carries only TCP and UDP", number, port.Get("protocol").Text()).
 				WithHint("name the other ports in %s", annotation)
 		}
 		if want.Target, err = ports.ParseTarget(fmt.Sprintf("%s/%s:%d", namespace, name, number)); err != nil {

@@ -80,14 +80,14 @@ func reason(data []byte) string {
 	}
 	var parts []string
 	for _, raw := range append([]json.RawMessage{body.Message, body.Error, body.Description}, body.Errors...) {
-		if text := words(raw); text != "" {
+		if text := messageText(raw); text != "" {
 			parts = append(parts, text)
 		}
 	}
 	return strings.Join(parts, ": ")
 }
 
-func words(raw json.RawMessage) string {
+func messageText(raw json.RawMessage) string {
 	var (
 		text   string
 		list   []string

@@ -16,9 +16,9 @@ type dialect interface {
 	collection() string
 	authorize(header http.Header, token string)
 	query(head, base string, wide bool) url.Values
-	opening(Request) fields
-	wording(Request) fields
-	closing() fields
+	createFields(Request) fields
+	updateFields(Request) fields
+	closeFields() fields
 	editMethod() string
 	decode(json.RawMessage) (pull, error)
 }
@@ -43,13 +43,13 @@ func (g gitHub) query(head, base string, wide bool) url.Values {
 	return query
 }
 
-func (gitHub) opening(r Request) fields {
+func (gitHub) createFields(r Request) fields {
 	return fields{"head": r.Head, "base": r.Base, "title": r.Title, "body": r.Body}
 }
 
-func (gitHub) wording(r Request) fields { return fields{"title": r.Title, "body": r.Body} }
-func (gitHub) closing() fields          { return fields{"state": "closed"} }
-func (gitHub) editMethod() string       { return http.MethodPatch }
+func (gitHub) updateFields(r Request) fields { return fields{"title": r.Title, "body": r.Body} }
+func (gitHub) closeFields() fields           { return fields{"state": "closed"} }
+func (gitHub) editMethod() string            { return http.MethodPatch }
 
 func (gitHub) decode(item json.RawMessage) (pull, error) {
 	type branch struct {
@@ -89,13 +89,13 @@ func (gitLab) query(head, base string, _ bool) url.Values {
 	return url.Values{"state": {"opened"}, "source_branch": {head}, "target_branch": {base}, "per_page": {"100"}}
 }
 
-func (gitLab) opening(r Request) fields {
+func (gitLab) createFields(r Request) fields {
 	return fields{"source_branch": r.Head, "target_branch": r.Base, "title": r.Title, "description": r.Body}
 }
 
-func (gitLab) wording(r Request) fields { return fields{"title": r.Title, "description": r.Body} }
-func (gitLab) closing() fields          { return fields{"state_event": "close"} }
-func (gitLab) editMethod() string       { return http.MethodPut }
+func (gitLab) updateFields(r Request) fields { return fields{"title": r.Title, "description": r.Body} }
+func (gitLab) closeFields() fields           { return fields{"state_event": "close"} }
+func (gitLab) editMethod() string            { return http.MethodPut }
 
 func (gitLab) decode(item json.RawMessage) (pull, error) {
 	var p struct {

@@ -94,16 +94,16 @@ func (f *Forge) Ensure(ctx context.Context, r Request) (url string, created bool
 		return "", false, err
 	}
 	if created {
-		p, created = f.settleRace(ctx, p, r)
+		p, created = f.keepOldest(ctx, p, r)
 	}
 	return p.url, created, nil
 }
 
-// settleRace keeps the oldest request where two creates at once both worked, as they can on
+// keepOldest keeps the oldest request where two creates at once both worked, as they can on
 // Gitea and GitLab. Its own failure is no reason to hide the request that was opened.
-func (f *Forge) settleRace(ctx context.Context, mine pull, r Request) (kept pull, isMine bool) {
+func (f *Forge) keepOldest(ctx context.Context, mine pull, r Request) (kept pull, isMine bool) {
 	open, _ := f.find(ctx, r.Head, r.Base, false)
-	if len(open) > 0 && open[0].number < mine.number && f.edit(ctx, mine, f.dialect.closing()) == nil {
+	if len(open) > 0 && open[0].number < mine.number && f.edit(ctx, mine, f.dialect.closeFields()) == nil {
 		return open[0], false
 	}
 	return mine, true
@@ -115,7 +115,7 @@ func (f *Forge) Close(ctx context.Context, head, base string) (url string, err e
 		open, err := f.find(ctx, head, base, true)
 		for _, p := range open {
 			url = cmp.Or(url, p.url)
-			if err := f.edit(ctx, p, f.dialect.closing()); err != nil {
+			if err := f.edit(ctx, p, f.dialect.closeFields()); err != nil {
 				return err
 			}
 		}
@@ -157,7 +157,7 @@ func (f *Forge) find(ctx context.Context, head, base string, wide bool) ([]pull,
 
 func (f *Forge) create(ctx context.Context, r Request) (pull, error) {
 	var item json.RawMessage
-	if _, err := f.call(ctx, http.MethodPost, "", f.dialect.opening(r), &item); err != nil {
+	if _, err := f.call(ctx, http.MethodPost, "", f.dialect.createFields(r), &item); err != nil {
 		return pull{}, err
 	}
 	return f.decode(item)
@@ -167,7 +167,7 @@ func (f *Forge) update(ctx context.Context, p pull, r Request) error {
 	if p.Title == r.Title && strings.TrimSpace(p.Body) == r.Body {
 		return nil
 	}
-	return f.edit(ctx, p, f.dialect.wording(r))
+	return f.edit(ctx, p, f.dialect.updateFields(r))
 }
 
 func (f *Forge) edit(ctx context.Context, p pull, change fields) error {

@@ -49,7 +49,7 @@ type place struct {
 func locate(c Config) (place, error) {
 	api, err := url.Parse(strings.TrimRight(c.APIURL, "/"))
 	if c.APIURL != "" && (err != nil || api.Host == "" || api.User != nil || api.RawQuery != "" || api.Fragment != "") {
-		return place{}, fault.New(fault.Usage, "--api-url is no plain URL").
+		return place{}, fault.New(fault.Usage, "--api-url is not a plain URL").
 			WithHint("write it like https://git.example.com/api/v1, and give the token with --token-file or PORTCTL_TOKEN")
 	}
 	site := webSite(c)

@@ -45,12 +45,12 @@ func TestUsageErrors(t *testing.T) {
 	noToken := config("https://github.com/a/b", "", "")
 	noToken.Token = ""
 	for phrase, c := range map[string]Config{
-		"which forge":    config("https://git.example.com/a/b", "", ""),
-		"unknown forge":  config("https://github.com/a/b", "bitbucket", ""),
-		"owner and name": config("https://github.com/a", "", ""),
-		"has no API":     config("file:///a/b", "gitea", ""),
-		"no plain URL":   config("https://github.com/a/b", "", "https://"+token+"@example.com"),
-		"needs a token":  noToken,
+		"which forge":     config("https://git.example.com/a/b", "", ""),
+		"unknown forge":   config("https://github.com/a/b", "bitbucket", ""),
+		"owner and name":  config("https://github.com/a", "", ""),
+		"has no API":      config("file:///a/b", "gitea", ""),
+		"not a plain URL": config("https://github.com/a/b", "", "https://"+token+"@example.com"),
+		"needs a token":   noToken,
 	} {
 		_, err := New(c)
 		if at.WantError(t, err, phrase); fault.From(err).Kind != fault.Usage || strings.Contains(at.Shown(err), token) {

@@ -53,8 +53,8 @@ func pauseAfter(err error, backoff time.Duration) (pause time.Duration, again bo
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, explained := errors.AsType[*fault.Error](err)
-	lasting := isDNS && dns.IsNotFound || badCertificate || explained || errors.Is(err, errNotAPI) || errors.Is(err, http.ErrSchemeMismatch)
-	return backoff, !lasting
+	permanent := isDNS && dns.IsNotFound || badCertificate || explained || errors.Is(err, errNotAPI) || errors.Is(err, http.ErrSchemeMismatch)
+	return backoff, !permanent
 }
 
 func (e *statusError) rateLimited() bool {
@@ -124,9 +124,9 @@ func (f *Forge) hint(err error) string {
 	case answer.status < http.StatusBadRequest:
 		return "the API has moved, and the token does not follow: name the current URL in --repo or --api-url"
 	case answer.status >= http.StatusInternalServerError:
-		return "run the command again when the forge is well"
+		return "run the command again when the forge is working again"
 	}
-	return "see to what the forge says, then run the command again"
+	return "fix what the forge reports, then run the command again"
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

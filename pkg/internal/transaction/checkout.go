@@ -53,7 +53,7 @@ func (c checkout) write(ctx context.Context, decide Decide) (Outcome, error) {
 		return out, err
 	}
 	if ctx.Err() != nil {
-		return out, ended(ctx, nil)
+		return out, contextError(ctx, nil)
 	}
 	out.Changed, err = c.dir.Write(change.Files)
 	return out, err

@@ -15,7 +15,7 @@ import (
 // maxRefusals ends a write on a branch so busy that each refusal is followed by somebody else's commit.
 const maxRefusals = 5
 
-var errSilent = errors.New("the server has not answered the push")
+var errNoAnswer = errors.New("the server has not answered the push")
 
 // delivery takes one update to a known end. It never reads meaning into a server's words. Where the
 // answer is anything but "ok", it looks at the branch:
@@ -27,23 +27,23 @@ type delivery struct {
 	*writer
 	update gitremote.Update
 
-	// settling ends with the grace period, or as soon as a copy is accepted.
-	settling context.Context
-	settle   context.CancelFunc
-	senders  sync.WaitGroup
-	answers  chan gitremote.Answer
-	accepted atomic.Bool
+	// sending ends with the grace period, or as soon as a copy is accepted.
+	sending     context.Context
+	stopSending context.CancelFunc
+	senders     sync.WaitGroup
+	answers     chan gitremote.Answer
+	accepted    atomic.Bool
 
-	// open counts the copies that still wait for an answer. adrift is set once one has ended without.
-	open   int
-	adrift bool
-	// shed is the doubt that a bare 503 leaves, until a pause and a look show that nothing came of it.
-	shed bool
-	// silence is how long to wait for an answer before looking.
-	silence time.Duration
-	pauses  backoff
-	// firstNo is when the server first gave an answer that another try is unlikely to change.
-	firstNo time.Time
+	// open counts the copies that still wait for an answer. unanswered is set once one has ended without.
+	open       int
+	unanswered bool
+	// overloaded is the doubt that a bare 503 leaves, until a pause and a check of the branch show that nothing came of it.
+	overloaded bool
+	// answerTimeout is how long to wait for an answer before looking.
+	answerTimeout time.Duration
+	pauses        backoff
+	// firstRefusal is when the server first gave an answer that another try is unlikely to change.
+	firstRefusal time.Time
 	// last is the latest thing that went wrong, and refused says that it is the server's decision.
 	last    error
 	refused bool
@@ -51,10 +51,10 @@ type delivery struct {
 
 // deliver returns nil once update has landed, or errLost, or an error for users.
 func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
-	d := &delivery{writer: w, update: update, answers: make(chan gitremote.Answer), silence: w.patience}
-	d.settling, d.settle = context.WithCancel(w.lasting)
+	d := &delivery{writer: w, update: update, answers: make(chan gitremote.Answer), answerTimeout: w.stallTimeout}
+	d.sending, d.stopSending = context.WithCancel(w.graceCtx)
 	err := d.run(ctx)
-	d.settle()
+	d.stopSending()
 	d.senders.Wait()
 
 	result := "failed"
@@ -73,21 +73,21 @@ func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
 	return err
 }
 
-func (d *delivery) inDoubt() bool { return d.open > 0 || d.adrift || d.shed }
+func (d *delivery) inDoubt() bool { return d.open > 0 || d.unanswered || d.overloaded }
 
-// within returns the context to go on under. Only doubt is worth the grace period.
-func (d *delivery) within(ctx context.Context) context.Context {
+// contextFor returns the context to go on under. Only doubt is worth the grace period.
+func (d *delivery) contextFor(ctx context.Context) context.Context {
 	if d.inDoubt() {
-		return d.settling
+		return d.sending
 	}
 	return ctx
 }
 
 func (d *delivery) run(ctx context.Context) error {
 	for {
-		// After a no, the copies under way have to come back, or a slow refusal would stay in doubt for ever.
-		if d.open == 0 || d.firstNo.IsZero() {
-			if err := d.send(d.within(ctx)); err != nil {
+		// After a refusal, the copies under way have to come back, or a slow refusal would stay in doubt for ever.
+		if d.open == 0 || d.firstRefusal.IsZero() {
+			if err := d.send(d.contextFor(ctx)); err != nil {
 				return err
 			}
 		}
@@ -95,16 +95,16 @@ func (d *delivery) run(ctx context.Context) error {
 		if answer.Verdict == gitremote.Accepted {
 			return nil
 		}
-		if err := d.digest(d.within(ctx), answer); err != nil {
+		if err := d.noteAnswer(d.contextFor(ctx), answer); err != nil {
 			return err
 		}
-		if moved, err := d.look(d.within(ctx)); moved || err != nil {
+		if moved, err := d.checkBranch(d.contextFor(ctx)); moved || err != nil {
 			return err
 		}
-		if d.shed = false; answer.Shed && ctx.Err() != nil && !d.inDoubt() {
-			return ended(ctx, d.last)
+		if d.overloaded = false; answer.Overloaded && ctx.Err() != nil && !d.inDoubt() {
+			return contextError(ctx, d.last)
 		}
-		if err := d.persist(d.within(ctx), answer); err != nil {
+		if err := d.allowResend(d.contextFor(ctx), answer); err != nil {
 			return err
 		}
 	}
@@ -127,15 +127,15 @@ func (d *delivery) send(ctx context.Context) error {
 	d.push = nil
 	d.open++
 	d.senders.Go(func() {
-		defer context.AfterFunc(d.settling, push.Abort)()
+		defer context.AfterFunc(d.sending, push.Abort)()
 		answer := push.Send(d.update)
 		if answer.Verdict == gitremote.Accepted {
 			d.accepted.Store(true)
-			d.settle()
+			d.stopSending()
 		}
 		select {
 		case d.answers <- answer:
-		case <-d.settling.Done():
+		case <-d.sending.Done():
 		}
 	})
 	return nil
@@ -143,33 +143,33 @@ func (d *delivery) send(ctx context.Context) error {
 
 // await returns the next answer, or an Unanswered one that stands for silence.
 func (d *delivery) await(ctx context.Context) gitremote.Answer {
-	silence, hurry := time.NewTimer(d.silence), ctx.Done()
+	silence, interrupted := time.NewTimer(d.answerTimeout), ctx.Done()
 	defer silence.Stop()
 	for {
 		select {
 		case answer := <-d.answers:
 			d.open--
-			d.shed = answer.Shed
-			d.adrift = d.adrift || answer.Verdict == gitremote.Unanswered && !answer.Shed
+			d.overloaded = answer.Overloaded
+			d.unanswered = d.unanswered || answer.Verdict == gitremote.Unanswered && !answer.Overloaded
 			return answer
-		case <-hurry:
-			hurry = nil
+		case <-interrupted:
+			interrupted = nil
 			d.Progress("finding out whether the push has landed")
 			silence.Reset(d.grace / 5)
 			continue
 		case <-silence.C:
-			d.silence *= 2
-		case <-d.settling.Done():
+			d.answerTimeout *= 2
+		case <-d.sending.Done():
 		}
 		if d.accepted.Load() {
 			return gitremote.Answer{Verdict: gitremote.Accepted}
 		}
-		return gitremote.Answer{Err: errSilent}
+		return gitremote.Answer{Err: errNoAnswer}
 	}
 }
 
-// digest notes an answer, and waits for as long as it calls for before the branch is looked at.
-func (d *delivery) digest(ctx context.Context, answer gitremote.Answer) error {
+// noteAnswer notes an answer, and waits for as long as it calls for before the branch is looked at.
+func (d *delivery) noteAnswer(ctx context.Context, answer gitremote.Answer) error {
 	d.last, d.refused = answer.Err, answer.Verdict == gitremote.Rejected
 	if d.refused {
 		d.reason = answer.Reason
@@ -184,8 +184,8 @@ func (d *delivery) digest(ctx context.Context, answer gitremote.Answer) error {
 		pause = d.pauses.next(transient)
 	case answer.Verdict == gitremote.NotTaken && !d.inDoubt():
 		return d.last
-	case d.refused && !d.firstNo.IsZero():
-		pause = d.lockWait - time.Since(d.firstNo)
+	case d.refused && !d.firstRefusal.IsZero():
+		pause = d.lockWait - time.Since(d.firstRefusal)
 	}
 	return d.pause(ctx, pause, d.last)
 }
@@ -197,8 +197,8 @@ func (d *delivery) refusalHint() string {
 	return "see the server's reason; if the branch is protected, propose the change with --pr or --push-branch"
 }
 
-// look reports whether the branch has left the old tip. If so, the error is nil or errLost.
-func (d *delivery) look(ctx context.Context) (moved bool, err error) {
+// checkBranch reports whether the branch has left the old tip. If so, the error is nil or errLost.
+func (d *delivery) checkBranch(ctx context.Context) (moved bool, err error) {
 	u := d.update
 	var landed bool
 	err = d.retry(ctx, "finding out whether the push has landed", func() error {
@@ -218,22 +218,22 @@ func (d *delivery) look(ctx context.Context) (moved bool, err error) {
 	return moved, err
 }
 
-// persist returns nil if the update should go again, now that the branch is known not to have moved.
-// A first no may come from another writer's lock. A second one, once any lock would have moved the
-// branch, is a refusal.
-func (d *delivery) persist(ctx context.Context, answer gitremote.Answer) error {
-	if _, transient := errors.AsType[*gitremote.Transient](d.last); transient || errors.Is(answer.Err, errSilent) {
+// allowResend returns nil if the update should go again, now that the branch is known not to have moved.
+// A first refusal may come from another writer's lock. A second one, once any lock would have moved the
+// branch, is final.
+func (d *delivery) allowResend(ctx context.Context, answer gitremote.Answer) error {
+	if _, transient := errors.AsType[*gitremote.Transient](d.last); transient || errors.Is(answer.Err, errNoAnswer) {
 		return nil
 	}
-	first := d.firstNo.IsZero()
+	first := d.firstRefusal.IsZero()
 	if first {
-		d.firstNo = time.Now()
+		d.firstRefusal = time.Now()
 	}
 	d.refusals++
 	switch {
 	case !d.inDoubt() && (!first || d.refusals >= maxRefusals):
 		return d.last
-	case d.open == 0 && time.Since(d.firstNo) > d.grace:
+	case d.open == 0 && time.Since(d.firstRefusal) > d.grace:
 		return d.last
 	case first:
 		return d.pause(ctx, d.lockWait/4, d.last)

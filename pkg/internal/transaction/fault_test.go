@@ -13,14 +13,14 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-func brisk() timing {
-	times := calm()
-	times.patience = 300 * time.Millisecond
+func shortStall() timing {
+	times := longTimeouts()
+	times.stallTimeout = 300 * time.Millisecond
 	return times
 }
 
-func hasty() timing {
-	times := calm()
+func shortGrace() timing {
+	times := longTimeouts()
 	times.grace = 500 * time.Millisecond
 	return times
 }
@@ -30,13 +30,13 @@ func TestFaultyPushLandsOnce(t *testing.T) {
 	for _, faults := range [][]gittest.Fault{
 		{gittest.CutBefore}, {gittest.CutDuring}, {gittest.CutAfter}, {gittest.BadGateway},
 		{gittest.EmptyBefore}, {gittest.EmptyAfter}, {gittest.TooMany}, {gittest.Unavailable},
-		{gittest.Shed}, {gittest.ShedAfter},
+		{gittest.Bare503}, {gittest.Bare503After},
 		{gittest.Abandon}, {gittest.Replay}, {gittest.Stall}, {gittest.StallAfter},
 		{gittest.CutBefore, gittest.EmptyBefore, gittest.BadGateway},
 	} {
 		t.Run(fmt.Sprint(faults), func(t *testing.T) {
 			repo := newRepo(t)
-			r := openTimed(t, Config{Repo: proxied(t, repo, gittest.OnPushes(faults...))}, brisk())
+			r := openTimed(t, Config{Repo: proxied(t, repo, gittest.OnPushes(faults...))}, shortStall())
 			out := mustWrite(t, r, appendLine("a"))
 			wantLog(t, repo, "main", "a\n")
 			if out.Commit != repo.Tip("main") || out.Attempts != 1 {
@@ -58,7 +58,7 @@ func TestFaultyReadIsTriedAgain(t *testing.T) {
 				}
 				return gittest.None
 			})
-			mustWrite(t, openTimed(t, Config{Repo: url}, brisk()), appendLine("a"))
+			mustWrite(t, openTimed(t, Config{Repo: url}, shortStall()), appendLine("a"))
 			wantLog(t, repo, "main", "a\n")
 		})
 	}
@@ -125,7 +125,7 @@ func TestBare503IsNoUnknownOutcome(t *testing.T) {
 			return gittest.None
 		}
 		giveUp()
-		return gittest.Shed
+		return gittest.Bare503
 	})
 	_, err := open(t, Config{Repo: url}).Write(ctx, appendLine("a"))
 	wantFault(t, err, fault.Failed, "nothing was changed")
@@ -135,7 +135,7 @@ func TestBare503IsNoUnknownOutcome(t *testing.T) {
 func TestInterruptBeforeThePushChangesNothing(t *testing.T) {
 	repo := newRepo(t)
 	ctx, interrupt := context.WithCancel(t.Context())
-	_, err := open(t, Config{Repo: repo.Dir}).Write(ctx, meanwhile(interrupt, appendLine("a")))
+	_, err := open(t, Config{Repo: repo.Dir}).Write(ctx, beforePush(interrupt, appendLine("a")))
 	wantFault(t, err, fault.Failed, "interrupted")
 	wantLog(t, repo, "main", "")
 }
@@ -164,7 +164,7 @@ func TestLatePushCannotLandTwice(t *testing.T) {
 		url := proxied(t, repo, gittest.OnPushes(gittest.Abandon))
 		_, release := repo.HoldFirstPush()
 		defer release()
-		mustWrite(t, openTimed(t, Config{Repo: url}, brisk()), appendLine("a"))
+		mustWrite(t, openTimed(t, Config{Repo: url}, shortStall()), appendLine("a"))
 	})
 	wantLog(t, repo, "main", "a\n")
 }
@@ -187,7 +187,7 @@ func TestRefusalDoesNotSettleAnEarlierCopy(t *testing.T) {
 			}
 			return gittest.None
 		})
-		_, err := openTimed(t, Config{Repo: url}, hasty()).Write(t.Context(), appendLine("a"))
+		_, err := openTimed(t, Config{Repo: url}, shortGrace()).Write(t.Context(), appendLine("a"))
 		wantFault(t, err, fault.Unknown, "refused")
 	})
 	wantLog(t, repo, "main", "a\n")
@@ -197,7 +197,7 @@ func TestRefusalDoesNotSettleAnEarlierCopy(t *testing.T) {
 func TestSlowRefusal(t *testing.T) {
 	repo := newRepo(t)
 	repo.Hook("pre-receive", `echo >>runs; while [ "$(wc -l <runs)" -lt 2 ]; do sleep 0.02; done; echo no >&2; exit 1`)
-	_, err := openTimed(t, Config{Repo: repo.Dir}, brisk()).Write(t.Context(), appendLine("a"))
+	_, err := openTimed(t, Config{Repo: repo.Dir}, shortStall()).Write(t.Context(), appendLine("a"))
 	wantFault(t, err, fault.Failed, "remote: no")
 }
 
@@ -221,7 +221,7 @@ func TestUnknownWhereTheRemoteCannotBeAsked(t *testing.T) {
 			})
 			var results []string
 			c := Config{Repo: url, OnPush: func(result string) { results = append(results, result) }}
-			_, err := openTimed(t, c, hasty()).Write(ctx, appendLine("a"))
+			_, err := openTimed(t, c, shortGrace()).Write(ctx, appendLine("a"))
 			wantFault(t, err, fault.Unknown, "commit "+repo.Tip("main"), "--contains")
 			if strings.Contains(err.Error(), "nothing was changed") || !slices.Equal(results, []string{"unknown"}) {
 				t.Errorf("%v, with pushes %v", err, results)
@@ -233,7 +233,7 @@ func TestUnknownWhereTheRemoteCannotBeAsked(t *testing.T) {
 func TestSlowHookAfterTheUpdateIsNoFailure(t *testing.T) {
 	repo := newRepo(t)
 	repo.Hook("post-receive", "exec sleep 600")
-	out := mustWrite(t, openTimed(t, Config{Repo: repo.Dir}, brisk()), appendLine("a"))
+	out := mustWrite(t, openTimed(t, Config{Repo: repo.Dir}, shortStall()), appendLine("a"))
 	if out.Commit != repo.Tip("main") {
 		t.Errorf("got %+v", out)
 	}

@@ -16,9 +16,9 @@ func TestMain(m *testing.M) { gittest.Main(m) }
 
 const logFile = "dir/log.txt"
 
-// calm never runs out on a loaded machine. Tests of a limit shorten that limit alone.
-func calm() timing {
-	return timing{patience: time.Minute, grace: time.Minute, lockWait: 40 * time.Millisecond}
+// longTimeouts never runs out on a loaded machine. Tests of a limit shorten that limit alone.
+func longTimeouts() timing {
+	return timing{stallTimeout: time.Minute, grace: time.Minute, lockWait: 40 * time.Millisecond}
 }
 
 func newRepo(t *testing.T) *gittest.Repo {
@@ -32,7 +32,7 @@ func proxied(t *testing.T, repo *gittest.Repo, plan gittest.Plan) string {
 	return gittest.NewProxy(t, gittest.Serve(t, repo, gittest.ServerOptions{}), plan).URL
 }
 
-func open(t *testing.T, c Config) *Repo { return openTimed(t, c, calm()) }
+func open(t *testing.T, c Config) *Repo { return openTimed(t, c, longTimeouts()) }
 
 func openTimed(t *testing.T, c Config, times timing) *Repo {
 	t.Helper()
@@ -58,8 +58,8 @@ func appendLine(line string) Decide {
 
 func nothing(context.Context, store.Snapshot) (store.Change, error) { return store.Change{}, nil }
 
-// meanwhile runs something once, between the first read and its push.
-func meanwhile(do func(), decide Decide) Decide {
+// beforePush runs something once, between the first read and its push.
+func beforePush(do func(), decide Decide) Decide {
 	return func(ctx context.Context, files store.Snapshot) (store.Change, error) {
 		change, err := decide(ctx, files)
 		if do != nil {

@@ -62,34 +62,34 @@ func findAuthor(c Config, link *transport.Remote) (gitremote.Author, error) {
 }
 
 func checkAppendix(text string) error {
-	if !utf8.ValidString(text) || strings.ContainsFunc(strings.ReplaceAll(text, "\r\n", "\n"), unwritable) {
+	if !utf8.ValidString(text) || strings.ContainsFunc(strings.ReplaceAll(text, "\r\n", "\n"), isControl) {
 		return usage("--message-appendix holds control characters or is not UTF-8").WithHint("give plain text")
 	}
 	return nil
 }
 
-func unwritable(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }
+func isControl(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }
 
 var (
-	// hazard matches the lines that would pass for portctl's trailers, or make git stop looking for them.
-	hazard   = regexp.MustCompile(`(?im)^(portctl-[a-z]+[ \t]*:|---(\s|$)|. -+ >8 -+)`)
-	trailers = regexp.MustCompile(`(^|\n\n)([A-Za-z0-9-]+: .+\n?)+$`)
+	// trailerLookalike matches the lines that would pass for portctl's trailers, or make git stop looking for them.
+	trailerLookalike = regexp.MustCompile(`(?im)^(portctl-[a-z]+[ \t]*:|---(\s|$)|. -+ >8 -+)`)
+	trailers         = regexp.MustCompile(`(^|\n\n)([A-Za-z0-9-]+: .+\n?)+$`)
 )
 
-// plain returns text as it can stand in a commit message.
-func plain(text string) string {
+// messageText returns text in a form that is safe in a commit message.
+func messageText(text string) string {
 	text = strings.Map(func(c rune) rune {
-		if unwritable(c) {
+		if isControl(c) {
 			return -1
 		}
 		return c
 	}, text)
-	return hazard.ReplaceAllString(strings.TrimSpace(text), "> $1")
+	return trailerLookalike.ReplaceAllString(strings.TrimSpace(text), "> $1")
 }
 
 // describe returns the subject of a change, and the rest of its message but for the trailers.
 func (r *remote) describe(change store.Change) (subject, body string) {
-	return plain(strings.Join(strings.Fields(change.Subject), " ")), strings.TrimSpace(plain(change.Body) + "\n\n" + plain(r.Appendix))
+	return messageText(strings.Join(strings.Fields(change.Subject), " ")), strings.TrimSpace(messageText(change.Body) + "\n\n" + messageText(r.Appendix))
 }
 
 // message returns a commit message that lacks only its last trailer.
@@ -99,7 +99,7 @@ func (r *remote) message(change store.Change, fingerprint string) string {
 	if body != "" {
 		text += body + "\n"
 		// Git takes only the last paragraph for trailers, so those of the appendix join portctl's.
-		if !trailers.MatchString(plain(r.Appendix)) {
+		if !trailers.MatchString(messageText(r.Appendix)) {
 			text += "\n"
 		}
 	}
@@ -115,23 +115,23 @@ func (r *remote) message(change store.Change, fingerprint string) string {
 // idTrailer returns the last line of a message. Its first half is random, so that no two writers
 // build the same commit. Its second half is a checksum that does not survive an amend or a rebase.
 func idTrailer(branch string, c gitremote.Commit) string {
-	return sealed(rand.Text()[:16], branch, c)
+	return withChecksum(rand.Text()[:16], branch, c)
 }
 
-func sealed(nonce, branch string, c gitremote.Commit) string {
+func withChecksum(nonce, branch string, c gitremote.Commit) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s %s\n%s", nonce, branch, c.Tree, c.Parents, c.Message))
 	return fmt.Sprintf("%s%s-%x\n", idKey, nonce, sum[:6])
 }
 
-// proposed returns the fingerprint of a commit that is exactly as portctl proposed it on branch, else "".
-func proposed(branch string, c gitremote.Commit) string {
+// proposalFingerprint returns the fingerprint of a commit that is exactly as portctl proposed it on branch, else "".
+func proposalFingerprint(branch string, c gitremote.Commit) string {
 	at := strings.LastIndex(c.Message, idKey)
 	if at < 0 {
 		return ""
 	}
 	trailer := c.Message[at:]
 	nonce, _, _ := strings.Cut(trailer[len(idKey):], "-")
-	if c.Message = c.Message[:at]; sealed(nonce, branch, c) != trailer {
+	if c.Message = c.Message[:at]; withChecksum(nonce, branch, c) != trailer {
 		return ""
 	}
 	_, fingerprint, _ := strings.Cut(c.Message, "\n"+proposalKey)

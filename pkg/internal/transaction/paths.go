@@ -11,12 +11,12 @@ import (
 	"portctl/pkg/internal/store"
 )
 
-// confined keeps paths that no repo can hold away from a store.
-type confined struct {
+// pathChecked keeps paths that no repo can hold away from a store.
+type pathChecked struct {
 	store.Snapshot
 }
 
-func (c confined) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
+func (c pathChecked) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
 	bad := func(path string) bool { return checkPath(path) != nil }
 	blobs, err := c.Snapshot.Read(ctx, slices.DeleteFunc(slices.Clone(paths), bad)...)
 	if err != nil {

@@ -23,13 +23,13 @@ type proposal struct {
 	commits map[gitremote.ID]gitremote.Commit
 }
 
-// foreign returns a commit that portctl did not propose as it stands, if there is one.
+// foreign returns a commit that portctl did not propose in that form, if there is one.
 func (p proposal) foreign() (gitremote.ID, bool) {
-	if c, ok := p.commits[p.ID]; ok && proposed(p.Branch, c) == "" {
+	if c, ok := p.commits[p.ID]; ok && proposalFingerprint(p.Branch, c) == "" {
 		return p.ID, true
 	}
 	for id, c := range p.commits {
-		if proposed(p.Branch, c) == "" {
+		if proposalFingerprint(p.Branch, c) == "" {
 			return id, true
 		}
 	}
@@ -38,7 +38,7 @@ func (p proposal) foreign() (gitremote.ID, bool) {
 
 func (p proposal) holds(base gitremote.ID, fingerprint string) bool {
 	c, ok := p.commits[p.ID]
-	return ok && slices.Equal(c.Parents, []gitremote.ID{base}) && proposed(p.Branch, c) == fingerprint
+	return ok && slices.Equal(c.Parents, []gitremote.ID{base}) && proposalFingerprint(p.Branch, c) == fingerprint
 }
 
 func (w *writer) openForge(ctx context.Context) (*forge.Forge, error) {
@@ -52,7 +52,7 @@ func (w *writer) openForge(ctx context.Context) (*forge.Forge, error) {
 }
 
 // propose makes the push branch the base plus one commit, or withdraws it if there is nothing to change.
-func (w *writer) propose(ctx context.Context, files patient) error {
+func (w *writer) propose(ctx context.Context, files retryingSnapshot) error {
 	if err := checkBranches(Config{Branch: w.tip.Branch, PushBranch: w.PushBranch}); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 
 // timing is how long things may take.
 type timing struct {
-	// patience is how long a server may be silent before portctl tries again.
-	patience time.Duration
+	// stallTimeout is how long a server may be silent before portctl tries again.
+	stallTimeout time.Duration
 	// grace is how long beyond a timeout or an interrupt portctl tries to learn what became of a push.
 	grace time.Duration
 	// lockWait is how long another writer may hold the branch's lock without moving it.
@@ -32,7 +32,7 @@ type remote struct {
 	signer signer
 	// known is the tip after the last call, under ReuseTip.
 	known gitremote.Tip
-	turns turns
+	pacer pushPacer
 }
 
 func openRemote(c Config, t timing) (place, error) {
@@ -44,9 +44,9 @@ func openRemote(c Config, t timing) (place, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gitremote.Options{Patience: t.patience, Verbose: c.Verbose}
+	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose}
 	if c.Access.Prompt != nil {
-		options.Patience *= 12 // The silence may be somebody typing a password.
+		options.StallTimeout *= 12 // The silence may be somebody typing a password.
 	}
 	return &remote{Config: c, timing: t, link: link, git: gitremote.New(link, options)}, nil
 }
@@ -75,7 +75,7 @@ func (r *remote) close() error {
 }
 
 func (r *remote) read(ctx context.Context, inspect Inspect) (Outcome, error) {
-	defer r.git.Rest()
+	defer r.git.Idle()
 	r.known = gitremote.Tip{}
 	tip, files, err := r.current(ctx, gitremote.Tip{Branch: r.Branch}, func() {})
 	out := outcomeAt(tip)
@@ -97,7 +97,7 @@ func outcomeAt(tip gitremote.Tip) Outcome {
 
 // current finds where the branch of last is now, calls found, and fetches its trees.
 // A branch that was there is never taken for one that is still to be made.
-func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) (tip gitremote.Tip, files patient, err error) {
+func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) (tip gitremote.Tip, files retryingSnapshot, err error) {
 	files.remote = r
 	err = r.retry(ctx, "reading "+r.source(), func() (err error) {
 		if tip, err = r.git.Tip(ctx, last.Branch, r.AllowEmpty && r.PushBranch == "" && last.ID.IsZero()); err != nil {
@@ -110,13 +110,13 @@ func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) 
 	return tip, files, err
 }
 
-// patient is a snapshot whose reads ride out transient failures.
-type patient struct {
+// retryingSnapshot is a snapshot that retries a read after a transient failure.
+type retryingSnapshot struct {
 	*gitremote.Snapshot
 	remote *remote
 }
 
-func (p patient) Read(ctx context.Context, paths ...string) (blobs []store.Blob, err error) {
+func (p retryingSnapshot) Read(ctx context.Context, paths ...string) (blobs []store.Blob, err error) {
 	err = p.remote.retry(ctx, "reading files from "+p.remote.source(), func() (err error) {
 		blobs, err = p.Snapshot.Read(ctx, paths...)
 		return err

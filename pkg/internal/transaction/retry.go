@@ -33,7 +33,7 @@ func (r *remote) retry(ctx context.Context, what string, try func() error) error
 	if last == nil {
 		last = fault.New(fault.Failed, "still %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
 	}
-	return ended(ctx, last)
+	return contextError(ctx, last)
 }
 
 // pause waits because of cause, and fails at once where the wait would outlast ctx.
@@ -48,17 +48,17 @@ func (r *remote) pause(ctx context.Context, wait time.Duration, cause error) err
 	}
 	r.Progress(fmt.Sprintf("%v; trying again in %s", cause, wait.Round(100*time.Millisecond)))
 	if !sleep(ctx, wait) {
-		return ended(ctx, cause)
+		return contextError(ctx, cause)
 	}
 	return nil
 }
 
-// ended is the error for a context that ran out with nothing changed. Its cause may be nil.
-func ended(ctx context.Context, cause error) error {
+// contextError is the error for a context that ran out with nothing changed. Its cause may be nil.
+func contextError(ctx context.Context, cause error) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fault.New(fault.Failed, "%w", stopped{"interrupted, and nothing was changed", ctx.Err()}).WithHint("run this again")
+		return fault.New(fault.Failed, "%w", stoppedError{"interrupted, and nothing was changed", ctx.Err()}).WithHint("run this again")
 	}
-	timeout := stopped{"timed out, and nothing was changed", ctx.Err()}
+	timeout := stoppedError{"timed out, and nothing was changed", ctx.Err()}
 	if cause == nil {
 		return fault.New(fault.Failed, "%w", timeout).WithHint("run this again with a longer --timeout")
 	}
@@ -66,15 +66,15 @@ func ended(ctx context.Context, cause error) error {
 	return fault.New(fault.Failed, "%w: %v", timeout, cause).WithDetails(known.Details...).WithHint("%s", known.Hint)
 }
 
-// stopped puts a context's error in users' words.
-type stopped struct {
+// stoppedError puts a context's error in users' words.
+type stoppedError struct {
 	text string
 	err  error
 }
 
-func (s stopped) Error() string { return s.text }
+func (s stoppedError) Error() string { return s.text }
 
-func (s stopped) Unwrap() error { return s.err }
+func (s stoppedError) Unwrap() error { return s.err }
 
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, wait time.Duration) bool {
@@ -86,14 +86,14 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 	}
 }
 
-// outlast returns a context that ends grace after ctx does.
-func outlast(ctx context.Context, grace time.Duration) (lasting context.Context, stop func()) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+// withGrace returns a context that ends grace after ctx does.
+func withGrace(ctx context.Context, grace time.Duration) (graceCtx context.Context, stop func()) {
+	graceCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	release := context.AfterFunc(ctx, func() {
-		sleep(lasting, grace)
+		sleep(graceCtx, grace)
 		cancel()
 	})
-	return lasting, func() {
+	return graceCtx, func() {
 		release()
 		cancel()
 	}
@@ -109,9 +109,9 @@ func (b *backoff) next(failure *gitremote.Transient) time.Duration {
 	return failure.After + b.step/2 + rand.N(b.step/2)
 }
 
-// jitter is the pause after a lost race. Only one writer wins in the time that an attempt takes, so
-// a crowd has to spread over many such times.
-func (w *writer) jitter(ctx context.Context, losses int, attempt time.Duration) time.Duration {
+// pauseAfterLoss is the pause after a lost race. Only one writer wins in the time that an attempt takes, so
+// many writers have to spread over many such times.
+func (w *writer) pauseAfterLoss(ctx context.Context, losses int, attempt time.Duration) time.Duration {
 	slots := time.Duration(16)
 	switch {
 	case w.behind >= 3: // Only a writer on a known tip is that fast. Waiting would just miss its gaps.
@@ -128,34 +128,34 @@ func (w *writer) jitter(ctx context.Context, losses int, attempt time.Duration) 
 	return rand.N(max(spread, attempt, 1))
 }
 
-// turns keeps a writer that pushes on a known tip from shutting out all others. It needs one round
+// pushPacer keeps a writer that pushes on a known tip from shutting out all others. It needs one round
 // trip for a commit where they need four, so under steady load they would lose every race.
-type turns struct {
+type pushPacer struct {
 	streak             int
 	took               time.Duration
 	lastPush, lastLoss time.Time
 }
 
-func (t *turns) lost() { t.streak, t.lastLoss = 0, time.Now() }
+func (p *pushPacer) lost() { p.streak, p.lastLoss = 0, time.Now() }
 
-func (t *turns) pushed(took time.Duration) {
-	t.streak++
-	t.took, t.lastPush = took, time.Now()
+func (p *pushPacer) pushed(took time.Duration) {
+	p.streak++
+	p.took, p.lastPush = took, time.Now()
 }
 
 // wait leaves a gap after a run of pushes, and does so more often while others are known to write.
-func (t *turns) wait(ctx context.Context) error {
+func (p *pushPacer) wait(ctx context.Context) error {
 	quota := 24
-	if time.Since(t.lastLoss) < 10*time.Second {
+	if time.Since(p.lastLoss) < 10*time.Second {
 		quota = 4
 	}
-	gap := min(6*t.took, 2*time.Second) - time.Since(t.lastPush)
-	if gap > 0 && t.streak < quota {
+	gap := min(6*p.took, 2*time.Second) - time.Since(p.lastPush)
+	if gap > 0 && p.streak < quota {
 		return nil
 	}
-	t.streak = 0
+	p.streak = 0
 	if gap > 0 && !sleep(ctx, gap) {
-		return ended(ctx, nil)
+		return contextError(ctx, nil)
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ type place interface {
 
 // Open checks c and returns its Repo. It makes no connection yet.
 func Open(c Config) (*Repo, error) {
-	return openWith(c, timing{patience: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
+	return openWith(c, timing{stallTimeout: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
 }
 
 func openWith(c Config, t timing) (r *Repo, err error) {
@@ -113,7 +113,7 @@ func (r *Repo) Source() string { return r.place.source() }
 // Read hands inspect the current files. It needs no right to push.
 func (r *Repo) Read(ctx context.Context, inspect Inspect) (Outcome, error) {
 	return r.place.read(ctx, func(ctx context.Context, files store.Snapshot) error {
-		return inspect(ctx, confined{files})
+		return inspect(ctx, pathChecked{files})
 	})
 }
 
@@ -125,7 +125,7 @@ func (r *Repo) Read(ctx context.Context, inspect Inspect) (Outcome, error) {
 // After any other, nothing has landed on the branch or can still land.
 func (r *Repo) Write(ctx context.Context, decide Decide) (Outcome, error) {
 	return r.place.write(ctx, func(ctx context.Context, files store.Snapshot) (store.Change, error) {
-		change, err := decide(ctx, confined{files})
+		change, err := decide(ctx, pathChecked{files})
 		for i := 0; i < len(change.Files) && err == nil; i++ {
 			err = checkFile(change.Files[i])
 		}

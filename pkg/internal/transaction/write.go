@@ -24,8 +24,8 @@ type writer struct {
 	// tip is what the current attempt builds on.
 	tip gitremote.Tip
 	out Outcome
-	// lasting outlives the caller's context by the grace period.
-	lasting context.Context
+	// graceCtx outlives the caller's context by the grace period.
+	graceCtx context.Context
 	// push was connected ahead of need, or is nil.
 	push *gitremote.Push
 	// refusals counts the rejections that left the tip where it was, and reason is the last of any kind.
@@ -36,19 +36,19 @@ type writer struct {
 }
 
 func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
-	defer r.git.Rest()
+	defer r.git.Idle()
 	w := &writer{remote: r, decide: decide, tip: gitremote.Tip{Branch: r.Branch}, out: Outcome{Branch: r.Branch}}
 	if err := w.prepare(ctx); err != nil {
 		return w.out, err
 	}
 	var stop func()
-	w.lasting, stop = outlast(ctx, r.grace)
+	w.graceCtx, stop = withGrace(ctx, r.grace)
 	defer stop()
 
 	reuse := r.ReuseTip && r.PushBranch == "" && !r.known.ID.IsZero()
 	if reuse {
 		w.tip = r.known
-		if err := r.turns.wait(ctx); err != nil {
+		if err := r.pacer.wait(ctx); err != nil {
 			return w.out, err
 		}
 	}
@@ -59,16 +59,16 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 		if !errors.Is(err, errLost) {
 			return w.out, err
 		}
-		r.turns.lost()
+		r.pacer.lost()
 		if reuse {
-			continue // An old tip is no sign of a crowd.
+			continue // An old tip is no sign of many writers.
 		}
 		losses++
-		pause := w.jitter(ctx, losses, time.Since(start))
+		pause := w.pauseAfterLoss(ctx, losses, time.Since(start))
 		r.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
 		r.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
 		if !sleep(ctx, pause) {
-			return w.out, ended(ctx, w.outrun())
+			return w.out, contextError(ctx, w.tooManyRaces())
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (w *writer) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *writer) outrun() error {
+func (w *writer) tooManyRaces() error {
 	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.tip.Branch, w.out.Attempts).
 		WithDetails(w.reason...).WithHint("run this again, with a longer --timeout if the repo stays this busy")
 }
@@ -112,7 +112,7 @@ func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	}
 	change, draft, err := w.draft(ctx, files)
 	if err != nil || !draft.Changed {
-		return w.standStill(ctx, reuse, err)
+		return w.confirmTip(ctx, reuse, err)
 	}
 	start := time.Now()
 	commit, err := w.commit(ctx, w.tip, draft, change, "")
@@ -121,15 +121,15 @@ func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	}
 	w.git.Adopt(commit)
 	w.known = gitremote.Tip{Branch: w.tip.Branch, ID: commit}
-	w.turns.pushed(time.Since(start))
+	w.pacer.pushed(time.Since(start))
 	return nil
 }
 
-func (w *writer) snapshot(ctx context.Context, reuse bool) (patient, error) {
+func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, error) {
 	if reuse {
 		w.connect()
 		if files, err := w.git.Snapshot(ctx, w.tip.ID); err == nil {
-			return patient{files, w.remote}, nil
+			return retryingSnapshot{files, w.remote}, nil
 		}
 	}
 	tip, files, err := w.current(ctx, w.tip, w.connect)
@@ -139,7 +139,7 @@ func (w *writer) snapshot(ctx context.Context, reuse bool) (patient, error) {
 	return files, err
 }
 
-func (w *writer) draft(ctx context.Context, files patient) (store.Change, *gitremote.Draft, error) {
+func (w *writer) draft(ctx context.Context, files retryingSnapshot) (store.Change, *gitremote.Draft, error) {
 	change, err := w.decide(ctx, files)
 	if err != nil {
 		return change, nil, err
@@ -148,8 +148,8 @@ func (w *writer) draft(ctx context.Context, files patient) (store.Change, *gitre
 	return change, draft, err
 }
 
-// standStill returns the result of an attempt that pushes nothing, once its tip is known to be current.
-func (w *writer) standStill(ctx context.Context, reused bool, result error) error {
+// confirmTip returns the result of an attempt that pushes nothing, once its tip is known to be current.
+func (w *writer) confirmTip(ctx context.Context, reused bool, result error) error {
 	if reused {
 		now, err := w.lookup(ctx, w.tip.Branch)
 		if err != nil {
@@ -189,7 +189,7 @@ func (w *writer) commit(ctx context.Context, target gitremote.Tip, draft *gitrem
 
 func (w *writer) connect() {
 	if w.push == nil {
-		w.push = w.git.Connect(w.lasting)
+		w.push = w.git.Connect(w.graceCtx)
 	}
 }
 

@@ -55,7 +55,7 @@ func TestLostRaceDecidesAgain(t *testing.T) {
 	repo := newRepo(t)
 	var results []string
 	r := open(t, Config{Repo: repo.Dir, OnPush: func(result string) { results = append(results, result) }})
-	out := mustWrite(t, r, meanwhile(func() { repo.Commit("main", gittest.Files{logFile: "theirs\n"}) }, appendLine("ours")))
+	out := mustWrite(t, r, beforePush(func() { repo.Commit("main", gittest.Files{logFile: "theirs\n"}) }, appendLine("ours")))
 	wantLog(t, repo, "main", "theirs\nours\n")
 	if out.Attempts != 2 || !slices.Equal(results, []string{"lost", "landed"}) {
 		t.Errorf("%d attempts with pushes %v", out.Attempts, results)
@@ -68,7 +68,7 @@ func TestIdenticalWritersEachLand(t *testing.T) {
 	const writers = 8
 	var group sync.WaitGroup
 	for range writers {
-		times := calm()
+		times := longTimeouts()
 		times.lockWait = 5 * time.Second
 		r := openTimed(t, Config{Repo: repo.Dir}, times)
 		group.Go(func() {
@@ -84,7 +84,7 @@ func TestIdenticalWritersEachLand(t *testing.T) {
 func TestDeletedBranchIsNotRecreated(t *testing.T) {
 	repo := newRepo(t)
 	r := open(t, Config{Repo: repo.Dir, AllowEmpty: true})
-	_, err := r.Write(t.Context(), meanwhile(func() { repo.Git("update-ref", "-d", "refs/heads/main") }, appendLine("a")))
+	_, err := r.Write(t.Context(), beforePush(func() { repo.Git("update-ref", "-d", "refs/heads/main") }, appendLine("a")))
 	wantFault(t, err, fault.Failed)
 	if tip := repo.Tip("main"); tip != "" {
 		t.Errorf("main is back, at %s", tip)
@@ -95,7 +95,7 @@ func TestRewoundBranchIsNotRestored(t *testing.T) {
 	repo := newRepo(t)
 	base := repo.Tip("main")
 	repo.Commit("main", gittest.Files{logFile: "mistake\n"})
-	out := mustWrite(t, open(t, Config{Repo: repo.Dir}), meanwhile(func() { repo.Git("update-ref", "refs/heads/main", base) }, appendLine("a")))
+	out := mustWrite(t, open(t, Config{Repo: repo.Dir}), beforePush(func() { repo.Git("update-ref", "refs/heads/main", base) }, appendLine("a")))
 	wantLog(t, repo, "main", "a\n")
 	if got := repo.Commits("main"); !slices.Equal(got, []string{base, out.Commit}) {
 		t.Errorf("history is %v", got)
@@ -110,7 +110,7 @@ func TestFirstCommit(t *testing.T) {
 	wantFault(t, err, fault.Failed, "is empty", "portctl init")
 
 	r := open(t, Config{Repo: repo.Dir, AllowEmpty: true})
-	out := mustWrite(t, r, meanwhile(func() {
+	out := mustWrite(t, r, beforePush(func() {
 		mustWrite(t, open(t, Config{Repo: repo.Dir, AllowEmpty: true}), appendLine("first"))
 	}, appendLine("second")))
 	wantLog(t, repo, "trunk", "first\nsecond\n")
@@ -211,16 +211,16 @@ func TestReuseTip(t *testing.T) {
 func TestStreakOfPushesLeavesAGap(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel() // So any wait shows as an error.
-	streak := func(turn *turns) (pushes int) {
-		for ; turn.wait(ctx) == nil; pushes++ {
-			turn.pushed(time.Second)
+	streak := func(pacer *pushPacer) (pushes int) {
+		for ; pacer.wait(ctx) == nil; pushes++ {
+			pacer.pushed(time.Second)
 		}
 		return pushes
 	}
-	var turn turns
-	alone := streak(&turn)
-	turn.lost()
-	if contested := streak(&turn); contested == 0 || contested >= alone {
+	var pacer pushPacer
+	alone := streak(&pacer)
+	pacer.lost()
+	if contested := streak(&pacer); contested == 0 || contested >= alone {
 		t.Errorf("a gap after %d pushes alone, and after %d beside others", alone, contested)
 	}
 }

@@ -12,7 +12,7 @@ func (e *Editor) Apply() ([]byte, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	s := splicer{text: e.src.text, drafts: e.drafts, habits: map[*source]*habits{}}
+	s := splicer{text: e.src.text, drafts: e.drafts, styles: map[*source]*fileStyle{}}
 	s.file(e.src, e.docs)
 	if s.err != nil {
 		return nil, s.err
@@ -49,7 +49,7 @@ type splice struct {
 type splicer struct {
 	text
 	drafts  drafts
-	habits  map[*source]*habits
+	styles  map[*source]*fileStyle
 	splices []splice
 	err     error
 }
@@ -91,7 +91,7 @@ func (s *splicer) file(src *source, appended []*draft) {
 			continue
 		}
 		f := src.frames[i]
-		if s.at(s.token(f.end)) == '%' && len(s.drafts.survivors(src.docs[:i])) > 0 {
+		if s.at(s.token(f.end)) == '%' && len(s.drafts.remaining(src.docs[:i])) > 0 {
 			f.end = root.end // The next document's directives need the "...".
 		}
 		s.cutLines(f.start, f.end)
@@ -99,55 +99,55 @@ func (s *splicer) file(src *source, appended []*draft) {
 	if len(appended) == 0 {
 		return
 	}
-	kept := s.drafts.survivors(src.docs)
+	kept := s.drafts.remaining(src.docs)
 	if !src.located {
 		s.err = layoutError(src, 0)
 	} else if len(kept) > 0 && s.staysOpen(kept[len(kept)-1]) {
 		s.err = openEndError(kept[len(kept)-1])
 	}
-	p := s.habitsOf(src).pen()
-	p.eol = s.eol(len(s.text))
+	r := s.styleOf(src).renderer()
+	r.eol = s.eol(len(s.text))
 	var b strings.Builder
 	for i, d := range appended {
 		if i > 0 || len(kept) > 0 {
-			b.WriteString("---" + p.eol)
+			b.WriteString("---" + r.eol)
 		}
-		p.document(&b, d, 0)
+		r.document(&b, d, 0)
 	}
 	s.insert(len(s.text), b.String())
 }
 
-// node splices n's draft, if it has one. The pen is that of n's parent, or nil for a root.
-func (s *splicer) node(n *Node, p *pen) {
+// node splices n's draft, if it has one. The renderer is that of n's parent, or nil for a root.
+func (s *splicer) node(n *Node, r *renderer) {
 	d := s.drafts[n]
 	if d == nil {
 		return
 	}
-	if p == nil {
-		p = s.penFor(n)
+	if r == nil {
+		r = s.rendererFor(n)
 	}
 	if d.quoteKey {
-		s.quoteKey(n.key, p)
+		s.quoteKey(n.key, r)
 	}
 	switch inner := s.drafts[n.inner]; {
 	case d.fresh:
-		s.replace(n, d, *p)
+		s.replace(n, d, *r)
 	case inner != nil && n.isBlank():
 		if inner.fresh {
-			s.replace(n, &draft{fresh: true, form: documentForm, added: []*draft{inner}}, *p)
+			s.replace(n, &draft{fresh: true, form: documentForm, added: []*draft{inner}}, *r)
 		}
 	case inner != nil:
 		s.node(n.inner, nil)
 	case n.style == block:
 		s.block(n, d)
 	case n.isFlow():
-		s.flow(n, d, *p)
+		s.flow(n, d, *r)
 	}
 }
 
-func (s *splicer) quoteKey(key *Node, p *pen) {
+func (s *splicer) quoteKey(key *Node, r *renderer) {
 	s.dropTag(key)
-	s.put(key.body, key.end, quote(key.resolved().text, p.portKey))
+	s.put(key.body, key.end, quote(key.resolved().text, r.portKey))
 }
 
 // staysOpen reports whether n still ends in an open block scalar after the edits.

@@ -4,23 +4,23 @@ import "strings"
 
 // block edits a block map or list.
 func (s *splicer) block(n *Node, d *draft) {
-	kept, added := s.drafts.survivors(n.kids), d.additions()
+	kept, added := s.drafts.remaining(n.kids), d.additions()
 	if len(kept)+len(added) == 0 {
 		s.putInline(n, brackets(n.kind))
 		return
 	}
 	at := place(kept, added)
 	s.avoidOpenEnd(n, kept, at)
-	p := s.penFor(n)
-	rest := s.front(n, kept, at[nil], *p)
+	r := s.rendererFor(n)
+	rest := s.insertFirst(n, kept, at[nil], *r)
 	for _, kid := range rest {
 		if s.drafts.removes(kid) {
 			s.cutLines(kid.lead, kid.end)
 			continue
 		}
-		s.node(kid, p)
+		s.node(kid, r)
 		if after := at[kid]; len(after) > 0 {
-			s.insertLines(s.below(kid), n, after, *p)
+			s.insertLines(s.endWithComments(kid), n, after, *r)
 		}
 	}
 }
@@ -41,18 +41,18 @@ func (s *splicer) avoidOpenEnd(n *Node, kept []*Node, at placement) {
 	at.moveBefore(kept, len(kept)-1)
 }
 
-// front inserts entries before the first, and returns the entries that are still to be handled.
+// insertFirst inserts entries before the first, and returns the entries that are still to be handled.
 // Most of its work is for a first entry that shares its line with a "- ".
-func (s *splicer) front(n *Node, kept []*Node, added []*draft, p pen) []*Node {
+func (s *splicer) insertFirst(n *Node, kept []*Node, added []*draft, r renderer) []*Node {
 	first := n.kids[0]
 	if s.opensLine(first.lead) {
 		if len(added) > 0 {
-			s.insertLines(s.above(n), n, added, p)
+			s.insertLines(s.startWithComments(n), n, added, r)
 		}
 		return n.kids
 	}
-	p.eol = s.eolOf(first.lead)
-	lines := strings.TrimLeft(p.entries(n.kind, added, n.indent), " ")
+	r.eol = s.eolOf(first.lead)
+	lines := strings.TrimLeft(r.entries(n.kind, added, n.indent), " ")
 	switch {
 	case !s.drafts.removes(first):
 		if len(added) > 0 {
@@ -74,13 +74,13 @@ func (s *splicer) front(n *Node, kept []*Node, added []*draft, p pen) []*Node {
 	return n.kids[1:]
 }
 
-func (s *splicer) insertLines(at int, n *Node, added []*draft, p pen) {
-	p.eol = s.eol(at)
-	s.insert(at, p.entries(n.kind, added, n.indent))
+func (s *splicer) insertLines(at int, n *Node, added []*draft, r renderer) {
+	r.eol = s.eol(at)
+	s.insert(at, r.entries(n.kind, added, n.indent))
 }
 
-// above returns the start of the collection's first line, counting the comments right above it.
-func (s *splicer) above(n *Node) int {
+// startWithComments returns the start of the collection's first line, counting the comments right above it.
+func (s *splicer) startWithComments(n *Node) int {
 	floor := n.head
 	if n.style == flow {
 		floor = n.body
@@ -96,10 +96,10 @@ func (s *splicer) above(n *Node) int {
 	return at
 }
 
-// below returns the start of the line after an entry. Comments that are indented deeper than the
+// endWithComments returns the start of the line after an entry. Comments that are indented deeper than the
 // entry belong to it; all others belong to what follows. A line of tabs stays with the entry too, as
 // the parser takes one only after certain values.
-func (s *splicer) below(n *Node) int {
+func (s *splicer) endWithComments(n *Node) int {
 	at := s.lineAfter(n.end)
 	for {
 		next := s.skipSpace(at)

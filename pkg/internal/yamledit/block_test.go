@@ -14,7 +14,7 @@ func TestAddToBlockMap(t *testing.T) {
 		{"between comments", "t:\n  1: a # one\n       # more\n\n  # nine\n  9: b\n", add,
 			"t:\n  1: a # one\n       # more\n  \"5\": x\n\n  # nine\n  9: b\n", undo},
 		{"single quotes", "t:\n  '1': 'a'\n", add, "t:\n  '1': 'a'\n  '5': 'x'\n", undo},
-		{"forced quotes set no habit", "t:\n  1: \"true\"\n", add, "t:\n  1: \"true\"\n  \"5\": x\n", undo},
+		{"forced quotes set no style", "t:\n  1: \"true\"\n", add, "t:\n  1: \"true\"\n  \"5\": x\n", undo},
 		{"odd indentation", "t:\n     1: a  \t\n", add, "t:\n     1: a  \t\n     \"5\": x\n", undo},
 		{"tabs", "t:\t# t\n  1:\ta\n   \t\nz: 1\n", set("t.5", String("on")), "t:\t# t\n  1:\ta\n   \t\n  \"5\": \"on\"\nz: 1\n", undo},
 		{"no final newline", "t:\n  1: a", add, "t:\n  1: a\n  \"5\": x", undo},

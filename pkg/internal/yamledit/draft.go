@@ -78,8 +78,8 @@ type drafts map[*Node]*draft
 
 func (ds drafts) removes(n *Node) bool { return ds[n] != nil && ds[n].removed }
 
-// survivors returns the nodes that are not removed.
-func (ds drafts) survivors(nodes []*Node) []*Node {
+// remaining returns the nodes that are not removed.
+func (ds drafts) remaining(nodes []*Node) []*Node {
 	kept := make([]*Node, 0, len(nodes))
 	for _, n := range nodes {
 		if !ds.removes(n) {

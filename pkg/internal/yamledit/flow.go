@@ -2,12 +2,12 @@ package yamledit
 
 import "strings"
 
-// flow edits a collection in braces or brackets. The pen is that of its parent.
-func (s *splicer) flow(n *Node, d *draft, outer pen) {
-	kept, added := s.drafts.survivors(n.kids), d.additions()
+// flow edits a collection in braces or brackets. The renderer is that of its parent.
+func (s *splicer) flow(n *Node, d *draft, outer renderer) {
+	kept, added := s.drafts.remaining(n.kids), d.additions()
 	switch {
 	case len(n.kids) == 0:
-		s.fill(n, added, outer)
+		s.fillEmpty(n, added, outer)
 		return
 	case len(kept)+len(added) == 0 && n.style == pair:
 		s.put(n.body, n.end, brackets(Map))
@@ -16,7 +16,7 @@ func (s *splicer) flow(n *Node, d *draft, outer pen) {
 		s.cut(n.body+1, n.end-1)
 		return
 	}
-	f := flowEdit{splicer: s, n: n, pen: s.penFor(n), left: len(kept) + len(added), comma: -1}
+	f := flowEdit{splicer: s, n: n, renderer: s.rendererFor(n), left: len(kept) + len(added), comma: -1}
 	f.trailing = n.kids[len(n.kids)-1].comma >= 0
 	wrap := n.style == pair && len(added) > 0
 	if wrap {
@@ -32,36 +32,36 @@ func (s *splicer) flow(n *Node, d *draft, outer pen) {
 	}
 }
 
-// fill adds the first entries to {} or [].
-func (s *splicer) fill(n *Node, added []*draft, p pen) {
+// fillEmpty adds the first entries to {} or [].
+func (s *splicer) fillEmpty(n *Node, added []*draft, r renderer) {
 	if len(added) == 0 {
 		return
 	}
 	added = inNumericOrder(added)
 	switch {
 	case s.hasComment(n.body, n.end):
-		entries := p.nested().flowEntries(n.kind, added, ","+p.gap, nil)
-		s.insert(s.lineAfter(n.body), s.indentation(n.body)+p.unit+entries+s.eolOf(n.body))
-	case n.parent.isFlow() || p.json:
-		indent := s.flowLines(n, &p)
-		s.put(n.body, n.end, p.nested().flowCollection(n.kind, added, indent))
+		entries := r.nested().flowEntries(n.kind, added, ","+r.gap, nil)
+		s.insert(s.lineAfter(n.body), s.indentation(n.body)+r.unit+entries+s.eolOf(n.body))
+	case n.parent.isFlow() || r.json:
+		indent := s.flowLines(n, &r)
+		s.put(n.body, n.end, r.nested().flowCollection(n.kind, added, indent))
 	default:
-		s.putBlock(n, n.kind, added, p)
+		s.putBlock(n, n.kind, added, r)
 	}
 }
 
 // flowLines returns the indentation of an entry of a flow collection that has its lines to itself,
-// and readies the pen to give its value several. For any other entry it returns nil.
-func (s *splicer) flowLines(n *Node, p *pen) *string {
-	if n.parent == nil || !s.standsAlone(n) {
+// and readies the renderer to give its value several. For any other entry it returns nil.
+func (s *splicer) flowLines(n *Node, r *renderer) *string {
+	if n.parent == nil || !s.hasOwnLines(n) {
 		return nil
 	}
-	p.eol = s.eolOf(n.lead)
+	r.eol = s.eolOf(n.lead)
 	return new(s.indentation(n.lead))
 }
 
-// standsAlone reports whether an entry of a flow collection, with its comma, shares no line.
-func (s *splicer) standsAlone(n *Node) bool {
+// hasOwnLines reports whether an entry of a flow collection, with its comma, shares no line.
+func (s *splicer) hasOwnLines(n *Node) bool {
 	return n.parent.style == flow && s.opensLine(n.lead) && s.endsLine(n)
 }
 
@@ -80,7 +80,7 @@ func (s *splicer) hasLooseComments(n *Node) bool {
 		if s.hasComment(from, kid.lead) {
 			return true
 		}
-		if from = kid.end; s.standsAlone(kid) {
+		if from = kid.end; s.hasOwnLines(kid) {
 			from = s.lineEnd(from)
 		}
 	}
@@ -106,7 +106,7 @@ func (s *splicer) lacksBlank(n *Node) bool {
 type flowEdit struct {
 	*splicer
 	n        *Node
-	pen      *pen
+	renderer *renderer
 	trailing bool // the last entry has a comma
 	left     int  // entries of the result that are still to come
 
@@ -116,7 +116,7 @@ type flowEdit struct {
 }
 
 func (f *flowEdit) run(at placement) {
-	f.front(at[nil])
+	f.insertFirst(at[nil])
 	for i, kid := range f.n.kids {
 		var next *Node
 		if i+1 < len(f.n.kids) {
@@ -128,7 +128,7 @@ func (f *flowEdit) run(at placement) {
 		}
 		f.left--
 		f.comma, f.tail, f.seen = kid.comma, kid.end, kid.end
-		f.node(kid, f.pen)
+		f.node(kid, f.renderer)
 		f.after(kid, next, at[kid])
 	}
 	if f.comma >= 0 && !f.trailing {
@@ -136,18 +136,18 @@ func (f *flowEdit) run(at placement) {
 	}
 }
 
-func (f *flowEdit) front(added []*draft) {
+func (f *flowEdit) insertFirst(added []*draft) {
 	if len(added) == 0 {
 		return
 	}
 	first := f.n.kids[0]
-	if f.standsAlone(first) {
-		f.lines(f.above(f.n), first, added)
+	if f.hasOwnLines(first) {
+		f.lines(f.startWithComments(f.n), first, added)
 		return
 	}
-	entries := f.pen.flowEntries(f.n.kind, added, ","+f.pen.gap, nil)
+	entries := f.renderer.flowEntries(f.n.kind, added, ","+f.renderer.gap, nil)
 	if f.left -= len(added); f.left > 0 {
-		entries += "," + f.pen.gap
+		entries += "," + f.renderer.gap
 	} else if f.trailing {
 		entries += ","
 	}
@@ -170,19 +170,19 @@ func (f *flowEdit) after(kid, next *Node, added []*draft) {
 		f.comma, f.tail = -1, 0
 		return
 	}
-	gap := f.pen.gap
+	gap := f.renderer.gap
 	if kid.comma < 0 && f.opensLine(kid.lead) {
 		gap = f.eol(kid.lead) + f.indentation(kid.lead)
 	}
 	f.left -= len(added)
-	f.insert(kid.end, comma+gap+f.pen.flowEntries(f.n.kind, added, ","+gap, nil))
+	f.insert(kid.end, comma+gap+f.renderer.flowEntries(f.n.kind, added, ","+gap, nil))
 }
 
 // lineModel returns the entry whose indentation a new line after kid takes, or nil if what follows
 // kid goes on kid's line.
 func (f *flowEdit) lineModel(kid, next *Node) *Node {
 	switch {
-	case f.standsAlone(kid):
+	case f.hasOwnLines(kid):
 		return kid
 	case next != nil && f.endsLine(kid):
 		return next
@@ -192,18 +192,18 @@ func (f *flowEdit) lineModel(kid, next *Node) *Node {
 
 // lines inserts entries on lines of their own, indented like their neighbour.
 func (f *flowEdit) lines(at int, neighbour *Node, added []*draft) {
-	p := *f.pen
-	p.eol = f.eol(at)
+	r := *f.renderer
+	r.eol = f.eol(at)
 	indent := f.indentation(neighbour.lead)
 	nested := &indent
 	if len(neighbour.kids) > 0 && !f.opensLine(neighbour.kids[0].lead) {
 		nested = nil
 	}
-	entries := indent + p.flowEntries(f.n.kind, added, ","+p.eol+indent, nested)
+	entries := indent + r.flowEntries(f.n.kind, added, ","+r.eol+indent, nested)
 	if f.left -= len(added); f.left > 0 || f.trailing {
 		entries += ","
 	}
-	f.insert(at, entries+p.eol)
+	f.insert(at, entries+r.eol)
 }
 
 func (f *flowEdit) remove(kid *Node, last bool) {
@@ -212,7 +212,7 @@ func (f *flowEdit) remove(kid *Node, last bool) {
 	}
 	f.seen = kid.end
 	switch {
-	case f.standsAlone(kid):
+	case f.hasOwnLines(kid):
 		f.cutLines(kid.lead, kid.end)
 		f.seen = f.lineEnd(kid.end)
 	case f.tail > 0 && (last || !f.opensLine(kid.lead)):

@@ -24,7 +24,7 @@ func checkEnter(n *Node) error {
 	return nil
 }
 
-// checkPlace refuses a node that stands where nothing can be spliced.
+// checkPlace refuses a node that is where nothing can be spliced.
 func checkPlace(n *Node) error {
 	host := n.src.host
 	switch {

@@ -3,19 +3,19 @@ package yamledit
 import "strings"
 
 // replace writes a fresh draft in the place of n.
-func (s *splicer) replace(n *Node, d *draft, p pen) {
+func (s *splicer) replace(n *Node, d *draft, r renderer) {
 	s.dropTag(n)
-	p.keepQuoting(n, d)
+	r.keepQuoting(n, d)
 	switch {
-	case n.parent.isFlow() || p.json:
-		indent := s.flowLines(n, &p)
-		s.putInline(n, p.flow(d, indent))
+	case n.parent.isFlow() || r.json:
+		indent := s.flowLines(n, &r)
+		s.putInline(n, r.flow(d, indent))
 	case d.form == documentForm:
-		s.putDocument(n, d.added[0], p)
+		s.putDocument(n, d.added[0], r)
 	case d.isBlock():
-		s.putBlock(n, d.kind(), p.ordered(d), p)
+		s.putBlock(n, d.kind(), r.ordered(d), r)
 	default:
-		s.putInline(n, p.scalar(d, false))
+		s.putInline(n, r.scalar(d, false))
 	}
 }
 
@@ -64,7 +64,7 @@ func (t text) commentGap(p int) string {
 	return ""
 }
 
-// missingColon returns what a value needs before it if its key stands alone, as in "? key".
+// missingColon returns what a value needs before it if its key has no colon, as in "? key".
 func (s *splicer) missingColon(n *Node) string {
 	switch {
 	case n.mark >= 0 || n.key == nil:
@@ -82,18 +82,18 @@ func (s *splicer) cutEntries(entries []*Node) {
 }
 
 // putBlock replaces n's content with a block collection of the entries.
-func (s *splicer) putBlock(n *Node, kind Kind, entries []*draft, p pen) {
-	p.eol = s.eolOf(n.head)
+func (s *splicer) putBlock(n *Node, kind Kind, entries []*draft, r renderer) {
+	r.eol = s.eolOf(n.head)
 	indent := n.src.margin
 	switch {
 	case n.style == block && n.kind == kind:
 		indent = n.indent
 	case n.parent.Kind() == Map:
-		indent = n.parent.indent + p.offset(kind)
+		indent = n.parent.indent + r.offset(kind)
 	case n.parent.Kind() == List:
-		indent = n.parent.indent + p.dashWidth
+		indent = n.parent.indent + r.dashWidth
 	}
-	lines := p.nested().entries(kind, entries, indent)
+	lines := r.nested().entries(kind, entries, indent)
 	if n.parent.Kind() == List && n.head == n.mark && !s.opensLine(n.body) && s.skipBlanks(n.end) == s.lineEnd(n.end) {
 		s.put(n.mark, s.lineAfter(n.end), lines[n.parent.indent+1:])
 		return
@@ -124,11 +124,11 @@ func (s *splicer) clear(n *Node) int {
 }
 
 // putDocument replaces n's content with a block string that holds root.
-func (s *splicer) putDocument(n *Node, root *draft, p pen) {
-	p.eol = s.eolOf(n.head)
-	header, indent := "|", n.src.margin+p.step
+func (s *splicer) putDocument(n *Node, root *draft, r renderer) {
+	r.eol = s.eolOf(n.head)
+	header, indent := "|", n.src.margin+r.step
 	if n.parent != nil {
-		indent = n.parent.indent + p.step
+		indent = n.parent.indent + r.step
 	}
 	if n.style == literal {
 		if header = s.header(n.body); strings.ContainsAny(header, "123456789") {
@@ -141,6 +141,6 @@ func (s *splicer) putDocument(n *Node, root *draft, p pen) {
 		at = s.lineAfter(n.head)
 	}
 	var b strings.Builder
-	p.document(&b, root, indent)
+	r.document(&b, root, indent)
 	s.insert(at, b.String())
 }

@@ -26,7 +26,7 @@ func (s *source) syntaxError(content string, read int, err error) error {
 	hint := "fix the YAML at or just above that line"
 	switch {
 	case isTemplate(content):
-		hint = "if this is a template, point --file at plain YAML, such as the values that it is rendered from; else " + hint
+		hint = "if this is a template, point --file at plain YAML, such as the values that it is rendered from; otherwise " + hint
 	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):
 		hint = "indent with spaces, not tabs, and quote a value that starts with @, ` or %"
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):

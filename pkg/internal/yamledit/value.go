@@ -62,7 +62,7 @@ func Document(v Value) Value { return Value{form: documentForm, fields: []Field{
 // Encode returns v as a new document in block style.
 func Encode(v Value) []byte {
 	var b strings.Builder
-	defaultPen().document(&b, newDraft(v), 0)
+	defaultRenderer().document(&b, newDraft(v), 0)
 	return []byte(b.String())
 }
 

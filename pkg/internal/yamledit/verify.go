@@ -16,7 +16,7 @@ func (ds drafts) same(old, got *Node) bool {
 	case old.anchor != got.anchor:
 		return false
 	case d != nil && d.fresh:
-		return ds.written(d, got)
+		return ds.matchesDraft(d, got)
 	case d != nil && ds[old.inner] != nil:
 		root, err := got.Embedded()
 		return err == nil && got.target == nil && ds.same(old.inner, root)
@@ -32,21 +32,21 @@ func (ds drafts) same(old, got *Node) bool {
 }
 
 func (ds drafts) sameItems(old []*Node, added []*draft, got []*Node) bool {
-	old = ds.survivors(old)
+	old = ds.remaining(old)
 	return len(got) == len(old)+len(added) &&
 		slices.EqualFunc(old, got[:len(old)], ds.same) &&
-		slices.EqualFunc(added, got[len(old):], ds.written)
+		slices.EqualFunc(added, got[len(old):], ds.matchesDraft)
 }
 
 // sameEntries wants the old entries in their order, and each added one once, anywhere among them.
 func (ds drafts) sameEntries(old []*Node, added map[string]*draft, got []*Node) bool {
-	old = ds.survivors(old)
+	old = ds.remaining(old)
 	if len(got) != len(old)+len(added) {
 		return false
 	}
 	for _, value := range got {
 		if name, ok := value.name(); ok && added[name] != nil {
-			if value.duplicated || !value.key.IsString() || value.anchor != "" || !ds.written(added[name], value) {
+			if value.duplicated || !value.key.IsString() || value.anchor != "" || !ds.matchesDraft(added[name], value) {
 				return false
 			}
 			continue
@@ -66,8 +66,8 @@ func (ds drafts) sameKey(old, got *Node) bool {
 	return ds.same(old.key, got.key)
 }
 
-// written reports whether got is the fresh draft d.
-func (ds drafts) written(d *draft, got *Node) bool {
+// matchesDraft reports whether got is the fresh draft d.
+func (ds drafts) matchesDraft(d *draft, got *Node) bool {
 	if got.kind != d.kind() || got.tagged {
 		return false
 	}
@@ -84,7 +84,7 @@ func (ds drafts) written(d *draft, got *Node) bool {
 		return ds.sameItems(nil, d.added, got.kids)
 	case documentForm:
 		root, err := got.Embedded()
-		return err == nil && ds.written(d.added[0], root)
+		return err == nil && ds.matchesDraft(d.added[0], root)
 	}
 	return true
 }

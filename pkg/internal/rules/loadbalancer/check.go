@@ -41,8 +41,8 @@ type Issue struct {
 
 // Check returns the Service's standing issues. Open and reserved ports raise none.
 func (b Balancer) Check(svc Service) []Issue {
-	serving := svc.serving()
-	return b.hedge(svc, slices.Concat(
+	serving := svc.servicePorts()
+	return b.warnIfGuessed(svc, slices.Concat(
 		b.checkLimit(svc, serving),
 		b.checkUDP(svc, serving),
 		b.checkRefused(serving),
@@ -64,7 +64,7 @@ func (b Balancer) CheckChange(before, after Service) []Issue {
 	for _, issue := range b.Check(before) {
 		wasError[identity{issue.Rule, issue.Key}] = issue.Error
 	}
-	old, now := before.serving(), after.serving()
+	old, now := before.servicePorts(), after.servicePorts()
 	grows := len(b.listeners(after, now)) > len(b.listeners(before, old))
 	added := slices.DeleteFunc(b.Check(after), func(issue Issue) bool {
 		if issue.Rule == ruleListenerLimit {
@@ -76,14 +76,14 @@ func (b Balancer) CheckChange(before, after Service) []Issue {
 	return slices.Concat(added, b.checkForwarding(old, now), b.checkSharedIP(after, old, now))
 }
 
-// hedge turns errors into warnings where the kind is a guess.
-func (b Balancer) hedge(svc Service, issues []Issue) []Issue {
+// warnIfGuessed turns errors into warnings where the kind is a guess.
+func (b Balancer) warnIfGuessed(svc Service, issues []Issue) []Issue {
 	for i, issue := range issues {
 		// Whichever controller owns it, an NLB has its limit.
 		certain := issue.Rule == ruleListenerLimit && b.isNLB(svc)
 		if b.Guessed && issue.Error && !certain {
 			issues[i].Error = false
-			issues[i].Hint += fmt.Sprintf("; %s is a guess, which `portctl init --load-balancer KIND` settles", b.Kind)
+			issues[i].Hint += fmt.Sprintf("; %s is a guess; set it with `portctl init --load-balancer KIND`", b.Kind)
 		}
 	}
 	return issues

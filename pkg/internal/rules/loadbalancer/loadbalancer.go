@@ -91,8 +91,8 @@ func (s Service) distinct() []Port {
 	return slices.CompactFunc(sorted, func(a, b Port) bool { return a.Key == b.Key })
 }
 
-// serving returns the distinct ports that are on the Service.
-func (s Service) serving() []Port {
+// servicePorts returns the distinct ports that are on the Service.
+func (s Service) servicePorts() []Port {
 	s.Ports = slices.DeleteFunc(slices.Clone(s.Ports), Port.pooled)
 	return s.distinct()
 }

@@ -76,7 +76,7 @@ func (b Balancer) Plan(svc Service) Plan {
 		p.TargetType = awsTargets(svc)
 	}
 	if b.isGCE() {
-		b.planGCE(&p, svc.serving())
+		b.planGCE(&p, svc.servicePorts())
 	}
 	return p
 }

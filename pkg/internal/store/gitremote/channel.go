@@ -31,13 +31,13 @@ type channel struct {
 }
 
 // exchange sends body, or asks for the advertisement if it is nil, and hands the answer to read.
-// It fails once the server has been silent for patience. A failure ends the session.
-func (c *channel) exchange(ctx context.Context, body request, patience time.Duration, read func(pktReader) error) error {
+// It fails once the server has been silent for stallTimeout. A failure ends the session.
+func (c *channel) exchange(ctx context.Context, body request, stallTimeout time.Duration, read func(pktReader) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(errStalled) })
+	watchdog := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
 	defer watchdog.Stop()
-	c.alive = func() { watchdog.Reset(patience) }
+	c.alive = func() { watchdog.Reset(stallTimeout) }
 
 	run := c.overStream
 	if c.remote.link.IsHTTP() {
@@ -76,7 +76,7 @@ func (c *channel) overHTTP(ctx context.Context, body request, read func(pktReade
 	if resp.StatusCode != http.StatusOK {
 		return newStatusError(resp)
 	}
-	in := newPktReader(watched{resp.Body, c})
+	in := newPktReader(progressReader{resp.Body, c})
 	if body == nil {
 		if err := c.requireSmart(resp, in); err != nil {
 			return err
@@ -104,7 +104,7 @@ func (c *channel) requireSmart(resp *http.Response, in pktReader) error {
 		return fault.New(fault.Failed, "%s answered with a web page, not as a git server", c.remote.link).
 			WithHint("use the repo's clone URL; behind a login page, give a token with --token-file or use SSH")
 	}
-	return fault.New(fault.Failed, "%s speaks only git's dumb HTTP protocol", c.remote.link).
+	return fault.New(fault.Failed, "%s supports only git's dumb HTTP protocol", c.remote.link).
 		WithHint("serve the repo with git http-backend, or use SSH")
 }
 
@@ -121,7 +121,7 @@ func (c *channel) overStream(ctx context.Context, body request, read func(pktRea
 			c.hangUp()
 			return err
 		}
-		c.in = newPktReader(watched{c.stream, c})
+		c.in = newPktReader(progressReader{c.stream, c})
 	} else {
 		// A server that stops reading may have said why, so the answer decides.
 		_, _ = c.stream.Write(body)
@@ -153,13 +153,13 @@ func (c *channel) close() {
 	c.stream = nil
 }
 
-// watched tells a channel of each sign of life.
-type watched struct {
+// progressReader tells a channel of each read that brings data.
+type progressReader struct {
 	from    io.Reader
 	channel *channel
 }
 
-func (w watched) Read(into []byte) (int, error) {
+func (w progressReader) Read(into []byte) (int, error) {
 	n, err := w.from.Read(into)
 	if n > 0 {
 		w.channel.alive()

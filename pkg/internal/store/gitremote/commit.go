@@ -132,7 +132,7 @@ func (r *Remote) History(ctx context.Context, tip, base ID) (map[ID]Commit, erro
 		return history, nil
 	}
 	sent := objects{commitsOnly: true}
-	if err := r.fetch(ctx, wish{what: "new commits", wants: []ID{tip}, have: base, commits: true}, &sent); err != nil {
+	if err := r.fetch(ctx, fetchRequest{what: "new commits", wants: []ID{tip}, have: base, commits: true}, &sent); err != nil {
 		return nil, err
 	}
 	// A server may send more than was asked for, so only what can be reached from tip counts.

@@ -64,9 +64,9 @@ func (e *statusError) temporary() bool {
 	return e.code >= 500
 }
 
-// turnedAway reports whether the request was not acted on. A bare 503 does not say so: some
+// notActedOn reports whether the request was not acted on. A bare 503 does not say so: some
 // proxies send it when they lose the server halfway.
-func (e *statusError) turnedAway() bool {
+func (e *statusError) notActedOn() bool {
 	return e.code >= 300 && e.code < 500 || e.code == http.StatusServiceUnavailable && e.hasRetryAfter
 }
 
@@ -80,7 +80,7 @@ func (r *Remote) explain(err error) error {
 		return cause.WithHint("check --repo, and any proxy or limit in front of the server")
 	}
 	if said, ok := errors.AsType[*serverError](err); ok {
-		return fault.New(fault.Failed, "%s %w", r.link, quiet{said}).WithDetails(r.link.Quote(said.text)...).
+		return fault.New(fault.Failed, "%s %w", r.link, hiddenText{said}).WithDetails(r.link.Quote(said.text)...).
 			WithHint("see whether `git clone` works with this URL and these credentials")
 	}
 	if errors.Is(err, errNotGit) {
@@ -97,9 +97,9 @@ func (r *Remote) explain(err error) error {
 	return &Transient{cause: cause}
 }
 
-// quiet keeps a server's own words out of a one-line message.
-type quiet struct{ error }
+// hiddenText keeps a server's own words out of a one-line message.
+type hiddenText struct{ error }
 
-func (quiet) Error() string { return "reported an error" }
+func (hiddenText) Error() string { return "reported an error" }
 
-func (q quiet) Unwrap() error { return q.error }
+func (q hiddenText) Unwrap() error { return q.error }

@@ -8,8 +8,8 @@ import (
 	"portctl/pkg/internal/fault"
 )
 
-// wish is what one fetch asks for.
-type wish struct {
+// fetchRequest is what one fetch asks for.
+type fetchRequest struct {
 	what  string
 	wants []ID
 	// have is a commit that the server need not send again, or zero.
@@ -20,19 +20,19 @@ type wish struct {
 	tipOnly bool
 }
 
-// fetch adds the objects that w asks for to into.
-func (r *Remote) fetch(ctx context.Context, w wish, into *objects) error {
-	err := r.fetchOnce(ctx, w, into)
-	if err != nil && r.wrongGuess(ctx, err) {
+// fetch adds the objects that req asks for to into.
+func (r *Remote) fetch(ctx context.Context, req fetchRequest, into *objects) error {
+	err := r.fetchOnce(ctx, req, into)
+	if err != nil && r.assumedTooMuch(ctx, err) {
 		if err := r.discover(ctx); err != nil {
 			return err
 		}
-		err = r.fetchOnce(ctx, w, into)
+		err = r.fetchOnce(ctx, req, into)
 	}
 	if declined(err) {
-		err = r.fetchOnce(ctx, w, into) // A replica may have lagged, which is no reason to fetch everything.
+		err = r.fetchOnce(ctx, req, into) // A replica may have lagged, which is no reason to fetch everything.
 	}
-	if !declined(err) || !w.commits {
+	if !declined(err) || !req.commits {
 		return err
 	}
 	// The server objects either to a commit that its branch has just left, or to the filter.
@@ -41,11 +41,11 @@ func (r *Remote) fetch(ctx context.Context, w wish, into *objects) error {
 		return listErr
 	}
 	for _, id := range refs.branches {
-		if id == w.wants[0] {
-			if w.tipOnly {
-				w.have = ID{} // Its blobs were left out.
+		if id == req.wants[0] {
+			if req.tipOnly {
+				req.have = ID{} // Its blobs were left out.
 			}
-			return r.withoutFilter(err, func() error { return r.fetchOnce(ctx, w, into) })
+			return r.withoutFilter(err, func() error { return r.fetchOnce(ctx, req, into) })
 		}
 	}
 	return &Transient{cause: fault.From(err)}
@@ -67,91 +67,91 @@ func (r *Remote) withoutFilter(cause error, try func() error) error {
 	return err
 }
 
-// byID reports whether the server hands out objects that are no tip of a ref.
-func (r *Remote) byID() bool {
+// servesAnyObject reports whether the server hands out objects that are no tip of a ref.
+func (r *Remote) servesAnyObject() bool {
 	offer := r.features()
 	return offer.v2 || offer.caps["allow-reachable-sha1-in-want"]
 }
 
 func (r *Remote) filters() bool {
-	return r.features().caps["filter"] && r.byID() && !r.noFilter
+	return r.features().caps["filter"] && r.servesAnyObject() && !r.noFilter
 }
 
-func (r *Remote) fetchOnce(ctx context.Context, w wish, into *objects) error {
+func (r *Remote) fetchOnce(ctx context.Context, req fetchRequest, into *objects) error {
 	if !r.upload.open() {
 		if err := r.discover(ctx); err != nil {
 			return err
 		}
 	}
 	offer := r.features()
-	if w.tipOnly && !offer.caps["shallow"] {
+	if req.tipOnly && !offer.caps["shallow"] {
 		// The server would take all the history of have for granted.
-		w.tipOnly, w.have = false, ID{}
+		req.tipOnly, req.have = false, ID{}
 	}
 	build := r.requestV2
 	if !offer.v2 {
 		build = r.requestV0
 		defer r.upload.close() // In v0 a session is good for one fetch.
 	}
-	return r.ask(ctx, "fetch "+w.what, build(w), func(in pktReader) error { return receive(in, into) })
+	return r.ask(ctx, "fetch "+req.what, build(req), func(in pktReader) error { return receive(in, into) })
 }
 
-func (r *Remote) requestV2(w wish) request {
+func (r *Remote) requestV2(req fetchRequest) request {
 	body := r.command("fetch")
 	body.line("no-progress\n")
 	body.line("ofs-delta\n")
-	if w.tipOnly {
+	if req.tipOnly {
 		body.line("thin-pack\n")
 	}
-	for _, id := range w.wants {
+	for _, id := range req.wants {
 		body.line("want %s\n", id)
 	}
-	r.narrow(&body, w)
-	conclude(&body, w)
+	r.addLimits(&body, req)
+	addHaveAndDone(&body, req)
 	body.raw(flushPkt)
 	return body
 }
 
-func (r *Remote) requestV0(w wish) request {
+func (r *Remote) requestV0(req fetchRequest) request {
 	caps := r.offer.caps
 	// Azure DevOps insists on multi_ack. With one have and an immediate "done" it changes nothing.
 	use := caps.pick("multi_ack_detailed", "multi_ack") + caps.pick("side-band-64k", "side-band") +
 		caps.pick("no-progress") + caps.pick("ofs-delta")
-	if w.tipOnly {
+	if req.tipOnly {
 		use += caps.pick("shallow") + caps.pick("thin-pack")
 	}
-	if w.commits && r.filters() {
+	if req.commits && r.filters() {
 		use += " filter"
 	}
 	if caps["agent"] {
 		use += " " + agent
 	}
 	var body request
-	for _, id := range w.wants {
+	for _, id := range req.wants {
 		body.line("want %s%s\n", id, use)
 		use = ""
 	}
-	r.narrow(&body, w)
+	r.addLimits(&body, req)
 	body.raw(flushPkt)
-	conclude(&body, w)
+	addHaveAndDone(&body, req)
 	return body
 }
 
-func (r *Remote) narrow(body *request, w wish) {
-	if w.tipOnly {
-		if !w.have.IsZero() {
-			body.line("shallow %s\n", w.have)
+func (r *Remote) addLimits(body *request, req fetchRequest) {
+	if req.tipOnly {
+		if !req.have.IsZero() {
+			body.line("shallow %s\n", req.have)
 		}
 		body.line("deepen 1\n")
 	}
-	if w.commits && r.filters() {
+	if req.commits && r.filters() {
 		body.line("filter blob:none\n")
 	}
 }
 
-func conclude(body *request, w wish) {
-	if !w.have.IsZero() {
-		body.line("have %s\n", w.have)
+func addHaveAndDone(body *request, req fetchRequest) {
+	if !req.have.IsZero() {
+		body.line("have %s\n", req.have)
 	}
 	body.line("done\n")
 }

@@ -29,7 +29,7 @@ func connect(t *testing.T, url string) *Remote {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := New(link, Options{Patience: time.Minute, Verbose: t.Logf})
+	r := New(link, Options{StallTimeout: time.Minute, Verbose: t.Logf})
 	t.Cleanup(func() {
 		r.Close()
 		_ = link.Close()

@@ -43,8 +43,8 @@ type Answer struct {
 	Reason []string
 	// Err is set for Unanswered and NotTaken.
 	Err error
-	// Shed marks an Unanswered update that a bare 503 most likely kept from git.
-	Shed bool
+	// Overloaded marks an Unanswered update that a bare 503 most likely kept from git.
+	Overloaded bool
 }
 
 // Push is a connection to receive-pack, good for one Send.
@@ -57,7 +57,7 @@ type Push struct {
 	ready chan struct{}
 	caps  capabilities
 	err   error
-	// stalled is set where err is a lack of patience.
+	// stalled is set where err is a stall.
 	stalled bool
 }
 
@@ -71,16 +71,16 @@ func (r *Remote) Connect(ctx context.Context) *Push {
 		close(p.ready)
 		return p
 	}
-	go p.greet(r.patience)
+	go p.readAdvertisement(r.stallTimeout)
 	return p
 }
 
-func (p *Push) greet(patience time.Duration) {
+func (p *Push) readAdvertisement(stallTimeout time.Duration) {
 	defer close(p.ready)
 	r := p.channel.remote
-	var offer advert
-	err := p.channel.exchange(p.ctx, nil, patience, func(in pktReader) error {
-		more, err := offer.greeting(in)
+	var offer advertisement
+	err := p.channel.exchange(p.ctx, nil, stallTimeout, func(in pktReader) error {
+		more, err := offer.readFirstLine(in)
 		if more && err == nil && !r.link.IsHTTP() {
 			err = in.lines(func(string) error { return nil })
 		}
@@ -102,7 +102,7 @@ func (p *Push) Ready(ctx context.Context) error {
 	select {
 	case <-p.ready:
 		if p.stalled {
-			p.channel.remote.patience *= 2
+			p.channel.remote.stallTimeout *= 2
 		}
 		return p.err
 	case <-ctx.Done():
@@ -138,10 +138,10 @@ func (p *Push) Send(u Update) Answer {
 		return Answer{Verdict: Rejected, Reason: r.link.Quote(said.text)}
 	}
 	status, ok := errors.AsType[*statusError](err)
-	if ok && status.turnedAway() || r.link.IsHTTP() && transport.NotSent(err) {
+	if ok && status.notActedOn() || r.link.IsHTTP() && transport.NotSent(err) {
 		return Answer{Verdict: NotTaken, Err: r.explain(err)}
 	}
-	return Answer{Verdict: Unanswered, Err: r.explain(err), Shed: ok && status.code == http.StatusServiceUnavailable}
+	return Answer{Verdict: Unanswered, Err: r.explain(err), Overloaded: ok && status.code == http.StatusServiceUnavailable}
 }
 
 func (p *Push) request(u Update) request {
@@ -180,7 +180,7 @@ func (p *Push) readReport(in pktReader, ref string) (Answer, error) {
 	}
 	// The hooks that start deployments run after the report, and a server may kill them if the client
 	// leaves. So wait for the end, though not for ever.
-	p.linger = time.AfterFunc(p.channel.remote.opts.Patience, p.cancel)
+	p.linger = time.AfterFunc(p.channel.remote.opts.StallTimeout, p.cancel)
 	if p.caps["side-band-64k"] {
 		_, _ = io.Copy(io.Discard, band)
 	}

@@ -97,7 +97,7 @@ func (r *Remote) missing(branch string, refs refList) error {
 func (r *Remote) listRefs(ctx context.Context, prefixes ...string) (refList, error) {
 	if r.link.IsHTTP() && r.features().v2 {
 		refs, err := r.lsRefs(ctx, prefixes)
-		if len(refs.branches) > 0 || !r.wrongGuess(ctx, err) {
+		if len(refs.branches) > 0 || !r.assumedTooMuch(ctx, err) {
 			return refs, err
 		}
 	}

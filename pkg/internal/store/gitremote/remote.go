@@ -18,8 +18,8 @@ type ID = plumbing.Hash
 
 // Options tunes a Remote.
 type Options struct {
-	// Patience is how long a server may be silent during a read. It doubles whenever it runs out.
-	Patience time.Duration
+	// StallTimeout is how long a server may be silent during a read. It doubles whenever it runs out.
+	StallTimeout time.Duration
 	// Verbose gets a line for each exchange.
 	Verbose func(format string, args ...any)
 }
@@ -27,13 +27,13 @@ type Options struct {
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,
 // while any number of its Pushes may be under way in others.
 type Remote struct {
-	link     *transport.Remote
-	opts     Options
-	patience time.Duration
+	link         *transport.Remote
+	opts         Options
+	stallTimeout time.Duration
 
 	upload channel
 	// offer is upload-pack's last advertisement. It is nil while portctl is guessing: see listRefs.
-	offer *advert
+	offer *advertisement
 	// noFilter is set once the server has declined a filter that it offers.
 	noFilter bool
 	// pushCaps saves asking for receive-pack's capabilities twice over HTTP.
@@ -46,16 +46,16 @@ type Remote struct {
 
 // New returns a Remote that talks through link. It makes no connection yet.
 func New(link *transport.Remote, opts Options) *Remote {
-	r := &Remote{link: link, opts: opts, patience: opts.Patience}
+	r := &Remote{link: link, opts: opts, stallTimeout: opts.StallTimeout}
 	r.upload = channel{remote: r, service: uploadPack}
 	return r
 }
 
-// Rest ends any session and drops the objects that the last tip does not need.
+// Idle ends any session and drops the objects that the last tip does not need.
 // Snapshots of other commits must not be used afterwards.
-func (r *Remote) Rest() {
+func (r *Remote) Idle() {
 	r.upload.close()
-	r.patience = r.opts.Patience
+	r.stallTimeout = r.opts.StallTimeout
 	if !r.objects.prune(r.have) {
 		r.have = ID{}
 	}
@@ -70,9 +70,9 @@ func (r *Remote) Close() {
 // ask makes one exchange with upload-pack.
 func (r *Remote) ask(ctx context.Context, what string, body request, read func(pktReader) error) error {
 	start := time.Now()
-	err := r.upload.exchange(ctx, body, r.patience, read)
+	err := r.upload.exchange(ctx, body, r.stallTimeout, read)
 	if errors.Is(err, errStalled) {
-		r.patience *= 2
+		r.stallTimeout *= 2
 	}
 	if err != nil {
 		err = r.explain(err)
@@ -85,7 +85,7 @@ func (r *Remote) ask(ctx context.Context, what string, body request, read func(p
 
 // discover reads upload-pack's advertisement, which starts a new session.
 func (r *Remote) discover(ctx context.Context) error {
-	offer := &advert{}
+	offer := &advertisement{}
 	if err := r.ask(ctx, "connect", nil, offer.read); err != nil {
 		return err
 	}
@@ -94,15 +94,15 @@ func (r *Remote) discover(ctx context.Context) error {
 }
 
 // features is what upload-pack offers or, while guessing, what every large host does.
-func (r *Remote) features() *advert {
+func (r *Remote) features() *advertisement {
 	if r.offer != nil {
 		return r.offer
 	}
-	return &advert{v2: true, caps: capabilities{"shallow": true, "filter": true}}
+	return &advertisement{v2: true, caps: capabilities{"shallow": true, "filter": true}}
 }
 
-// wrongGuess reports whether err may come from assuming too much of the server.
-func (r *Remote) wrongGuess(ctx context.Context, err error) bool {
+// assumedTooMuch reports whether err may come from assuming too much of the server.
+func (r *Remote) assumedTooMuch(ctx context.Context, err error) bool {
 	if r.offer != nil || ctx.Err() != nil {
 		return false
 	}

@@ -34,7 +34,7 @@ func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
 }
 
 func (r *Remote) fetchTip(ctx context.Context, commit ID) error {
-	w := wish{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true}
+	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
@@ -119,8 +119,8 @@ func tooLarge(path string, certain bool) error {
 // as deltas too large to apply: asked for without their base, they come whole.
 func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	r := s.remote
-	for wants := r.objects.lacking(ids); len(wants) > 0 && r.byID() && !r.noFilter; {
-		err := r.fetch(ctx, wish{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
+	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
+		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
 		if declined(err) {
 			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit) })
 		}
@@ -128,15 +128,15 @@ func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 			return err
 		}
 		before := len(wants)
-		if wants = r.objects.lacking(wants); len(wants) == before {
+		if wants = r.objects.missing(wants); len(wants) == before {
 			return r.incomplete()
 		}
 	}
 	return nil
 }
 
-// lacking returns those of ids that are not in the store, once each.
-func (s *objects) lacking(ids []ID) []ID {
+// missing returns those of ids that are not in the store, once each.
+func (s *objects) missing(ids []ID) []ID {
 	var lacking []ID
 	seen := map[ID]bool{{}: true}
 	for _, id := range ids {

@@ -94,7 +94,7 @@ func TestUnfilteredFetchSpools(t *testing.T) {
 	server := gittest.Serve(t, repo, gittest.ServerOptions{V0: true})
 	r := connect(t, server.URL)
 	s := latest(t, r)
-	r.Rest()
+	r.Idle()
 	server.Traffic()
 	wantFiles(t, s, files)
 	if requests := server.Traffic().Requests; r.objects.blobBytes > blobBudget || requests != 0 {
@@ -110,7 +110,7 @@ func TestOldObjectsAreDropped(t *testing.T) {
 	for i := range 16 {
 		change := gittest.Files{"state": strings.Repeat(fmt.Sprintf("%4d", i), size/4)}
 		r.Adopt(land(t, latest(t, r), change))
-		r.Rest()
+		r.Idle()
 		if r.objects.blobBytes > pruneAfter+2*size {
 			t.Fatalf("%d bytes are held after %d commits", r.objects.blobBytes, i+1)
 		}
@@ -124,7 +124,7 @@ func FuzzAnswers(f *testing.F) {
 	f.Add([]byte("0008NAK\n0011\x01PACK\x00\x00\x00\x02\x00\x00\x00\x010000"))
 	f.Add(writePack([]object{{kind: 2, size: 5, data: []byte("1 a\x00b")}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var offer advert
+		var offer advertisement
 		if offer.read(newPktReader(strings.NewReader(string(data)))) == nil && offer.refs.head != "" && !ValidBranch(offer.refs.head) {
 			t.Errorf("HEAD names %q", offer.refs.head)
 		}

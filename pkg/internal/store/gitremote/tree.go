@@ -96,7 +96,7 @@ func (f folders) find(root ID, path string) (ID, error) {
 			return ID{}, err
 		}
 		end += 1 + len(name)
-		if what := misfit(e, end == len(path)); what != "" {
+		if what := wrongKind(e, end == len(path)); what != "" {
 			return ID{}, fault.New(fault.BadFile, "%s is %s", path[:end], what).
 				WithHint("name a regular file by its real path in this repo")
 		}
@@ -105,7 +105,7 @@ func (f folders) find(root ID, path string) (ID, error) {
 	return id, nil
 }
 
-func misfit(e entry, last bool) string {
+func wrongKind(e entry, last bool) string {
 	switch {
 	case e.is(filemode.Symlink):
 		return "a symlink"

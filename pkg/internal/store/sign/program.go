@@ -30,7 +30,7 @@ func keyInProgram(id string, o access.Options) (Signer, error) {
 	}
 	s := programSigner{id: id, args: []string{"--status-fd=2", "--detach-sign", "--armor", "--local-user=" + id}}
 	if s.program, err = exec.LookPath(userfile.Expand(cmp.Or(config.Get("gpg", "program"), "gpg"))); err != nil {
-		return nil, fault.New(fault.Usage, "%q is no file, and a key id needs the gpg program: %w", id, err).WithHint(exportHint)
+		return nil, fault.New(fault.Usage, "%q is not a file, and a key id needs the gpg program: %w", id, err).WithHint(exportHint)
 	}
 	if o.Prompt == nil || o.PassphraseFile != "" {
 		s.args = append(s.args, "--batch")

@@ -15,6 +15,7 @@ import (
 
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 // These tests verify with the libraries. The e2e tests verify with git, ssh-keygen and gpg.
@@ -33,7 +34,7 @@ func TestSSH(t *testing.T) {
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	at.Check(t, err)
 	for _, key := range []at.Key{at.NewKey(t), at.KeyOf(t, private)} {
-		at.Home(t)
+		gittest.Home(t)
 		verify := func(file string, o access.Options) {
 			t.Helper()
 			signature, err := sshsig.Unarmor([]byte(signWith(t, SSH, file, o)))
@@ -71,7 +72,7 @@ func export(t *testing.T, entity *openpgp.Entity) (binary, armored string) {
 }
 
 func TestGPGKeyFile(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("PATH", "")
 	entity := newEntity(t, packet.Config{})
 	binary, armored := export(t, entity)
@@ -86,7 +87,7 @@ func TestGPGKeyFile(t *testing.T) {
 }
 
 func TestGPGProblems(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("PATH", "")
 	entity := newEntity(t, packet.Config{})
 	var public strings.Builder
@@ -111,7 +112,7 @@ func TestGPGProblems(t *testing.T) {
 }
 
 func TestGPGProgramThatSignsNothingIsAnError(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", "[gpg]\nprogram = "+at.Write(t, "gpg", "#!/bin/sh\necho 'gpg: card not present' >&2"))
 	signer, err := GPG("ABCD1234", access.Options{})
 	at.Check(t, err)

@@ -48,14 +48,14 @@ func splitEndpoint(raw string) (e endpoint, problem string) {
 		scheme = "ssh"
 	case "ssh", "http", "https":
 	default:
-		return e, "portctl speaks ssh, https, http and file"
+		return e, "portctl supports ssh, https, http and file"
 	}
 	u, err := url.Parse(raw)
 	// An @ in the path is likely the end of a password or token whose slash was not encoded.
 	authority, path, _ := strings.Cut(rest, "/")
 	strayAt := strings.Contains(path, "@") && (scheme != "ssh" || strings.Contains(authority, ":") && !strings.Contains(authority, "@"))
 	if err != nil || u.RawQuery != "" || u.Fragment != "" || strayAt {
-		return e, "it is no valid URL"
+		return e, "it is not a valid URL"
 	}
 	e = endpoint{scheme: scheme, user: u.User.Username(), host: u.Hostname(), port: u.Port(), path: u.Path}
 	shown := *u
@@ -90,7 +90,7 @@ func splitShorthand(raw string) (e endpoint, problem string) {
 	colon := strings.IndexByte(raw, ':')
 	if colon < 0 || strings.Contains(raw[:colon], "/") || filepath.VolumeName(raw) != "" {
 		if credentials.HideUserinfo(raw) != raw && strings.Contains(raw, "//") {
-			return e, "it is no valid URL"
+			return e, "it is not a valid URL"
 		}
 		return endpoint{scheme: "file", path: raw, display: raw}, ""
 	}

@@ -69,7 +69,7 @@ func (r *Remote) extraHeaders() http.Header {
 		name, value, _ := strings.Cut(line, ":")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			r.logf("skipping an http.extraHeader that is no valid header")
+			r.logf("skipping an http.extraHeader that is not a valid header")
 			continue
 		}
 		header.Add(name, value)
@@ -92,7 +92,7 @@ func (h *httpRemote) do(ctx context.Context, req request) (*http.Response, error
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			drain(resp)
 			if redirects++; redirects > maxRedirects {
-				return nil, h.refuse("%s redirects in a circle", h).WithHint("check the URL in --repo")
+				return nil, h.refuse("%s redirects in a loop", h).WithHint("check the URL in --repo")
 			}
 			if at, err = h.follow(at, resp, req.suffix); err != nil {
 				return nil, err
@@ -177,14 +177,14 @@ func (h *httpRemote) send(ctx context.Context, at *site, c *credentials.Credenti
 func (h *httpRemote) follow(from *site, resp *http.Response, suffix string) (*site, error) {
 	to, err := resp.Location()
 	if err != nil {
-		return nil, h.refuse("%s redirects to no valid URL", h).WithHint("check the URL in --repo")
+		return nil, h.refuse("%s redirects to an invalid URL", h).WithHint("check the URL in --repo")
 	}
 	to.User, to.RawQuery, to.Fragment = nil, "", ""
 	suffix, _, _ = strings.Cut(suffix, "?")
 	trimmed, isRepo := strings.CutSuffix(to.String(), suffix)
 	base, err := url.Parse(trimmed)
 	if !isRepo || err != nil {
-		return nil, h.refuse("%s redirects to %s, which is no git repository", h, to).
+		return nil, h.refuse("%s redirects to %s, which is not a git repository", h, to).
 			WithHint("check the URL in --repo; if that is a sign-in page, give a token with --token-file")
 	}
 	if base.Scheme != "https" && base.Scheme != from.base.Scheme {

@@ -18,6 +18,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 const refs = "/info/refs?service=git-upload-pack"
@@ -101,7 +102,7 @@ func push(r *Remote) error {
 }
 
 func TestTokenGoesWithTheFirstRequestOnOneConnection(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", "[credential]\nhelper = !touch asked")
 	s := serve(t, private)
 	r := open(t, s.URL+"/repo/", access.Options{Token: at.AsOnWindows(token + "\n\n")})
@@ -113,7 +114,7 @@ func TestTokenGoesWithTheFirstRequestOnOneConnection(t *testing.T) {
 }
 
 func TestTwoRequestsAtOnceKeepTheirConnections(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	meet := make(chan struct{})
 	s := serve(t, func(http.ResponseWriter, *http.Request) {
 		select {
@@ -133,7 +134,7 @@ func TestTwoRequestsAtOnceKeepTheirConnections(t *testing.T) {
 }
 
 func TestStatuses(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	for status, phrase := range map[int]string{401: "rejected the token", 403: "access denied", 404: "repository not found", 407: "proxy"} {
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "\x1bsaw "+token, status) })
 		err := push(open(t, s.URL, access.Options{Token: token, Username: "me"}))
@@ -151,7 +152,7 @@ func TestStatuses(t *testing.T) {
 }
 
 func TestCutPushIsNeverRepeatedNorCalledUnsent(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	for _, sent := range []string{"", "half an answer"} {
 		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodGet {
@@ -173,7 +174,7 @@ func TestCutPushIsNeverRepeatedNorCalledUnsent(t *testing.T) {
 }
 
 func TestRefusedConnectionIsTemporaryOnceTheHostHasAnswered(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Connection", "close") })
 	r := open(t, s.URL, access.Options{})
 	at.Check(t, get(r))
@@ -195,7 +196,7 @@ func redirectTo(base string, next http.HandlerFunc) http.HandlerFunc {
 }
 
 func TestRedirectOnOneHostIsRemembered(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	s := serve(t, redirectTo("/new", private))
 	r := open(t, s.URL+"/old", access.Options{Token: token, Username: "me"})
 	at.Check(t, errors.Join(push(r), get(r)))
@@ -203,7 +204,7 @@ func TestRedirectOnOneHostIsRemembered(t *testing.T) {
 }
 
 func TestCredentialsDoNotFollowToAnotherHost(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", "[http]\nextraHeader = X-Key: "+token)
 	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if key := r.Header.Get("X-Key"); key != "" {
@@ -220,9 +221,9 @@ func TestCredentialsDoNotFollowToAnotherHost(t *testing.T) {
 }
 
 func TestBadRedirects(t *testing.T) {
-	at.Home(t)
-	wantPermanent(t, get(open(t, serve(t, redirectTo("/old", public)).URL+"/old", access.Options{})), "circle")
-	wantPermanent(t, get(open(t, serve(t, redirectTo("/login?key="+token+"&next=", public)).URL+"/old", access.Options{})), "/login, which is no git repository")
+	gittest.Home(t)
+	wantPermanent(t, get(open(t, serve(t, redirectTo("/old", public)).URL+"/old", access.Options{})), "loop")
+	wantPermanent(t, get(open(t, serve(t, redirectTo("/login?key="+token+"&next=", public)).URL+"/old", access.Options{})), "/login, which is not a git repository")
 	plain := serve(t, public)
 	s, ca := serveTLS(t, redirectTo(plain.URL, public))
 	wantPermanent(t, get(open(t, s.URL+"/old", access.Options{CAFile: at.Write(t, "ca", ca)})), "not encrypted")
@@ -230,7 +231,7 @@ func TestBadRedirects(t *testing.T) {
 }
 
 func TestPlainHTTPBeyondLoopbackNeedsTheFlag(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	proxy := serve(t, private) // answers for git.test
 	t.Setenv("http_proxy", proxy.URL)
 	err := get(open(t, "http://git.test/a", access.Options{Token: token}))
@@ -248,7 +249,7 @@ func TestPlainHTTPBeyondLoopbackNeedsTheFlag(t *testing.T) {
 }
 
 func TestAPIClientStaysOnItsHost(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	other, ca := serveTLS(t, public)
 	for _, c := range []struct {
 		to, method string

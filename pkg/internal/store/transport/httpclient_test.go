@@ -13,15 +13,16 @@ import (
 	"portctl/pkg/internal/store/access"
 	"portctl/pkg/internal/store/credentials"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestPrivateCA(t *testing.T) {
 	s, ca := serveTLS(t, public)
-	at.Home(t)
+	gittest.Home(t)
 	wantPermanent(t, get(open(t, s.URL, access.Options{})), "cannot verify the certificate", "--ca-file")
 	for _, way := range []string{"flag", "config", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "GIT_SSL_CAPATH"} {
 		t.Run(way, func(t *testing.T) {
-			home := at.Home(t)
+			home := gittest.Home(t)
 			o, file := access.Options{}, at.Write(t, "certs/ca.pem", at.AsOnWindows(ca))
 			switch way {
 			case "flag":
@@ -45,7 +46,7 @@ func TestPrivateCA(t *testing.T) {
 }
 
 func TestClientCertificate(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	s := newWebServer(t, public)
 	s.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	s.StartTLS()
@@ -85,7 +86,7 @@ func TestProxies(t *testing.T) {
 	address := serve(t, tunnelTo(s)).Listener.Addr().String()
 	for _, way := range []string{"https_proxy", "HTTPS_PROXY", "ALL_PROXY", "config"} {
 		t.Run(way, func(t *testing.T) {
-			at.Home(t)
+			gittest.Home(t)
 			o := access.Options{CAFile: at.Write(t, "ca", ca)}
 			use := func(proxy string) {
 				if way == "config" {

@@ -11,6 +11,7 @@ import (
 
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 // loggingHelper answers "get" with the password in ~/password, and logs every call.
@@ -65,7 +66,7 @@ func TestEverySourceOfCredentials(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			at.Home(t)
+			gittest.Home(t)
 			var o access.Options
 			userinfo := setUp(t, &o)
 			r := open(t, "http://"+userinfo+host+"/repo", o)
@@ -81,7 +82,7 @@ func TestEverySourceOfCredentials(t *testing.T) {
 }
 
 func TestHelperHearsTheVerdictAndRenews(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	var valid atomic.Value
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != valid.Load() {
@@ -105,13 +106,13 @@ func TestHelperHearsTheVerdictAndRenews(t *testing.T) {
 }
 
 func TestRejectedTokenIsNotReplacedByAnotherIdentity(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".netrc", "default login me password "+token)
 	wantPermanent(t, get(open(t, serve(t, private).URL, access.Options{Token: "expired"})), "rejected the token", "no entry for ***")
 }
 
 func TestPromptIsSharedAndDoesNotHoldUpACancelledRequest(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	var prompts atomic.Int32
 	typed := make(chan string)
@@ -131,7 +132,7 @@ func TestPromptIsSharedAndDoesNotHoldUpACancelledRequest(t *testing.T) {
 }
 
 func TestAPITokenForAnSSHRemote(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	r := open(t, "ssh://git@git.example.com:2222/a/b", access.Options{})
 	if got, err := r.APIToken(t.Context()); got != "" || err != nil {
 		t.Errorf("got %q, %v", got, err)

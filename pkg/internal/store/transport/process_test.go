@@ -15,10 +15,11 @@ import (
 
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestLocalRepoOffersFiltersEvenInsideAHook(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Check(t, exec.Command("git", "init", "-q", "--bare", "my repo.git").Run())
 	t.Setenv("GIT_DIR", "/nowhere")
 	t.Setenv("GIT_OBJECT_DIRECTORY", "/nowhere")
@@ -30,7 +31,7 @@ func TestLocalRepoOffersFiltersEvenInsideAHook(t *testing.T) {
 }
 
 func TestLocalFailures(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	_, err := talk(t.Context(), open(t, "missing", access.Options{}), "")
 	wantPermanent(t, err, "repository not found: missing")
 	t.Setenv("PATH", "")
@@ -59,7 +60,7 @@ func TestUsersSSHProgram(t *testing.T) {
 			openSSH + `-i|k|-o|IdentitiesOnly=yes|-o|UserKnownHostsFile="my hosts"|-o|GlobalKnownHostsFile=none|`},
 	} {
 		t.Run(c.way, func(t *testing.T) {
-			at.Home(t)
+			gittest.Home(t)
 			at.Write(t, "k", "")
 			setting := fakeSSH(t, c.program, `printf '%s|' "$@"; printf %s "$GIT_PROTOCOL"`) + c.extra
 			if c.way == "core.sshCommand" {
@@ -76,7 +77,7 @@ func TestUsersSSHProgram(t *testing.T) {
 }
 
 func TestJumpHostNeedsTheSystemsSSH(t *testing.T) {
-	home := at.Home(t)
+	home := gittest.Home(t)
 	at.Write(t, ".ssh/config", "Host inner\nProxyJump gate")
 	t.Setenv("PATH", home+"/bin")
 	_, err := talk(t.Context(), open(t, "inner:a", access.Options{}), "")
@@ -89,7 +90,7 @@ func TestJumpHostNeedsTheSystemsSSH(t *testing.T) {
 }
 
 func TestWhatSSHSaysIsExplained(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("GIT_SSH", fakeSSH(t, "ssh", `echo "$SAID" >&2; exit 255`))
 	for said, phrase := range map[string]string{
 		"ssh: Could not resolve hostname host: Name or service not known": "unknown host",
@@ -112,7 +113,7 @@ func TestWhatSSHSaysIsExplained(t *testing.T) {
 }
 
 func TestProgramsLogInOneAtATimeOnATerminal(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("GIT_SSH", fakeSSH(t, "ssh", "mkdir asking || exit; sleep 0.1; rmdir asking; echo in"))
 	r := open(t, "host:a", access.Options{Prompt: answers(t)})
 	failures := make(chan error)
@@ -126,7 +127,7 @@ func TestProgramsLogInOneAtATimeOnATerminal(t *testing.T) {
 }
 
 func TestCtrlCDoesNotEndAServiceButCancellingDoes(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("GIT_SSH", fakeSSH(t, "ssh", "echo $$; exec cat"))
 	for _, prompt := range []func(string) (string, error){nil, func(string) (string, error) { return "", nil }} {
 		ctx, cancel := context.WithCancel(t.Context())

@@ -11,6 +11,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 const token = "s3cret-token-value"
@@ -36,7 +37,7 @@ func wantPermanent(t *testing.T, err error, phrases ...string) {
 }
 
 func TestURLs(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", "[url \"https://u:"+token+"@example.com/\"]\ninsteadOf = ex:")
 	at.Write(t, ".ssh/config", "Host work\nHostName git.example.com\nHost pinned.example.com\nHostName 192.0.2.1")
 	for url, want := range map[string]string{
@@ -62,7 +63,7 @@ func TestURLs(t *testing.T) {
 }
 
 func TestBadURLsAreRefusedWithoutTheirCredentials(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	for _, url := range []string{
 		"", "-repo", "ssh://-host/a", "ssh://-user@host/a", "git@-host:a", "host:-path", "host:", "https:///a", "git://host/a", "ext::program",
 		"ssh://a;b/c", "host:a\nb", "https://host:0/a", "https://host:65536/a", "https://u%0Av@host/a",
@@ -81,7 +82,7 @@ func TestBadURLsAreRefusedWithoutTheirCredentials(t *testing.T) {
 }
 
 func TestRedact(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	r := open(t, "https://me:p%40ss%2Fword@example.com/a", access.Options{Token: token})
 	got := r.Redact("me " + token + " p@ss/word p%40ss%2Fword bWU6cEBzcy93b3Jk https://other@example.org/x ssh://git@example.org/x socks5://u:v@proxy")
 	if want := "me *** *** *** *** https://***@example.org/x ssh://git@example.org/x socks5://***@proxy"; got != want {
@@ -90,7 +91,7 @@ func TestRedact(t *testing.T) {
 }
 
 func TestUnknownHostIsATypoUntilItHasAnswered(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	r := open(t, "https://git.example.com/a", access.Options{})
 	lookup := &net.OpError{Op: "dial", Err: &net.DNSError{Name: "git.example.com", IsNotFound: true}}
 	wantPermanent(t, r.unreachable(lookup), "unknown host git.example.com")
@@ -109,7 +110,7 @@ func TestPlainErrors(t *testing.T) {
 }
 
 func TestGitUser(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("PATH", "")
 	want := func(want string) {
 		t.Helper()
@@ -129,7 +130,7 @@ func TestGitUser(t *testing.T) {
 }
 
 func TestQuoteCleansAServersText(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	r := open(t, "https://user:s3cr3t-token@example.com/repo.git", access.Options{})
 	got := r.Quote("\x1b[1;31mno\x1b[0m\x00\r\n\nremote: ====\nremote: \x1b]0;title\a\u202eway\ts3cr3t-\x07token \u009b\n")
 	if len(got) != 2 || got[0] != "remote: no" || !strings.HasPrefix(got[1], "remote: way ") || strings.Contains(got[1], "s3cr3t") {

@@ -188,7 +188,7 @@ func (s *sshRemote) handshakeFailed(err error, auth *sshkeys.Auth) error {
 	if len(auth.Offered) == 0 {
 		return s.keysRejected("there is no key in an agent or in ~/.ssh")
 	}
-	return s.keysRejected("user " + s.host.User + " was not let in with " + strings.Join(auth.Offered, ", "))
+	return s.keysRejected("user " + s.host.User + " was not accepted with " + strings.Join(auth.Offered, ", "))
 }
 
 func (r *Remote) keysRejected(detail string) *fault.Error {

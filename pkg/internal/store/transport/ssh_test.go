@@ -17,6 +17,7 @@ import (
 
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestSessionsShareOneConnectionUntilItBreaks(t *testing.T) {
@@ -88,7 +89,7 @@ func TestCancellingOneSessionLeavesTheOthers(t *testing.T) {
 }
 
 func TestStalledHandshakeEndsWithTheContext(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	hungUp := make(chan struct{})
 	address := at.Serve(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {
@@ -104,7 +105,7 @@ func TestStalledHandshakeEndsWithTheContext(t *testing.T) {
 }
 
 func TestBusyServerIsWorthAnotherTry(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	err := connect(t, "ssh://"+at.Serve(t, "tcp", "127.0.0.1:0", func(net.Conn) {})+"/a", access.Options{})
 	if !Temporary(err) || !NotSent(err) {
 		t.Errorf("%v: temporary %v, not sent %v", err, Temporary(err), NotSent(err))

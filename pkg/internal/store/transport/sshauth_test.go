@@ -45,7 +45,7 @@ func TestKeyProblems(t *testing.T) {
 	s := newSSHServer(t)
 	wantPermanent(t, connect(t, s.url, access.Options{}), "there is no key")
 	s.withDefaultKey(t)
-	wantPermanent(t, connect(t, "ssh://root@"+s.address+"/a", access.Options{}), "user root was not let in", "id_ed25519")
+	wantPermanent(t, connect(t, "ssh://root@"+s.address+"/a", access.Options{}), "user root was not accepted", "id_ed25519")
 	for file, phrase := range map[string]string{
 		"missing":                                     "cannot read the ssh key",
 		s.user.PEM(t, ""):                             "was given a key's text",
@@ -128,7 +128,7 @@ func TestPasswordLogin(t *testing.T) {
 	} {
 		s := newSSHServer(t, allow)
 		at.Check(t, connect(t, s.url, access.Options{Prompt: answers(t, token)}))
-		wantPermanent(t, connect(t, s.url, access.Options{Prompt: answers(t, "typo")}), "was not let in with a password")
+		wantPermanent(t, connect(t, s.url, access.Options{Prompt: answers(t, "typo")}), "was not accepted with a password")
 		at.Write(t, ".ssh/config", "BatchMode yes")
 		wantPermanent(t, connect(t, s.url, access.Options{Prompt: answers(t)}), "authentication failed")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"portctl/pkg/internal/store/access"
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 // sshServer lets user git in with one key, or its certificate. A session prints its protocol
@@ -31,7 +32,7 @@ type sshServer struct {
 
 // newSSHServer also gives the test a home whose known_hosts lists the server.
 func newSSHServer(t *testing.T, adjust ...func(*sshServer)) *sshServer {
-	at.Home(t)
+	gittest.Home(t)
 	t.Setenv("PATH", "") // neither git nor ssh is needed
 	s := &sshServer{hostKey: at.NewKey(t), user: at.NewKey(t)}
 	s.config = &ssh.ServerConfig{PublicKeyCallback: func(c ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {

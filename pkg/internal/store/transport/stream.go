@@ -136,7 +136,7 @@ func (s *stream) diagnose(err error, ended bool, said string) *fault.Error {
 	case has("could not resolve hostname") && !r.answered.Load():
 		return r.unknownHost(r.at.host)
 	case has("permission denied (", "too many authentication failures"):
-		return r.keysRejected("ssh was not let in")
+		return r.keysRejected("ssh was not accepted")
 	case has("connection refused", "no route to host", "network is unreachable"):
 		return r.unreachable(&net.OpError{Op: "dial", Err: errors.New("ssh found no server")})
 	case s.status == 127 || has("command not found"):

@@ -67,7 +67,7 @@ func (d *Dir) List(ctx context.Context, keep func(string) bool) ([]string, error
 			return nil
 		case err != nil:
 			return err
-		case entry.IsDir() && d.foreign(name):
+		case entry.IsDir() && d.isSkipped(name):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && entry.Name() != ".git" && keep(name):
 			paths = append(paths, name)
@@ -82,8 +82,8 @@ func (d *Dir) List(ctx context.Context, keep func(string) bool) ([]string, error
 	return paths, nil
 }
 
-// foreign reports whether a folder's files are not this checkout's own.
-func (d *Dir) foreign(dir string) bool {
+// isSkipped reports whether a folder's files are not this checkout's own.
+func (d *Dir) isSkipped(dir string) bool {
 	base := path.Base(dir)
 	return base == ".git" || base == "node_modules" || d.isCheckout(dir)
 }
@@ -164,12 +164,12 @@ func (d *Dir) readFile(name string) ([]byte, error) {
 }
 
 func unreadable(name string, err error) error {
-	return fault.New(fault.BadFile, "cannot read the file: %w", bare(err)).At(name, 0).
+	return fault.New(fault.BadFile, "cannot read the file: %w", withoutPath(err)).At(name, 0).
 		WithHint("check its permissions and those of its folders")
 }
 
-// bare drops the system call and path from an error, for messages that name the file themselves.
-func bare(err error) error {
+// withoutPath drops the system call and path from an error, for messages that name the file themselves.
+func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}

@@ -41,7 +41,7 @@ func (d *Dir) Lock(ctx context.Context, exclusive bool, waiting func()) (unlock 
 // under other names before the first is replaced, so a full disk or a missing permission changes
 // nothing. The caller holds the lock.
 func (d *Dir) Write(files []store.File) (changed bool, err error) {
-	files = slices.DeleteFunc(slices.Clone(files), d.holds)
+	files = slices.DeleteFunc(slices.Clone(files), d.alreadyHas)
 	defer func() {
 		for _, file := range files {
 			_ = d.root.Remove(stagedName(file.Path))
@@ -53,7 +53,7 @@ func (d *Dir) Write(files []store.File) (changed bool, err error) {
 			return false, err
 		}
 		if err := d.stage(file, old); err != nil {
-			return false, fault.New(fault.Failed, "cannot write the file: %w", bare(err)).At(file.Path, 0).
+			return false, fault.New(fault.Failed, "cannot write the file: %w", withoutPath(err)).At(file.Path, 0).
 				WithHint("nothing was changed; check the folder's permissions and the free space")
 		}
 	}
@@ -83,7 +83,7 @@ func (d *Dir) apply(file store.File) error {
 	return nil
 }
 
-func (d *Dir) holds(file store.File) bool {
+func (d *Dir) alreadyHas(file store.File) bool {
 	blob := d.read(file.Path)
 	if file.Deleted {
 		return !blob.Exists

@@ -1,4 +1,4 @@
-// Package accesstest gives tests a home, keys and an agent of their own.
+// Package accesstest gives tests keys, an agent and settings files of their own.
 package accesstest
 
 import (
@@ -17,25 +17,6 @@ import (
 
 	"portctl/pkg/internal/fault"
 )
-
-// Home moves the test into an empty home directory, away from the user's git, ssh and proxy settings.
-func Home(t *testing.T) string {
-	t.Helper()
-	for _, pair := range os.Environ() {
-		name, _, _ := strings.Cut(pair, "=")
-		prefix, _, _ := strings.Cut(name, "_")
-		if strings.Contains(" GIT SSH SSL XDG NETRC EMAIL GNUPGHOME ", " "+prefix+" ") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
-			t.Setenv(name, "")
-			Check(t, os.Unsetenv(name))
-		}
-	}
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	t.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(home))
-	t.Chdir(home)
-	return home
-}
 
 // Check ends the test on an error.
 func Check(t testing.TB, err error) {

@@ -15,8 +15,8 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-// trial is one write against a repo of its own.
-type trial struct {
+// writeCase is one write against a repo of its own.
+type writeCase struct {
 	*testing.T
 	command
 	repo *gittest.Repo
@@ -26,7 +26,7 @@ type trial struct {
 }
 
 // forEachWrite runs each test for each command that writes.
-func forEachWrite(t *testing.T, tests map[string]func(trial)) {
+func forEachWrite(t *testing.T, tests map[string]func(writeCase)) {
 	t.Parallel()
 	seed := gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(2)})
 	held := succeed(t, seed.Dir, "reserve").Ports[0]
@@ -49,14 +49,14 @@ func forEachWrite(t *testing.T, tests map[string]func(trial)) {
 		for name, test := range tests {
 			all.run(strings.Fields(c.line)[0]+"/"+name, func(t *testing.T) {
 				repo := gittest.NewRepo(t, files)
-				test(trial{T: t, command: c, repo: repo, base: repo.Tip("main"), after: after})
+				test(writeCase{T: t, command: c, repo: repo, base: repo.Tip("main"), after: after})
 			})
 		}
 	}
 }
 
 // wantOnce checks that the repo holds the change in one commit, and returns that.
-func (t trial) wantOnce() string {
+func (t writeCase) wantOnce() string {
 	t.Helper()
 	commits := t.repo.Commits(t.base + "..main")
 	if len(commits) != 1 {
@@ -68,7 +68,7 @@ func (t trial) wantOnce() string {
 	return commits[0]
 }
 
-func (t trial) wantReported(r result) {
+func (t writeCase) wantReported(r result) {
 	t.Helper()
 	r.want(t.T, 0)
 	if commit := t.wantOnce(); !r.Changed || r.Commit != commit {
@@ -81,7 +81,7 @@ func (t trial) wantReported(r result) {
 	}
 }
 
-func (t trial) wantNothing(r result, texts ...string) {
+func (t writeCase) wantNothing(r result, texts ...string) {
 	t.Helper()
 	r.want(t.T, 5, append(texts, "hint: ")...)
 	if tip := t.repo.Tip("main"); tip != t.base {
@@ -90,7 +90,7 @@ func (t trial) wantNothing(r result, texts ...string) {
 }
 
 // runWith runs the write behind a plan that can signal it.
-func (t trial) runWith(plan func(gittest.Request, *os.Process) gittest.Fault) result {
+func (t writeCase) runWith(plan func(gittest.Request, *os.Process) gittest.Fault) result {
 	var p *process
 	started := make(chan struct{})
 	url := proxied(t.T, t.repo, func(r gittest.Request) gittest.Fault {
@@ -103,17 +103,17 @@ func (t trial) runWith(plan func(gittest.Request, *os.Process) gittest.Fault) re
 }
 
 func TestFaultyPushIsAppliedOnce(t *testing.T) {
-	tests := map[string]func(trial){}
+	tests := map[string]func(writeCase){}
 	for _, fault := range []gittest.Fault{
 		gittest.CutBefore, gittest.CutDuring, gittest.CutAfter, gittest.BadGateway, gittest.EmptyBefore,
 		gittest.TooMany, gittest.Unavailable, gittest.Stall, gittest.StallAfter,
 	} {
-		tests[string(fault)] = func(t trial) {
+		tests[string(fault)] = func(t writeCase) {
 			t.wantReported(start(t.T, proxied(t.T, t.repo, gittest.OnPushes(fault)), t.command).wait())
 		}
 	}
 	// The first push is in its hook when the proxy gives up, and lands only as a second one is sent.
-	tests["lands late"] = func(t trial) {
+	tests["lands late"] = func(t writeCase) {
 		entered, release := t.repo.HoldFirstPush()
 		defer release()
 		var pushed atomic.Bool
@@ -135,16 +135,16 @@ func TestFaultyPushIsAppliedOnce(t *testing.T) {
 }
 
 func TestFailureSaysWhatIsKnown(t *testing.T) {
-	forEachWrite(t, map[string]func(trial){
-		"stalled server": func(t trial) {
+	forEachWrite(t, map[string]func(writeCase){
+		"stalled server": func(t writeCase) {
 			t.line += " --timeout 1s"
 			t.wantNothing(t.runWith(func(gittest.Request, *os.Process) gittest.Fault { return gittest.Stall }), "timed out")
 		},
-		"hook refuses": func(t trial) {
+		"hook refuses": func(t writeCase) {
 			t.repo.Hook("pre-receive", "echo 'main is frozen' >&2; exit 1")
 			t.wantNothing(start(t.T, proxied(t.T, t.repo, gittest.OnPushes()), t.command).wait(), "remote: main is frozen")
 		},
-		"server gone after the push": func(t trial) {
+		"server gone after the push": func(t writeCase) {
 			var pushed, interrupted atomic.Bool
 			r := t.runWith(func(r gittest.Request, p *os.Process) gittest.Fault {
 				if r.Push && !pushed.Swap(true) {
@@ -164,8 +164,8 @@ func TestFailureSaysWhatIsKnown(t *testing.T) {
 }
 
 func TestInterrupt(t *testing.T) {
-	forEachWrite(t, map[string]func(trial){
-		"while reading": func(t trial) {
+	forEachWrite(t, map[string]func(writeCase){
+		"while reading": func(t writeCase) {
 			var interrupted atomic.Bool
 			t.wantNothing(t.runWith(func(_ gittest.Request, p *os.Process) gittest.Fault {
 				if !interrupted.Swap(true) {
@@ -174,7 +174,7 @@ func TestInterrupt(t *testing.T) {
 				return gittest.Stall
 			}), "interrupted")
 		},
-		"while pushing": func(t trial) {
+		"while pushing": func(t writeCase) {
 			entered, release := t.repo.HoldFirstPush()
 			p := start(t.T, t.repo.Dir, t.command)
 			<-entered
@@ -186,9 +186,9 @@ func TestInterrupt(t *testing.T) {
 }
 
 func TestKillLeavesAllOrNothing(t *testing.T) {
-	tests := map[string]func(trial){}
+	tests := map[string]func(writeCase){}
 	for fault, lands := range map[gittest.Fault]bool{gittest.CutBefore: false, gittest.CutDuring: false, gittest.None: true} {
-		tests[fmt.Sprintf("push %q", fault)] = func(t trial) {
+		tests[fmt.Sprintf("push %q", fault)] = func(t writeCase) {
 			// The subtest ends only when git has finished with what reached it.
 			t.Run("kill", func(inner *testing.T) {
 				killed := t

@@ -4,6 +4,7 @@ package gittest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +24,7 @@ const homeVariable = "GITTEST_HOME"
 func Main(m *testing.M) {
 	home, err := os.MkdirTemp("", "gittest-")
 	if err == nil {
-		err = isolate(home)
+		err = setUp(home)
 	}
 	code := 1
 	if err == nil {
@@ -35,34 +36,49 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-func isolate(home string) error {
+func setUp(home string) error {
 	// Go finds these through the home folder, and Binary needs them.
 	out, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOENV").Output()
 	if err != nil {
 		return fmt.Errorf("go env: %w", err)
 	}
-	keep := map[string]string{
-		homeVariable: home, "HOME": home, "USERPROFILE": home, "XDG_CONFIG_HOME": filepath.Join(home, ".config"),
-		"GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C",
-	}
-	if err := json.Unmarshal(out, &keep); err != nil {
+	variables := map[string]string{homeVariable: home, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C",
+		"SSL_CERT_FILE": os.Getenv("SSL_CERT_FILE"), "SSL_CERT_DIR": os.Getenv("SSL_CERT_DIR")}
+	if err := json.Unmarshal(out, &variables); err != nil {
 		return err
 	}
+	setenv := func(name, value string) { err = errors.Join(err, os.Setenv(name, value)) }
+	isolate(home, setenv)
+	for name, value := range variables {
+		setenv(name, value)
+	}
+	const config = "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n"
+	return errors.Join(err, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o600))
+}
+
+// Home moves one test into an empty home of its own, which is also its working directory.
+func Home(t *testing.T) string {
+	t.Helper()
+	home := t.TempDir()
+	isolate(home, t.Setenv)
+	t.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(home))
+	t.Chdir(home)
+	return home
+}
+
+// isolate drops the variables that hold a user's git, ssh, proxy and portctl settings, and sets the home.
+func isolate(home string, setenv func(name, value string)) {
+	settings := []string{"GIT", "SSH", "SSL", "XDG", "NETRC", "EMAIL", "GNUPGHOME", "PORTCTL"}
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if slices.ContainsFunc([]string{"GIT_", "SSH_", "PORTCTL_", "GNUPGHOME", "EMAIL"}, hasPrefix) ||
-			strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		if prefix, _, _ := strings.Cut(name, "_"); slices.Contains(settings, prefix) || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			setenv(name, "") // so that a test's end restores it
 			_ = os.Unsetenv(name)
 		}
 	}
-	for name, value := range keep {
-		if err := os.Setenv(name, value); err != nil {
-			return err
-		}
-	}
-	const config = "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n"
-	return os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o600)
+	setenv("HOME", home)
+	setenv("USERPROFILE", home)
+	setenv("GIT_CONFIG_NOSYSTEM", "1")
 }
 
 // Binary returns the path of portctl, which it builds once for all the tests under Main.

@@ -27,9 +27,9 @@ const (
 	EmptyAfter  Fault = "empty 200 after"
 	TooMany     Fault = "429" // with Retry-After: 1
 	Unavailable Fault = "503" // with Retry-After: 1
-	// Shed and ShedAfter answer 503 without Retry-After.
-	Shed      Fault = "bare 503"
-	ShedAfter Fault = "bare 503 after"
+	// Bare503 and Bare503After answer 503 without Retry-After.
+	Bare503      Fault = "bare 503"
+	Bare503After Fault = "bare 503 after"
 	// Abandon answers 504 at once, and lets git go on.
 	Abandon Fault = "504 while git goes on"
 	// Replay sends the request twice, and passes on the second answer.
@@ -99,25 +99,25 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	push := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/git-receive-pack")
 	fault := p.plan(Request{Push: push, Body: body})
 	switch fault {
-	case CutAfter, BadGateway, ShedAfter, EmptyAfter, Replay, StallAfter:
-		p.forward(httptest.NewRecorder(), r, body, whole)
+	case CutAfter, BadGateway, Bare503After, EmptyAfter, Replay, StallAfter:
+		p.forward(httptest.NewRecorder(), r, body, unchanged)
 	case Abandon:
 		r := r.Clone(r.Context())
-		p.busy.Go(func() { p.forward(httptest.NewRecorder(), r, body, whole) })
+		p.busy.Go(func() { p.forward(httptest.NewRecorder(), r, body, unchanged) })
 	case CutDuring:
 		if push {
-			p.forward(httptest.NewRecorder(), r, body[:len(body)/2], whole)
+			p.forward(httptest.NewRecorder(), r, body[:len(body)/2], unchanged)
 		} else {
 			p.forward(w, r, body, func(answer []byte) []byte { return answer[:len(answer)/2] })
 		}
 	}
 	switch fault {
 	case None, Replay:
-		p.forward(w, r, body, whole)
+		p.forward(w, r, body, unchanged)
 	case EmptyBefore, EmptyAfter:
 	case BadGateway:
 		w.WriteHeader(http.StatusBadGateway)
-	case Shed, ShedAfter:
+	case Bare503, Bare503After:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case Abandon:
 		w.WriteHeader(http.StatusGatewayTimeout)
@@ -135,7 +135,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func whole(answer []byte) []byte { return answer }
+func unchanged(answer []byte) []byte { return answer }
 
 // forward lets git finish whether or not the client is still there, and passes on part of its answer.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, body []byte, part func([]byte) []byte) {

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// relay stands for the network to a server: it delays and counts bytes, and limits no bandwidth.
+// relay simulates the network to a server: it delays and counts bytes, and limits no bandwidth.
 // It returns the address to dial.
 func relay(t testing.TB, server string, roundTrip time.Duration, count *atomic.Int64) string {
 	t.Helper()
@@ -45,13 +45,13 @@ func join(ctx context.Context, near net.Conn, server string, roundTrip time.Dura
 	defer far.Close()
 	defer context.AfterFunc(ctx, func() { _, _ = near.Close(), far.Close() })()
 	var directions sync.WaitGroup
-	directions.Go(func() { carry(far, near, roundTrip/2, count) })
-	directions.Go(func() { carry(near, far, roundTrip/2, count) })
+	directions.Go(func() { copyDelayed(far, near, roundTrip/2, count) })
+	directions.Go(func() { copyDelayed(near, far, roundTrip/2, count) })
 	directions.Wait()
 }
 
-// carry delivers each piece of from's bytes once it is delay old.
-func carry(to, from net.Conn, delay time.Duration, count *atomic.Int64) {
+// copyDelayed delivers each piece of from's bytes once it is delay old.
+func copyDelayed(to, from net.Conn, delay time.Duration, count *atomic.Int64) {
 	type piece struct {
 		data []byte
 		due  time.Time

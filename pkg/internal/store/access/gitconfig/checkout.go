@@ -81,8 +81,8 @@ func (k checkout) remoteURLs() []string {
 	return urls
 }
 
-// holds evaluates the condition of an includeIf in a file in dir.
-func (c *Config) holds(condition, dir string) bool {
+// conditionMet evaluates the condition of an includeIf in a file in dir.
+func (c *Config) conditionMet(condition, dir string) bool {
 	if c.checkout.gitDir == "" {
 		return false
 	}

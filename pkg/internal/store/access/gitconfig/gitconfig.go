@@ -120,7 +120,7 @@ func (c *Config) readFile(file string, depth int) error {
 func (c *Config) add(entries []entry, dir string, depth int) error {
 	for _, e := range entries {
 		c.entries = append(c.entries, e)
-		if e.key == "path" && (e.section == "include" || e.section == "includeif" && c.holds(e.subsection, dir)) {
+		if e.key == "path" && (e.section == "include" || e.section == "includeif" && c.conditionMet(e.subsection, dir)) {
 			if err := c.readFile(userfile.Resolve(dir, e.value), depth+1); err != nil {
 				return err
 			}

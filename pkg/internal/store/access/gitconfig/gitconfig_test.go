@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func git(t *testing.T, args ...string) string {
@@ -26,7 +27,7 @@ func load(t *testing.T) *Config {
 }
 
 func TestReadsValuesAsGitDoes(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	for _, text := range []string{
 		"[user]\nname = plain",
 		"[User]\n\tNAME=  two  words  ; comment\n",
@@ -45,7 +46,7 @@ func TestReadsValuesAsGitDoes(t *testing.T) {
 }
 
 func TestBrokenFileNamesItsLine(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	for _, broken := range []string{"[user", "[user \"x]", "name = \"open", "name = \\q", "= x", "name value"} {
 		at.Write(t, ".gitconfig", "[core]\n"+broken+"\n")
 		_, err := Load()
@@ -57,7 +58,7 @@ func TestBrokenFileNamesItsLine(t *testing.T) {
 }
 
 func TestSourcesAndIncludesAsGitDoes(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	git(t, "init", "-q", "-b", "topic/x", "work/app")
 	git(t, "-C", "work/app", "config", "test.local", "checkout")
 	git(t, "-C", "work/app", "remote", "add", "origin", "https://example.com/team/app.git")
@@ -95,7 +96,7 @@ func TestAnotherUsersCheckoutNeedsSafeDirectory(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give a folder to another user")
 	}
-	home := at.Home(t)
+	home := gittest.Home(t)
 	at.Write(t, ".git/config", "[core]\nsshCommand = theirs")
 	at.Check(t, os.Chown(".git", 12345, 12345))
 	if got := load(t).Get("core", "sshcommand"); got != "" {
@@ -108,7 +109,7 @@ func TestAnotherUsersCheckoutNeedsSafeDirectory(t *testing.T) {
 }
 
 func TestURLSettingsAsGitDoes(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	config := ""
 	for _, pattern := range []string{
 		"https://example.com/team/app.git", "https://example.com/team", "https://me@example.com", "https://example.com/",
@@ -130,7 +131,7 @@ func TestURLSettingsAsGitDoes(t *testing.T) {
 }
 
 func TestEmptyValueClearsList(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", "[credential]\nhelper = a\n[credential \"https://example.com\"]\nhelper =\nhelper = b\n[credential]\nhelper = c")
 	for host, want := range map[string][]string{"example.com": {"b", "c"}, "example.org": {"a", "c"}} {
 		if got := load(t).ListFor("credential", "helper", &url.URL{Scheme: "https", Host: host}); !slices.Equal(got, want) {
@@ -140,7 +141,7 @@ func TestEmptyValueClearsList(t *testing.T) {
 }
 
 func TestRewriteAsGitPushDoes(t *testing.T) {
-	at.Home(t)
+	gittest.Home(t)
 	at.Write(t, ".gitconfig", `[url "https://example.com/"]
 insteadOf = ex:
 [url "https://example.com/long/"]

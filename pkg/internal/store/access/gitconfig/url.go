@@ -30,7 +30,7 @@ func (c *Config) GetFor(section, key string, u *url.URL) (value string, ok bool)
 		if e.section != section || e.key != key {
 			continue
 		}
-		if score := fit(e.subsection, u); score >= best {
+		if score := matchScore(e.subsection, u); score >= best {
 			value, ok, best = e.value, true, score
 		}
 	}
@@ -42,7 +42,7 @@ func (c *Config) ListFor(section, key string, u *url.URL) []string {
 	var values []string
 	for _, e := range c.entries {
 		switch {
-		case e.section != section || e.key != key || fit(e.subsection, u) < 0:
+		case e.section != section || e.key != key || matchScore(e.subsection, u) < 0:
 		case e.value == "":
 			values = nil
 		default:
@@ -52,8 +52,8 @@ func (c *Config) ListFor(section, key string, u *url.URL) []string {
 	return values
 }
 
-// fit is negative where pattern does not apply to u, and otherwise grows with how exact it is.
-func fit(pattern string, u *url.URL) int {
+// matchScore is negative where pattern does not apply to u, and otherwise grows with how exact it is.
+func matchScore(pattern string, u *url.URL) int {
 	if pattern == "" {
 		return 0
 	}

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestResolve(t *testing.T) {
-	home := at.Home(t)
+	home := gittest.Home(t)
 	at.Write(t, ".ssh/conf.d/work", "Host work\n HostName git.example.com\n Port 2222\n")
 	at.Write(t, ".ssh/loop", "Include loop\nUser looped")
 	for _, c := range []struct{ name, config, want string }{
@@ -37,7 +38,7 @@ func TestResolve(t *testing.T) {
 }
 
 func TestPathsAndOverrides(t *testing.T) {
-	home := at.Home(t)
+	home := gittest.Home(t)
 	t.Setenv("KEYS", "/keys")
 	config := at.Write(t, ".ssh/config", `User a
 Port 23

@@ -27,11 +27,11 @@ func TestGitea(t *testing.T) {
 		run("main job over "+name, func(t *testing.T, g *gitea) {
 			repo := g.newRepo(t)
 			u := repo.user(base)
-			u.mainJob(repo.look)
-			u.race(3, repo.look)
+			u.mainJob(repo.fetched)
+			u.race(3, repo.fetched)
 			repo.protect()
-			tip := repo.look().Tip("main")
-			if u.exit(5, "reserve", "protected branch"); repo.look().Tip("main") != tip {
+			tip := repo.fetched().Tip("main")
+			if u.exit(5, "reserve", "protected branch"); repo.fetched().Tip("main") != tip {
 				t.Error("the protected branch moved")
 			}
 			u.exit(5, "list --branch missing", "missing")
@@ -71,7 +71,7 @@ func testHTTPAccess(t *testing.T, g *gitea) {
 	u.write(".git-credentials", strings.TrimSuffix(repo.urlWithToken(), repo.path+".git")+"\n")
 	u.write(".gitconfig", "[credential]\nhelper = store\n[user]\nname = Configured\nemail = configured@example.com")
 	r := u.run("map tcp 53 dns/coredns:53")
-	if got := repo.look().Git("log", "-1", "--format=%H %an %ae", "main"); got != r.Commit+" Configured configured@example.com" {
+	if got := repo.fetched().Git("log", "-1", "--format=%H %an %ae", "main"); got != r.Commit+" Configured configured@example.com" {
 		t.Errorf("main is at %s, but portctl reported %s", got, r.Commit)
 	}
 }
@@ -80,7 +80,7 @@ func testEmptyRepo(t *testing.T, g *gitea) {
 	repo := g.emptyRepo(t)
 	u := repo.user(g.https)
 	u.exit(5, "list", "empty")
-	if r := u.run("init --create"); repo.look().Tip("main") != r.Commit {
+	if r := u.run("init --create"); repo.fetched().Tip("main") != r.Commit {
 		t.Errorf("main is not at %s", r.Commit)
 	}
 }
@@ -113,11 +113,11 @@ func (h *hosted) wantOpen(results ...result) {
 func testPullRequest(t *testing.T, g *gitea) {
 	repo := g.newRepo(t)
 	const command = "map tcp 53 dns/coredns:53"
-	u, base := repo.user(g.https).withFlags("--pr", "--forge", "gitea"), repo.look().Tip("main")
+	u, base := repo.user(g.https).withFlags("--pr", "--forge", "gitea"), repo.fetched().Tip("main")
 	u.exit(2, "reserve")
 
 	first := u.run(command)
-	if now := repo.look(); !first.Provisional || now.Tip("main") != base || now.Tip(first.Branch) != first.Commit {
+	if now := repo.fetched(); !first.Provisional || now.Tip("main") != base || now.Tip(first.Branch) != first.Commit {
 		t.Fatalf("got %+v", first)
 	}
 	again := repo.user(g.ssh).withFlags("--pr", "--api-url", g.http+"/api/v1").run(command)
@@ -125,10 +125,10 @@ func testPullRequest(t *testing.T, g *gitea) {
 		t.Errorf("the second run names %s, the first %s", again.PullRequest, first.PullRequest)
 	}
 
-	base = repo.look().Commit("main", gittest.Files{"README.md": "moved on\n"})
+	base = repo.fetched().Commit("main", gittest.Files{"README.md": "moved on\n"})
 	repo.push("main")
 	rebuilt := u.run(command)
-	if repo.wantOpen(first); repo.look().Git("rev-parse", first.Branch, first.Branch+"^") != rebuilt.Commit+"\n"+base {
+	if repo.wantOpen(first); repo.fetched().Git("rev-parse", first.Branch, first.Branch+"^") != rebuilt.Commit+"\n"+base {
 		t.Errorf("branch %s is not one commit on top of %s", first.Branch, base)
 	}
 
@@ -140,9 +140,9 @@ func testPullRequest(t *testing.T, g *gitea) {
 
 	const other = "map tcp 54 dns/coredns:53"
 	second := u.run(other)
-	foreign := repo.look().Commit(second.Branch, gittest.Files{"note": "a reviewer's commit\n"})
+	foreign := repo.fetched().Commit(second.Branch, gittest.Files{"note": "a reviewer's commit\n"})
 	repo.push(second.Branch)
-	if u.exit(3, other, foreign[:12]); repo.look().Tip(second.Branch) != foreign {
+	if u.exit(3, other, foreign[:12]); repo.fetched().Tip(second.Branch) != foreign {
 		t.Error("the reviewer's commit was overwritten")
 	}
 	repo.wantOpen(second)
@@ -173,7 +173,7 @@ func testRivalRequests(t *testing.T, g *gitea) {
 		return ok
 	}
 	eventually(t, "the first request is merged", func() bool { return merge(first) })
-	conflicts, err := exec.Command("git", "-C", repo.look().Dir, "merge-tree", "--write-tree", "--name-only", "main", second.Branch).Output()
+	conflicts, err := exec.Command("git", "-C", repo.fetched().Dir, "merge-tree", "--write-tree", "--name-only", "main", second.Branch).Output()
 	if err == nil || !strings.Contains(string(conflicts), "Merge conflict in "+stateFile) || merge(second) {
 		t.Errorf("the second claim does not conflict: %v\n%s", err, conflicts)
 	}

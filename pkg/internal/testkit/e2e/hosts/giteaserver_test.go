@@ -216,8 +216,8 @@ func (h *hosted) urlWithToken() string {
 
 func (h *hosted) push(branch string) { h.copy.Git("push", "--quiet", h.urlWithToken(), branch) }
 
-// look returns a copy of the repo as git fetches it now.
-func (h *hosted) look() *gittest.Repo {
+// fetched returns a copy of the repo as git fetches it now.
+func (h *hosted) fetched() *gittest.Repo {
 	h.copy.Git("fetch", "--quiet", "--prune", h.urlWithToken(), "+refs/heads/*:refs/heads/*")
 	return h.copy
 }

@@ -135,15 +135,15 @@ func (u user) run(command string) result {
 	return r
 }
 
-// mainJob reserves, maps and unmaps a port, and checks each commit in what look returns.
-func (u user) mainJob(look func() *gittest.Repo) {
+// mainJob reserves, maps and unmaps a port, and checks each commit in what fetched returns.
+func (u user) mainJob(fetched func() *gittest.Repo) {
 	u.t.Helper()
-	before := look().File("main", ingressFile)
+	before := fetched().File("main", ingressFile)
 	reserved := u.run("reserve")
 	port := strconv.Itoa(reserved.Ports[0].Port)
 	mapped := u.run("map tcp " + port + " dns/coredns:53 --secret " + reserved.Ports[0].Secret)
 	unmapped := u.run("unmap tcp " + port)
-	repo := look()
+	repo := fetched()
 	if got, want := repo.Commits("main~3..main"), []string{reserved.Commit, mapped.Commit, unmapped.Commit}; !slices.Equal(got, want) {
 		u.t.Fatalf("the history is %v, but portctl reported %v", got, want)
 	}
@@ -156,9 +156,9 @@ func (u user) mainJob(look func() *gittest.Repo) {
 }
 
 // race lets writers reserve at once, and requires a port and a commit of its own for each.
-func (u user) race(writers int, look func() *gittest.Repo) {
+func (u user) race(writers int, fetched func() *gittest.Repo) {
 	u.t.Helper()
-	start := look().Tip("main")
+	start := fetched().Tip("main")
 	results := make([]result, writers)
 	var all sync.WaitGroup
 	for i := range results {
@@ -167,7 +167,7 @@ func (u user) race(writers int, look func() *gittest.Repo) {
 	if all.Wait(); u.t.Failed() {
 		return
 	}
-	repo := look()
+	repo := fetched()
 	commits, state, seen := repo.Commits(start+"..main"), repo.File("main", stateFile), map[int]bool{}
 	for _, r := range results {
 		port := r.Ports[0].Port

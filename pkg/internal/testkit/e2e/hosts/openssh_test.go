@@ -99,9 +99,9 @@ func (s *sshd) user(t *testing.T, url string) user {
 func TestOpenSSHMainJob(t *testing.T) {
 	t.Parallel()
 	s, repo := startSSHD(t), newRepo(t)
-	u, look := s.user(t, s.url(repo.Dir)), func() *gittest.Repo { return repo }
-	u.mainJob(look)
-	u.race(6, look)
+	u, fetched := s.user(t, s.url(repo.Dir)), func() *gittest.Repo { return repo }
+	u.mainJob(fetched)
+	u.race(6, fetched)
 	if n := s.connections.Load(); n != 3+6 {
 		t.Errorf("%d connections for 9 commands", n)
 	}

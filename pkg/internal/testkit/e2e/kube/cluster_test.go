@@ -25,7 +25,7 @@ import (
 
 const (
 	defaultNodePorts = "30000-32767"
-	patience         = 2 * time.Minute
+	waitLimit        = 2 * time.Minute
 	kubeconfig       = `apiVersion: v1
 kind: Config
 current-context: test
@@ -69,12 +69,12 @@ func tryCluster(t *testing.T, nodePorts string) (*cluster, error) {
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", free[2], "--endpoint-reconciler-type", "none",
 		"--authorization-mode", "RBAC", "--service-node-port-range", nodePorts, "--service-cluster-ip-range", "10.96.0.0/16",
 		"--service-account-issuer", c.url, "--service-account-key-file", key, "--service-account-signing-key-file", key)
-	for deadline := time.Now().Add(patience); !c.ready(dir); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !c.ready(dir); time.Sleep(100 * time.Millisecond) {
 		if len(ended) > 0 {
 			return nil, <-ended
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("kube-apiserver is not ready after %s", patience)
+			return nil, fmt.Errorf("kube-apiserver is not ready after %s", waitLimit)
 		}
 	}
 	return c, nil
@@ -86,7 +86,7 @@ func (c *cluster) ready(dir string) bool {
 	if certs, err := os.ReadFile(filepath.Join(dir, "apiserver.crt")); err != nil || !roots.AppendCertsFromPEM(certs) {
 		return false
 	}
-	c.client = &http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	c.client = &http.Client{Timeout: waitLimit, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	return c.call(http.MethodGet, "/readyz", "", nil) == nil
 }
 

@@ -79,7 +79,7 @@ func (c *cluster) installCRDs(t *testing.T, module, channel string, resources ..
 }
 
 func (c *cluster) awaitKind(t *testing.T, m manifest) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(50 * time.Millisecond) {
 		path, err := c.collection(m)
 		if err == nil {
 			err = c.call(http.MethodGet, path, "", nil)

@@ -75,7 +75,7 @@ func (r release) sequence() {
 	at.Check(r.t, err)
 	var name [32]byte
 	copy(name[:], fmt.Sprint(seed, r.t.Name()))
-	d := dice{rand.New(rand.NewChaCha8(name)), r}
+	d := randomCommands{rand.New(rand.NewChaCha8(name)), r}
 	r.verify()
 	for deployed, tries := 0, 0; deployed < changes; tries++ {
 		if tries > 10*changes {
@@ -95,18 +95,18 @@ func (r release) sequence() {
 	r.run("check")
 }
 
-// dice draws commands. Node ports stay below 30086, which Kubernetes hands out last.
-type dice struct {
+// randomCommands draws commands. Node ports stay below 30086, which Kubernetes hands out last.
+type randomCommands struct {
 	*rand.Rand
 	release release
 }
 
-func (d dice) pick(words string) string {
+func (d randomCommands) pick(words string) string {
 	all := strings.Fields(words)
 	return all[d.IntN(len(all))]
 }
 
-func (d dice) command() string {
+func (d randomCommands) command() string {
 	protocol, target := d.pick("tcp udp tcp,udp"), d.pick("dns/coredns:53 dns/cache:dns git/ssh:22 on/no:123")
 	port := d.pick("22 53 53 443 5432 8443 10254 30001 30003 30040 50001 65535")
 	switch d.IntN(11) {
@@ -137,13 +137,13 @@ func (d dice) command() string {
 }
 
 // reservation reserves a port, and puts it and its secret into a command.
-func (d dice) reservation(format string) string {
+func (d randomCommands) reservation(format string) string {
 	held := d.release.run("reserve").Ports[0]
 	return fmt.Sprintf(format, held.Port, held.Secret)
 }
 
 // sync adds, retargets and removes in one change.
-func (d dice) sync() string {
+func (d randomCommands) sync() string {
 	var entries []string
 	for i, port := range []string{"auto", "auto", "6000", "6001"} {
 		if d.IntN(3) > 0 {

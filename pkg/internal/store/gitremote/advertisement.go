@@ -84,17 +84,17 @@ func parseID(text string) (id ID, ok bool) {
 	return id, err == nil
 }
 
-// advert is a service's greeting.
-type advert struct {
+// advertisement is a service's greeting.
+type advertisement struct {
 	v2   bool
 	caps capabilities
 	// refs is empty in protocol v2, which lists refs on request.
 	refs refList
 }
 
-// greeting reads the first line that matters, which in v0 holds the capabilities.
+// readFirstLine reads the first line that matters, which in v0 holds the capabilities.
 // It reports whether more lines follow.
-func (a *advert) greeting(in pktReader) (more bool, err error) {
+func (a *advertisement) readFirstLine(in pktReader) (more bool, err error) {
 	a.caps = capabilities{}
 	for announced := false; ; {
 		payload, err := in.packet()
@@ -114,7 +114,7 @@ func (a *advert) greeting(in pktReader) (more bool, err error) {
 		default:
 			ref, offered, _ := strings.Cut(line, "\x00")
 			a.refs.findHead(strings.Fields(offered), "symref=HEAD:")
-			if err := a.offer(offered); err != nil {
+			if err := a.setCapabilities(offered); err != nil {
 				return false, err
 			}
 			return true, a.refs.add(ref)
@@ -122,7 +122,7 @@ func (a *advert) greeting(in pktReader) (more bool, err error) {
 	}
 }
 
-func (a *advert) offer(list string) error {
+func (a *advertisement) setCapabilities(list string) error {
 	for name := range strings.FieldsSeq(list) {
 		if format, ok := strings.CutPrefix(name, "object-format="); ok && format != "sha1" {
 			return fault.New(fault.Failed, "the repo names its objects by %s, and portctl knows only SHA-1", access.Printable(format)).
@@ -137,8 +137,8 @@ func (a *advert) offer(list string) error {
 }
 
 // read reads a whole advertisement of either protocol version.
-func (a *advert) read(in pktReader) error {
-	if more, err := a.greeting(in); !more || err != nil {
+func (a *advertisement) read(in pktReader) error {
+	if more, err := a.readFirstLine(in); !more || err != nil {
 		return err
 	}
 	if !a.v2 {
@@ -148,6 +148,6 @@ func (a *advert) read(in pktReader) error {
 		if command, features, _ := strings.Cut(line, "="); command == "fetch" || command == "ls-refs" {
 			line = features
 		}
-		return a.offer(line)
+		return a.setCapabilities(line)
 	})
 }
