@@ -3,7 +3,41 @@ run:
   build-tags: [e2e, bench, man]
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gochecknoinits, misspell, nilerr, revive, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, gochecknoinits, misspell, nilerr, revive, unconvert, unparam]
+  settings:
+    depguard:
+      rules:
+        # Imports point down this list, which ends in fault. Each rule is named after a package, and keeps
+        # it from the packages below: either by listing those, or by excepting the ones above. Tests are free.
+        cli: {files: [&internal "**/pkg/internal/**", &tests "!{**_test.go,**/pkg/internal/testkit/**}"], deny: [{pkg: portctl/pkg/cli}]}
+        httpapi: {files: [*internal, "!**/pkg/internal/httpapi/**", *tests], deny: [{pkg: portctl/pkg/internal/httpapi}]}
+        live: {files: [*internal, "!**/pkg/internal/{httpapi,live}/**", *tests], deny: [{pkg: portctl/pkg/internal/live}]}
+        history: {files: [*internal, "!**/pkg/internal/{httpapi,live,history}/**", *tests], deny: [{pkg: portctl/pkg/internal/history}]}
+        transaction: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction}/**", *tests], deny: [{pkg: portctl/pkg/internal/transaction}]}
+        operation: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
+        expose: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
+        workspace: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
+        allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
+        rules: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace,allocate,rules}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules}]}
+        rules-itself: {files: ["**/pkg/internal/rules/loadbalancer/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
+        ledger: {files: ["**/pkg/internal/{kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ledger}]}
+        kinds: {files: ["**/pkg/internal/{ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/kinds}]}
+        ingress: {files: ["**/pkg/internal/{deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ingress}]}
+        deploy: {files: ["**/pkg/internal/{repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy}]}
+        repofiles: {files: ["**/pkg/internal/{store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/repofiles}]}
+        store: {files: ["**/pkg/internal/{yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/store}, {pkg: portctl/pkg/internal/forge}]}
+        yamledit: {files: ["**/pkg/internal/{ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/yamledit}]}
+        ports: {files: ["**/pkg/internal/fault/**", *tests], deny: [{pkg: portctl/pkg/internal/ports}]}
+
+        one-list-of-kinds:
+          files: [$all, "!**/pkg/internal/kinds/**", *tests]
+          deny: [{pkg: portctl/pkg/internal/kinds/, desc: no package above kinds names a kind}]
+        client-go:
+          files: [$all, "!**/pkg/internal/live/**", *tests]
+          deny: [{pkg: k8s.io/client-go, desc: only live talks to a cluster}]
+        testkit:
+          files: [$all, *tests]
+          deny: [{pkg: portctl/pkg/internal/testkit, desc: testkit is for tests}]
   exclusions:
     presets: [std-error-handling]
 formatters:
