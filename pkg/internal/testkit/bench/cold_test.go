@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"portctl/pkg/internal/testkit/bigrepo"
 )
 
 // The scripts get the URL, the file and a yq expression.
@@ -43,7 +45,7 @@ const (
 
 func methods() []string { return []string{clone, shallow, tuned, direct, discovery, noFilter} }
 
-func TestColdMap(t *testing.T) {
+func prepareScripts(t *testing.T) {
 	if version, _ := exec.Command("yq", "--version").Output(); !strings.Contains(string(version), "mikefarah") {
 		t.Skip("the scripts need mikefarah's yq on PATH")
 	}
@@ -51,8 +53,26 @@ func TestColdMap(t *testing.T) {
 	t.Setenv("GIT_CONFIG_COUNT", "1")
 	t.Setenv("GIT_CONFIG_KEY_0", "http.extraHeader")
 	t.Setenv("GIT_CONFIG_VALUE_0", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("bench:"+token)))
+}
 
-	s, m, l := compare(t, small()), compare(t, medium()), compare(t, large())
+func TestMapAmongManifests(t *testing.T) {
+	prepareScripts(t)
+	measured := []string{clone, direct, discovery}
+	m := compare(t, medium(), measured)
+	costs, targets := newTable("method", "ms", "CPU ms", "kB", "requests", "peak MiB"), newTargets()
+	for _, method := range measured {
+		c := m[method]
+		costs.row("%s | %d | %d | %d | %d | %.0f", method, c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.Bytes/1000, c.Requests, c.mib())
+		if ratio := float64(m[clone].Wall) / float64(c.Wall); method != clone {
+			targets.target(method+": faster than clone and yq, within 100 MiB", ratio > 1 && c.mib() <= 100, "%.2fx, %.0f MiB", ratio, c.mib())
+		}
+	}
+	show("One map among 2,000 manifests", costs, targets)
+}
+
+func TestColdMap(t *testing.T) {
+	prepareScripts(t)
+	s, m, l := compare(t, small(), methods()), compare(t, medium(), methods()), compare(t, large(), methods())
 	costs := newTable("method", "ms", "kB", "requests", "peak MiB")
 	for _, method := range methods() {
 		s, m, l := s[method], m[method], l[method]
@@ -76,11 +96,11 @@ func TestColdMap(t *testing.T) {
 }
 
 // compare lets the methods take turns, so that a busy moment does not fall on one alone.
-func compare(t *testing.T, size shape) map[string]cost {
+func compare(t *testing.T, size repoSize, methods []string) map[string]cost {
 	s := size.serve(t)
 	all, port := map[string][]cost{}, 7000
 	for range runs {
-		for _, method := range methods() {
+		for _, method := range methods {
 			port++
 			s.Git("config", "uploadpack.allowFilter", fmt.Sprint(method != noFilter))
 			all[method] = append(all[method], s.measure(t, "", s.commandLine(t, method, port)))
@@ -96,7 +116,7 @@ func compare(t *testing.T, size shape) map[string]cost {
 	return medians
 }
 
-func (s site) commandLine(t *testing.T, method string, port int) []string {
+func (s servedRepo) commandLine(t *testing.T, method string, port int) []string {
 	var script string
 	switch method {
 	case clone:
@@ -106,9 +126,9 @@ func (s site) commandLine(t *testing.T, method string, port int) []string {
 	case tuned:
 		script = tunedScript
 	case discovery:
-		return s.portctl(t, "map tcp %d app/web:80", port)
+		return s.portctl(t, "map tcp %d %s", port, bigrepo.Target)
 	default:
-		return s.portctl(t, "map tcp %d app/web:80 --file %s", port, ingressFile)
+		return s.portctl(t, "map tcp %d %s --file %s", port, bigrepo.Target, ingressFile)
 	}
-	return []string{"sh", "-ec", script, "sh", s.URL, ingressFile, fmt.Sprintf(`.spec.values.tcp["%d"] = "app/web:80"`, port)}
+	return []string{"sh", "-ec", script, "sh", s.URL, ingressFile, fmt.Sprintf(`.spec.values.tcp["%d"] = %q`, port, bigrepo.Target)}
 }

@@ -60,24 +60,24 @@ func launch(argv []string) int {
 	return 0
 }
 
-// site is a repo that is served at a distance.
-type site struct {
+// servedRepo is a repo that is served with a delay.
+type servedRepo struct {
 	*gittest.Repo
 	*gittest.Server
 }
 
-func serve(t *testing.T, repo *gittest.Repo) site {
-	return site{repo, gittest.Serve(t, repo, gittest.ServerOptions{RoundTrip: roundTrip, Token: token})}
+func serve(t *testing.T, repo *gittest.Repo) servedRepo {
+	return servedRepo{repo, gittest.Serve(t, repo, gittest.ServerOptions{RoundTrip: roundTrip, Token: token})}
 }
 
-// portctl returns the command line of a run against the site.
-func (s site) portctl(t *testing.T, format string, args ...any) []string {
+// portctl returns the command line of a run against the repo.
+func (s servedRepo) portctl(t *testing.T, format string, args ...any) []string {
 	t.Setenv("PORTCTL_TOKEN", token)
 	return append([]string{gittest.Binary(t), "--repo", s.URL}, strings.Fields(fmt.Sprintf(format, args...))...)
 }
 
 // measure runs a program in an empty folder. It must add one commit to main.
-func (s site) measure(t *testing.T, input string, argv []string) cost {
+func (s servedRepo) measure(t *testing.T, input string, argv []string) cost {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -101,17 +101,17 @@ func (s site) measure(t *testing.T, input string, argv []string) cost {
 // median takes each figure's own median.
 func median(costs []cost) cost {
 	return cost{
-		Wall:   middle(costs, func(c cost) time.Duration { return c.Wall }),
-		CPU:    middle(costs, func(c cost) time.Duration { return c.CPU }),
-		Memory: middle(costs, func(c cost) int64 { return c.Memory }),
+		Wall:   medianOf(costs, func(c cost) time.Duration { return c.Wall }),
+		CPU:    medianOf(costs, func(c cost) time.Duration { return c.CPU }),
+		Memory: medianOf(costs, func(c cost) int64 { return c.Memory }),
 		Traffic: gittest.Traffic{
-			Requests: middle(costs, func(c cost) int64 { return c.Requests }),
-			Bytes:    middle(costs, func(c cost) int64 { return c.Bytes }),
+			Requests: medianOf(costs, func(c cost) int64 { return c.Requests }),
+			Bytes:    medianOf(costs, func(c cost) int64 { return c.Bytes }),
 		},
 	}
 }
 
-func middle[T cmp.Ordered](costs []cost, figure func(cost) T) T {
+func medianOf[T cmp.Ordered](costs []cost, figure func(cost) T) T {
 	var values []T
 	for _, c := range costs {
 		values = append(values, figure(c))

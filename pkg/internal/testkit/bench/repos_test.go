@@ -3,37 +3,44 @@
 package bench
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"portctl/pkg/internal/testkit/bigrepo"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-const ingressFile = "clusters/prod/ingress/release.yaml"
+const ingressFile = bigrepo.IngressFile
 
-// shape is the size of a generated repo. It has five files to a folder, and twenty such folders to a team.
-type shape struct {
+// repoSize is the size of a generated repo.
+type repoSize struct {
 	name                      string
 	files, commits, binaryMiB int
 }
 
-func small() shape  { return shape{"small", 50, 50, 0} }
-func medium() shape { return shape{"medium", 2000, 2000, 0} }
-func large() shape  { return shape{"large", 20000, 5000, 50} }
+func small() repoSize  { return repoSize{"small", 50, 50, 0} }
+func medium() repoSize { return repoSize{"medium", 2000, 2000, 0} }
+func large() repoSize  { return repoSize{"large", 20000, 5000, 50} }
 
 // serve returns a fresh copy of the repo, which portctl has already written to.
-func (s shape) serve(t *testing.T) site {
+func (s repoSize) serve(t *testing.T) servedRepo {
 	t.Helper()
-	cache, err := filepath.Abs(fmt.Sprintf("../../../../.build/bench/%s-%d-%d-%d.git", s.name, s.files, s.commits, s.binaryMiB))
+	files := bigrepo.Files(s.files - s.binaryMiB)
+	// The name changes with the generator, so that no run measures an outdated repo.
+	sum := sha256.Sum256(fmt.Append(nil, s, files))
+	cache, err := filepath.Abs(fmt.Sprintf("../../../../.build/bench/%s-%x.git", s.name, sum[:6]))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(cache); err != nil {
-		s.generate(t, cache)
+		s.generate(t, cache, files)
 	}
 	repo := gittest.Open(t, filepath.Join(t.TempDir(), "repo.git"))
 	gittest.Run(t, "", "", "cp", "-R", cache, repo.Dir)
@@ -41,7 +48,7 @@ func (s shape) serve(t *testing.T) site {
 	return serve(t, repo)
 }
 
-func (s shape) generate(t *testing.T, dir string) {
+func (s repoSize) generate(t *testing.T, dir string, files gittest.Files) {
 	t.Helper()
 	repo := gittest.Open(t, dir+".new")
 	_ = os.RemoveAll(repo.Dir)
@@ -49,7 +56,7 @@ func (s shape) generate(t *testing.T, dir string) {
 	for _, setting := range []string{"uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "http.receivepack"} {
 		repo.Git("config", setting, "true")
 	}
-	repo.Import(s.history())
+	repo.Import(s.history(files))
 	repo.Git("repack", "-adfq", "--write-bitmap-index")
 	repo.Git("commit-graph", "write", "--reachable")
 	if t.Failed() {
@@ -61,7 +68,7 @@ func (s shape) generate(t *testing.T, dir string) {
 }
 
 // history is a stream for fast-import: one commit with everything, then commits that each rewrite two files.
-func (s shape) history() string {
+func (s repoSize) history(files gittest.Files) string {
 	var stream strings.Builder
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
@@ -71,9 +78,12 @@ func (s shape) history() string {
 	const commit = "commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 7\nUpdate\n"
 
 	stream.WriteString(commit)
-	put(ingressFile, gittest.Ingress(10))
-	for i := range s.files - 1 - s.binaryMiB {
-		put(manifest(i, random))
+	var changing []string
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		put(path, files[path])
+		if bigrepo.Revise(files[path], random) != files[path] {
+			changing = append(changing, path)
+		}
 	}
 	for i := range s.binaryMiB {
 		data := make([]byte, 1<<20)
@@ -83,25 +93,9 @@ func (s shape) history() string {
 	for range s.commits - 1 {
 		stream.WriteString(commit)
 		for range 2 {
-			put(manifest(random.IntN(s.files-1-s.binaryMiB), random))
+			path := changing[random.IntN(len(changing))]
+			put(path, bigrepo.Revise(files[path], random))
 		}
 	}
 	return stream.String()
-}
-
-// manifest returns the i-th file, with values that keep it from being a small delta of another.
-func manifest(i int, random *rand.Rand) (path, content string) {
-	file := [][2]string{
-		{"release", "HelmRelease"}, {"deployment", "Deployment"}, {"service", "Service"}, {"ingress", "Ingress"}, {"config", "ConfigMap"},
-	}[i%5]
-	app := fmt.Sprint("app-", i/5)
-	content = fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata:\n  name: %s\nspec:\n", file[1], app)
-	if file[1] == "HelmRelease" {
-		content = strings.Replace(content, "v1", "helm.toolkit.fluxcd.io/v2", 1) + "  chart:\n    spec:\n      chart: " + app + "\n"
-	}
-	content += "  values:\n"
-	for setting := range 30 {
-		content += fmt.Sprintf("    setting%d: x%016x%016x\n", setting, random.Uint64(), random.Uint64())
-	}
-	return fmt.Sprintf("apps/team-%d/%s/%s.yaml", i/100, app, file[0]), content
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // startServer serves an ingress with many mappings, with git at a distance.
-func startServer(t *testing.T, flags ...string) (*apitest.Process, site) {
+func startServer(t *testing.T, flags ...string) (*apitest.Process, servedRepo) {
 	s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(serveMappings)}))
 	t.Setenv("PORTCTL_TOKEN", token)
 	return apitest.Start(t, append(flags, "--repo", s.URL, "--file", ingressFile, "--timeout=2m")...), s
@@ -36,8 +36,8 @@ func (l load) rate() float64 { return float64(len(l.latencies)) / l.wall.Seconds
 
 func (l load) percentile(p int) int64 { return l.latencies[(len(l.latencies)-1)*p/100].Milliseconds() }
 
-// drive has the clients share this many rounds of reserve, allocate and remove.
-func drive(t *testing.T, server *apitest.Process, rounds int64) (l load) {
+// runClients has the clients share this many rounds of reserve, allocate and remove.
+func runClients(t *testing.T, server *apitest.Process, rounds int64) (l load) {
 	var mu sync.Mutex
 	timed := func(call func() apitest.Reply) {
 		start := time.Now()
@@ -70,7 +70,7 @@ func TestServeThroughput(t *testing.T) {
 	run := func(name string, rounds int64, flags ...string) float64 {
 		server, s := startServer(t, flags...)
 		base := s.Tip("main")
-		l := drive(t, server, rounds)
+		l := runClients(t, server, rounds)
 		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(l.latencies), len(s.Commits(base+"..main")), l.rate(), l.percentile(50), l.percentile(99))
 		return l.rate()
 	}
@@ -86,7 +86,7 @@ func TestServeMemory(t *testing.T) {
 	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
 	var resident []float64
 	for stage := 1; stage <= stages; stage++ {
-		l := drive(t, server, rounds)
+		l := runClients(t, server, rounds)
 		// Only Linux reports the resident size. The heap goal is twice what the last collection found alive.
 		resident = append(resident, server.Metric("process_resident_memory_bytes")/(1<<20))
 		figures.row("%d | %.0f | %.0f | %.0f | %.0f", stage*len(l.latencies), l.rate(), resident[stage-1],
