@@ -2,9 +2,11 @@ package deploy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"portctl/pkg/internal/deploy/argocd"
+	"portctl/pkg/internal/deploy/flux"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
@@ -40,6 +42,11 @@ type Cluster struct {
 	// Charts are the helmCharts entries of its kustomizations.
 	Charts []Chart
 
+	reader *manifest.Reader
+	flux   *flux.Flux
+	// expected are sources and variables that Flux can refer to before they are among the objects.
+	expected map[kindAndName][]*manifest.Object
+
 	objects []*manifest.Object
 	byKind  map[string][]*manifest.Object
 	byName  map[kindAndName][]*manifest.Object
@@ -50,11 +57,36 @@ type Cluster struct {
 
 type kindAndName struct{ kind, name string }
 
-func newCluster(root string, deployer Deployer) *Cluster {
-	return &Cluster{
-		Root: root, Deployer: deployer,
+func newCluster(reader *manifest.Reader, root string, deployer Deployer) *Cluster {
+	c := &Cluster{
+		Root: root, Deployer: deployer, reader: reader, expected: map[kindAndName][]*manifest.Object{},
 		byKind: map[string][]*manifest.Object{}, byName: map[kindAndName][]*manifest.Object{}, files: map[string]bool{},
 	}
+	c.flux = flux.New(reader, fluxView{c})
+	return c
+}
+
+// fluxView is the cluster with the objects that it is about to get.
+type fluxView struct{ *Cluster }
+
+func (v fluxView) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
+	return cmp.Or(v.Cluster.FindFor(referrer, kind, namespace, name), find(v.expected[kindAndName{kind, name}], referrer, namespace))
+}
+
+func (c *Cluster) expect(objects []*manifest.Object) {
+	for _, o := range objects {
+		if o.Kind == "ConfigMap" || o.Kind == "Secret" || o.Group == "source.toolkit.fluxcd.io" {
+			key := kindAndName{o.Kind, o.Name}
+			c.expected[key] = append(c.expected[key], o)
+		}
+	}
+}
+
+// join takes in all of another cluster.
+func (c *Cluster) join(other *Cluster) {
+	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders})
+	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
+	maps.Copy(c.files, other.files)
 }
 
 // add takes in an output, and returns its objects but for those that the cluster gets already.
@@ -87,8 +119,12 @@ func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
 // FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
 // and then the one that was built with the referrer is meant.
 func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
+	return find(c.byName[kindAndName{kind, name}], referrer, namespace)
+}
+
+func find(namesakes []*manifest.Object, referrer *manifest.Object, namespace string) *manifest.Object {
 	var found *manifest.Object
-	for _, o := range c.byName[kindAndName{kind, name}] {
+	for _, o := range namesakes {
 		if o.InNamespace(namespace) && (found == nil || referrer != nil && o.AppliedBy == referrer.AppliedBy) {
 			found = o
 		}
@@ -139,5 +175,5 @@ func compareUnread(a, b manifest.Unread) int {
 
 // SourcePath turns a path within a Flux source into one of this repo. It is false where the source is another repo.
 func (c *Cluster) SourcePath(source manifest.ID, path string) (string, bool) {
-	return "", false
+	return c.flux.Locate(source, path, c.Root+"/")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/flux"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
@@ -31,7 +32,7 @@ type Deployment struct {
 func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
 	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
 	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool {
-		return !repofiles.IsYAML(name) && !kustomize.IsFile(name) && path.Base(name) != ".sourceignore"
+		return !repofiles.IsYAML(name) && !kustomize.IsFile(name) && !flux.IsIgnoreFile(name)
 	})
 	for fetches := 1; ; fetches++ {
 		if err := files.Fetch(batch...); err != nil {
@@ -67,7 +68,7 @@ func (d *Deployment) Unread() []manifest.Unread {
 
 // Loose returns the files, as they are written, as one assumed cluster with no name.
 func (d *Deployment) Loose(files ...string) *Cluster {
-	c, out := newCluster("", None), &manifest.Output{}
+	c, out := newCluster(d.reader, "", None), &manifest.Output{}
 	if err := d.reader.Files.Fetch(files...); err != nil {
 		c.unread = append(c.unread, manifest.UnreadFor(files[0], err))
 		return c

@@ -1,0 +1,149 @@
+package argocd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/yamledit"
+)
+
+// MaxApplications is how many Applications one ApplicationSet may generate.
+const MaxApplications = 5000
+
+// parameters are the data of a template, nested as a Go template sees them.
+type parameters map[string]any
+
+// flat returns them under the dotted names of the older template style.
+func (p parameters) flat() map[string]string {
+	flat := map[string]string{}
+	var add func(name string, value any)
+	add = func(name string, value any) {
+		switch value := value.(type) {
+		case map[string]any:
+			for key, inner := range value {
+				add(strings.TrimPrefix(name+"."+key, "."), inner)
+			}
+		case []any:
+			for i, inner := range value {
+				add(fmt.Sprint(name, ".", i), inner)
+			}
+		default:
+			flat[name] = fmt.Sprint(value)
+		}
+	}
+	add("", map[string]any(p))
+	for name, value := range maps.Clone(flat) {
+		if prefix, index, found := strings.Cut(name, "path.segments."); found {
+			flat[prefix+"path["+index+"]"] = value
+		} else if strings.HasSuffix(name, "path.path") {
+			flat[strings.TrimSuffix(name, ".path")] = value
+		}
+	}
+	return flat
+}
+
+// appSet is an ApplicationSet whose Applications are being generated.
+type appSet struct {
+	*ArgoCD
+	object   *manifest.Object
+	secrets  []*manifest.Object
+	out      *manifest.Output
+	engine   *engine // nil for the older template style
+	variable *regexp.Regexp
+}
+
+// Generate returns the Applications of an ApplicationSet. secrets may describe clusters.
+func (a *ArgoCD) Generate(o *manifest.Object, secrets []*manifest.Object) *manifest.Output {
+	spec := o.Doc().Get("spec")
+	s := &appSet{ArgoCD: a, object: o, secrets: secrets, out: &manifest.Output{}, variable: regexp.MustCompile(`\{\{[^{}]*\}\}`)}
+	if spec.Get("goTemplate").Text() == "true" {
+		s.engine = newEngine()
+	}
+	a.learn(generatorEvidence(spec.Get("generators")))
+	for _, generator := range spec.Get("generators").Items() {
+		for _, p := range s.generate(generator) {
+			err := s.addApplication(spec, generator, p)
+			if err != nil {
+				s.skip(spec, "has a template that cannot be filled in: %v", err)
+				break
+			}
+		}
+	}
+	return s.out
+}
+
+func (s *appSet) skip(at *yamledit.Node, format string, args ...any) {
+	s.out.Skip(at.Position(), "the ApplicationSet %s %s", s.object.FullName(), fmt.Sprintf(format, args...))
+}
+
+func (s *appSet) addApplication(spec, generator *yamledit.Node, p parameters) error {
+	template := spec.Get("template")
+	for _, e := range generator.Entries() {
+		template = yamledit.Overlay(template, e.Value.Get("template"))
+	}
+	if template.Kind() != yamledit.Map {
+		return errors.New("it is no map")
+	}
+	if len(s.out.Objects) >= MaxApplications || !s.reader.Spend(1) {
+		return fmt.Errorf("it makes more than %d Applications", len(s.out.Objects))
+	}
+	doc, err := s.fill(template, p)
+	if err != nil {
+		return err
+	}
+	if patch := spec.Get("templatePatch"); patch.Text() != "" {
+		if patch, err = s.fill(patch, p); err == nil {
+			patch, err = manifest.ParseAt(patch, patch.Text())
+		}
+		if err != nil {
+			return err
+		}
+		if patch.Kind() == yamledit.Map {
+			doc = yamledit.Overlay(doc, patch)
+		}
+	}
+	set := func(value string, keys ...string) {
+		doc = yamledit.With(doc, template, keys, yamledit.DerivedScalar(template, value, true))
+	}
+	set("argoproj.io/v1alpha1", "apiVersion")
+	set("Application", "kind")
+	app := manifest.New(doc, s.object.Layers()[0].Root)
+	app.Namespace = cmp.Or(s.object.Namespace, app.Namespace)
+	app.AppliedBy, app.Via, app.ListedBy, app.Templated = s.object.AppliedBy, s.object.Via, s.object.ListedBy, s.object.Templated
+	s.out.Objects = append(s.out.Objects, app)
+	return nil
+}
+
+// fill puts the parameters into every string below n.
+func (s *appSet) fill(n *yamledit.Node, p parameters) (filled *yamledit.Node, err error) {
+	var flat map[string]string
+	if s.engine == nil {
+		flat = p.flat()
+	}
+	room := maxRendered
+	filled = yamledit.Rewrite(n, func(text string) string {
+		if err != nil || !strings.Contains(text, "{{") {
+			return text
+		}
+		if s.engine != nil {
+			text, err = s.engine.renderText(text, map[string]any(p))
+			return text
+		}
+		return s.variable.ReplaceAllStringFunc(text, func(variable string) string {
+			value, known := flat[strings.Trim(variable, "{} \t")]
+			if room -= len(value); room < 0 {
+				err = errTooLarge
+			}
+			if !known || err != nil {
+				return variable
+			}
+			return value
+		})
+	})
+	return filled, err
+}

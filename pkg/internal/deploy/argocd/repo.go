@@ -1,0 +1,102 @@
+package argocd
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/yamledit"
+)
+
+// ArgoCD is Argo CD as it sees this repo.
+type ArgoCD struct {
+	reader *manifest.Reader
+	// own holds the last part of each URL that is this repo's.
+	own map[string]bool
+	// proven says that a path other than the root has shown which those are.
+	proven  bool
+	folders []string
+}
+
+// New decides from the Applications and ApplicationSets that are written in the repo which URL is its own.
+func New(reader *manifest.Reader, written []*manifest.Object) *ArgoCD {
+	a := &ArgoCD{reader: reader, own: map[string]bool{}}
+	var all []evidence
+	for _, o := range written {
+		spec := o.Doc().Get("spec")
+		all = slices.Concat(all, evidenceIn(spec), evidenceIn(spec.Get("template", "spec")), generatorEvidence(spec.Get("generators")))
+	}
+	a.learn(all)
+	return a
+}
+
+// evidence is a path that is expected in the repo of some name.
+type evidence struct{ repo, path string }
+
+func evidenceIn(spec *yamledit.Node) []evidence {
+	var found []evidence
+	refs := map[string]string{}
+	for _, source := range sourcesOf(spec) {
+		repo := manifest.RepoName(source.Get("repoURL").Text())
+		refs["$"+source.Get("ref").Text()] = repo
+		if name := source.Get("path").Text(); name != "" && source.Get("chart") == nil {
+			found = append(found, evidence{repo, name})
+		}
+	}
+	for _, source := range sourcesOf(spec) {
+		for _, file := range source.Get("helm", "valueFiles").Items() {
+			if ref, name, _ := strings.Cut(file.Text(), "/"); refs[ref] != "" {
+				found = append(found, evidence{refs[ref], name})
+			}
+		}
+	}
+	return found
+}
+
+func generatorEvidence(generators *yamledit.Node) []evidence {
+	var found []evidence
+	for _, generator := range generators.Items() {
+		git := generator.Get("git")
+		for _, item := range slices.Concat(git.Get("directories").Items(), git.Get("files").Items()) {
+			found = append(found, evidence{manifest.RepoName(git.Get("repoURL").Text()), item.Get("path").Text()})
+		}
+		found = slices.Concat(found, generatorEvidence(generator.Get("matrix", "generators")), generatorEvidence(generator.Get("merge", "generators")))
+	}
+	return found
+}
+
+// learn takes for this repo the one that has the most of its paths here, unless that is settled.
+func (a *ArgoCD) learn(all []evidence) {
+	if a.proven {
+		return
+	}
+	votes, most, seen := map[string]int{}, 0, map[evidence]bool{}
+	for _, e := range all {
+		name, inside := manifest.Join(".", fixedPart(e.path))
+		if inside && name != "." && !seen[e] && !strings.Contains(e.repo, "}}") && (a.reader.IsFolder(name) || a.reader.Files.Has(name)) {
+			seen[e] = true
+			votes[e.repo]++
+			most = max(most, votes[e.repo])
+		}
+	}
+	if a.proven = most > 0; a.proven {
+		clear(a.own)
+	}
+	for _, e := range all {
+		// With no better evidence, a repo whose root is deployed is taken for this one.
+		if a.proven && votes[e.repo] == most || len(a.own) == 0 && !a.proven && path.Join(".", fixedPart(e.path)) == "." {
+			a.own[e.repo] = true
+		}
+	}
+}
+
+// fixedPart returns the folders of a path that come before any wildcard or parameter.
+func fixedPart(pattern string) string {
+	if i := strings.IndexAny(pattern, "*?[{"); i >= 0 {
+		return pattern[:strings.LastIndex(pattern[:i], "/")+1]
+	}
+	return pattern
+}
+
+func (a *ArgoCD) isOwn(url string) bool { return a.own[manifest.RepoName(url)] }

@@ -1,0 +1,109 @@
+package deploy
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/argocd"
+	"portctl/pkg/internal/deploy/flux"
+	"portctl/pkg/internal/deploy/kustomize"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// survey is what the repo shows of deployers, whether or not anything applies it.
+type survey struct {
+	kustomizationFiles []string
+	fluxKustomizations []*manifest.Object
+	fluxSyncs          []*yamledit.Node
+	applications       []*manifest.Object
+	// applicationCharts are the charts whose templates make Applications, each with one such template.
+	applicationCharts map[string]string
+	// manifestFolders are those of k3s or RKE2, each with one of its files.
+	manifestFolders map[string]string
+	// broken are the files that seem to hold a deployer and do not parse.
+	broken []manifest.Unread
+}
+
+func newSurvey(r *manifest.Reader) *survey {
+	s := &survey{applicationCharts: map[string]string{}, manifestFolders: map[string]string{}}
+	for _, file := range r.Files.Paths() {
+		if kustomize.IsFile(file) {
+			s.kustomizationFiles = append(s.kustomizationFiles, file)
+		}
+		if repofiles.IsYAML(file) && !isSetAside(file) {
+			s.look(r, file)
+		}
+	}
+	return s
+}
+
+func (s *survey) look(r *manifest.Reader, file string) {
+	text, _ := r.Files.Read(file)
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	if chart, isTemplate := chartOf(r, file); isTemplate {
+		if argocd.HoldsApplications(r, text) {
+			s.applicationCharts[chart] = file
+		}
+		return
+	}
+	if i := strings.LastIndex("/"+file, "/manifests/"); i >= 0 {
+		dir := file[:i+len("manifests")]
+		if above := path.Base(path.Dir(dir)); above == "server" && strings.Contains(dir, "rancher/") || above == "k3s" || above == "rke2" || has("helm.cattle.io/") {
+			s.manifestFolders[dir] = file
+		}
+	}
+	if has("FluxInstance") || has("instance:") && has("  sync:") {
+		if parsed, err := r.Files.YAML(file); err == nil {
+			for _, doc := range parsed.Docs() {
+				if sync := flux.Sync(doc); sync.Get("path") != nil {
+					s.fluxSyncs = append(s.fluxSyncs, sync)
+				}
+			}
+		}
+	}
+	if !has("kustomize.toolkit.fluxcd.io/v") && !has("argoproj.io/v") || kustomize.IsFile(file) && has("kustomize.config.k8s.io") {
+		return
+	}
+	var out manifest.Output
+	r.Read(file, &out)
+	s.broken = append(s.broken, out.Unread...)
+	for _, o := range out.Objects {
+		isFlux := flux.IsKustomization(o)
+		switch {
+		case !isFlux && !argocd.IsApplication(o) && !argocd.IsApplicationSet(o):
+		case o.Doc() == nil:
+			s.broken = append(s.broken, manifest.UnreadFor(file, o.Err()))
+		case isFlux && o.Doc().Get("spec", "sourceRef") != nil:
+			s.fluxKustomizations = append(s.fluxKustomizations, o)
+		case o.Doc().Get("spec", "destination") != nil || o.Doc().Get("spec", "generators") != nil:
+			s.applications = append(s.applications, o)
+		}
+	}
+}
+
+// chartOf returns the folder of the chart among whose templates the file is.
+func chartOf(r *manifest.Reader, file string) (string, bool) {
+	i := strings.LastIndex("/"+file, "/templates/")
+	if i < 0 {
+		return "", false
+	}
+	dir := path.Clean(file[:i])
+	return dir, r.Files.Has(path.Join(dir, "Chart.yaml"))
+}
+
+// isSetAside reports whether a file is in a folder whose name says that nothing starts from there.
+func isSetAside(file string) bool {
+	for folder := range strings.SplitSeq(path.Dir(file), "/") {
+		if len(folder) > 1 && folder[0] == '.' || slices.Contains([]string{
+			"archive", "archives", "archived", "attic", "deprecated", "disabled", "graveyard", "old", "retired", "unused",
+			"doc", "docs", "example", "examples", "fixtures", "samples", "testdata", "node_modules",
+		}, strings.ToLower(strings.Trim(folder, "_"))) {
+			return true
+		}
+	}
+	return false
+}
