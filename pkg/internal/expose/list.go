@@ -12,7 +12,11 @@ const entryHint = "an entry looks like {port: 53, protocol: tcp, target: dns/cor
 
 // entry reads one item of a ports: list.
 func (in *Input) entry(n *yamledit.Node) error {
-	fields := []string{"port", "protocol", "status", "target", "nodePort", "owner", "key", "secret", "expiresAt", "handWritten"}
+	fields := []string{
+		"port", "protocol", "status", "target", "nodePort", "owner",
+		// `list` prints these too, and they ask for nothing.
+		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line",
+	}
 	seen := map[string]bool{}
 	for _, e := range n.Entries() {
 		name := e.Key.Text()
@@ -22,7 +26,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 		seen[name] = true
 	}
 	switch status := n.Get("status").Text(); status {
-	case "open", "reserved", "freed":
+	case "open", "reserved", "freed", "direct":
 		return nil
 	case "", "mapped":
 	default:
