@@ -35,6 +35,11 @@ func (e *statusError) duplicate() bool {
 	return (e.status == http.StatusConflict || e.status == http.StatusUnprocessableEntity) && strings.Contains(e.reason, "already exists")
 }
 
+// branchUnseen reports whether GitLab has yet to learn of the branch that was just pushed.
+func (e *statusError) branchUnseen() bool {
+	return e.status == http.StatusBadRequest && strings.Contains(e.reason, "source_branch") && strings.Contains(e.reason, "does not exist")
+}
+
 // call makes one exchange with the repo's collection of requests.
 func (f *Forge) call(ctx context.Context, method, suffix string, send fields, answer any) (http.Header, error) {
 	var body bytes.Buffer

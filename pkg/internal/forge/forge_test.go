@@ -164,6 +164,22 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 	}
 }
 
+const branchUnseen = `{"message":{"source_branch":["does not exist"]}}`
+
+func TestGitLabGetsTimeToSeeThePushedBranch(t *testing.T) {
+	f := newFake(t, fakeGitLab())
+	const lag = 40 * time.Second
+	f.intercept = func(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+		if r.Method == http.MethodPost && time.Duration(len(f.pauses))*branchPause < lag {
+			answer(http.StatusBadRequest, branchUnseen)(w, r, next)
+			return
+		}
+		next(w, r)
+	}
+	f.wantEnsure(t, request(), 1, true)
+	f.wantOpen(t, 1)
+}
+
 func TestErrors(t *testing.T) {
 	for _, c := range []struct {
 		status int
@@ -177,6 +193,7 @@ func TestErrors(t *testing.T) {
 		{404, `{"message":"404 Project Not Found"}`, nil, 0, "check --forge"},
 		{422, `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`, nil, 0, `Validation Failed: {"field":"base","code":"invalid"}`},
 		{400, `{"message":{"title":["is too long"]}}`, nil, 0, "is too long"},
+		{400, branchUnseen, nil, branchTries, "does not show the pushed branch yet"},
 		{200, `<html>Sign in</html>`, nil, 0, "not that of this forge's API"},
 		{200, `[{"unrelated":true}]`, nil, 0, "not that of this forge's API"},
 		{429, "", []string{"Retry-After", "7200"}, 0, "run the command again in 2h0m0s"},

@@ -20,18 +20,27 @@ const (
 	firstBackoff = 500 * time.Millisecond
 	// limitPause is what GitHub asks for where a rate limit names no time.
 	limitPause = time.Minute
+	// A pushed branch gets a minute to show in the API.
+	branchPause = 2 * time.Second
+	branchTries = 30
 )
 
 // retry runs step until it works, fails for good, or would have to wait beyond ctx's deadline.
 func (f *Forge) retry(ctx context.Context, what string, step func() error) error {
-	for try := 1; ; try++ {
+	for try, branchTry := 1, 0; ; {
 		err := step()
 		if err == nil {
 			return nil
 		}
 		pause, again := pauseAfter(err, firstBackoff<<(try-1))
+		if answer, ok := errors.AsType[*statusError](err); ok && answer.branchUnseen() {
+			branchTry++
+			pause, again = branchPause, branchTry <= branchTries
+		} else {
+			try++
+		}
 		deadline, hasDeadline := ctx.Deadline()
-		if !again || try == maxTries || ctx.Err() != nil || hasDeadline && time.Until(deadline) < pause {
+		if !again || try > maxTries || ctx.Err() != nil || hasDeadline && time.Until(deadline) < pause {
 			return f.explain(what, err)
 		}
 		if f.progress != nil {
@@ -115,6 +124,8 @@ func (f *Forge) hint(err error) string {
 	case answer.rateLimited():
 		pause, _ := answer.askedPause()
 		return fmt.Sprintf("the API's rate limit is used up: run the command again in %s, or give it a longer --timeout", pause)
+	case answer.branchUnseen():
+		return "the API does not show the pushed branch yet: run the command again"
 	case answer.status == http.StatusUnauthorized:
 		return "give a valid API token with --token-file or PORTCTL_TOKEN; a password does not do"
 	case answer.status == http.StatusForbidden:

@@ -2,7 +2,11 @@
 // gitremote and workdir provide it. It knows nothing of ports.
 package store
 
-import "context"
+import (
+	"context"
+
+	"portctl/pkg/internal/fault"
+)
 
 // MaxFileSize is the largest file that portctl reads.
 const MaxFileSize = 8 << 20
@@ -39,4 +43,7 @@ type Change struct {
 	Files   []File
 	Subject string
 	Body    string
+	// MustSign is where the repo demands signed commits, or nil. An unsigned commit to the branch is
+	// then refused, and an unsigned proposal gets a warning.
+	MustSign *fault.Position
 }

@@ -174,7 +174,7 @@ func (d *delivery) noteAnswer(ctx context.Context, answer gitremote.Answer) erro
 	if d.refused {
 		d.reason = answer.Reason
 		d.last = fault.New(fault.Failed, "%s refused the push to %s", d.source(), d.update.Branch).
-			WithDetails(answer.Reason...).WithHint("%s", d.refusalHint())
+			WithDetails(answer.Reason...).WithHint("%s", refusalHint(answer.Reason, d.PushBranch != ""))
 	}
 	d.Verbose("push: %v", d.last)
 	var pause time.Duration
@@ -188,13 +188,6 @@ func (d *delivery) noteAnswer(ctx context.Context, answer gitremote.Answer) erro
 		pause = d.lockWait - time.Since(d.firstRefusal)
 	}
 	return d.pause(ctx, pause, d.last)
-}
-
-func (d *delivery) refusalHint() string {
-	if d.PushBranch != "" {
-		return "see the server's reason; a branch that is rebuilt needs the right to force-push"
-	}
-	return "see the server's reason; if the branch is protected, propose the change with --pr or --push-branch"
 }
 
 // checkBranch reports whether the branch has left the old tip. If so, the error is nil or errLost.

@@ -12,7 +12,6 @@ import (
 
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
-	"portctl/pkg/internal/store/sign"
 	"portctl/pkg/internal/store/transport"
 )
 
@@ -20,26 +19,6 @@ const (
 	idKey       = "Portctl-Id: "
 	proposalKey = "Portctl-Proposal: "
 )
-
-// signer signs a commit. It is nil for none.
-type signer = func(payload []byte) (string, error)
-
-func loadSigner(c Config) (signer, error) {
-	load, key := sign.SSH, c.SSHSigningKey
-	switch {
-	case key != "" && c.GPGSigningKey != "":
-		return nil, usage("a commit takes one signature").WithHint("give --sign-ssh-key or --sign-gpg-key, not both")
-	case c.GPGSigningKey != "":
-		load, key = sign.GPG, c.GPGSigningKey
-	case key == "":
-		return nil, nil
-	}
-	s, err := load(key, c.Access)
-	if err != nil {
-		return nil, err
-	}
-	return s.Sign, nil
-}
 
 func checkAuthor(c Config) error {
 	for _, text := range []string{c.AuthorName, c.AuthorEmail} {
@@ -89,7 +68,11 @@ func messageText(text string) string {
 
 // describe returns the subject of a change, and the rest of its message but for the trailers.
 func (r *remote) describe(change store.Change) (subject, body string) {
-	return messageText(strings.Join(strings.Fields(change.Subject), " ")), strings.TrimSpace(messageText(change.Body) + "\n\n" + messageText(r.Appendix))
+	subject = messageText(strings.Join(strings.Fields(change.Subject), " "))
+	if strings.HasPrefix(strings.ToLower(subject), "> portctl-") {
+		subject = subject[len("> "):] // The first line is never a trailer, and users choose how it starts.
+	}
+	return subject, strings.TrimSpace(messageText(change.Body) + "\n\n" + messageText(r.Appendix))
 }
 
 // message returns a commit message that lacks only its last trailer.

@@ -71,11 +71,17 @@ func (w *writer) propose(ctx context.Context, files retryingSnapshot) error {
 		return fault.New(fault.Refused, "branch %s holds commit %.12s, which is not as portctl proposed it", old.Branch, id.String()).
 			WithHint("merge or delete that branch, or name another with --push-branch")
 	}
-	fingerprint := w.fingerprint(change)
-	same := old.holds(w.tip.ID, fingerprint)
-	if same {
-		w.out.Commit, w.out.Changed = old.ID.String(), true
-	} else if _, err := w.commit(ctx, old.Tip, draft, change, fingerprint); err != nil {
+	var same bool
+	err = w.signedIfPossible(change, func() error {
+		fingerprint := w.fingerprint(change)
+		if same = old.holds(w.tip.ID, fingerprint); same {
+			w.out.Commit, w.out.Changed = old.ID.String(), true
+			return nil
+		}
+		_, err := w.commit(ctx, old.Tip, draft, change, fingerprint)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	w.out.PushedBranch = w.PushBranch
@@ -101,7 +107,7 @@ var volatile = regexp.MustCompile(`"revision": "[^"\n]*"|"\d{4}-\d\d-\d\dT[^"\n]
 // dismiss reviews and start the checks over.
 func (w *writer) fingerprint(change store.Change) string {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, ""), w.author.Name, w.author.Email, w.signer != nil)
+	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, ""), w.author.Name, w.author.Email, w.signer() != nil)
 	for _, file := range change.Files {
 		if file.Deleted {
 			fmt.Fprintf(sum, "%q deleted\n", file.Path)
@@ -140,9 +146,7 @@ func (w *writer) request(ctx context.Context, change store.Change, same bool) er
 
 // withdraw takes back a proposal that nobody wants any more, so that it cannot be merged later.
 func (w *writer) withdraw(ctx context.Context, old proposal) error {
-	warn := func(format string, args ...any) {
-		w.out.Warnings = append(w.out.Warnings, "nothing is left to change, "+fmt.Sprintf(format, args...))
-	}
+	warn := func(format string, args ...any) { w.warn("nothing is left to change, "+format, args...) }
 	if _, found := old.foreign(); found {
 		warn("but branch %s holds commits that are not portctl's, and was left as it is", old.Branch)
 		return nil

@@ -27,9 +27,9 @@ type remote struct {
 	timing
 	link *transport.Remote
 	git  *gitremote.Remote
-	// author and signer are loaded by the first write.
+	// author and key are loaded by the first write.
 	author gitremote.Author
-	signer signer
+	key    signingKey
 	// known is the tip after the last call, under ReuseTip.
 	known gitremote.Tip
 	pacer pushPacer

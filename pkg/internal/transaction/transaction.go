@@ -23,8 +23,9 @@ type Config struct {
 	// AuthorName and AuthorEmail default to git's configured user, else to portctl.
 	AuthorName, AuthorEmail string
 	// Appendix is added to each commit message.
-	Appendix                     string
-	Signoff                      bool
+	Appendix string
+	Signoff  bool
+	// Without SSHSigningKey and GPGSigningKey, git's configuration says whether and how to sign.
 	SSHSigningKey, GPGSigningKey string
 
 	// PushBranch gets the commit in place of Branch.
@@ -58,7 +59,7 @@ type Outcome struct {
 	PullRequestURL string
 	// PullRequestState is opened, updated, unchanged or closed.
 	PullRequestState string
-	// Warnings say what became of a stale PushBranch. Users should see them.
+	// Warnings say that a commit went unsigned, or what became of a stale PushBranch. Users should see them.
 	Warnings []string
 }
 

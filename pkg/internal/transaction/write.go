@@ -33,6 +33,8 @@ type writer struct {
 	reason   []string
 	// behind is how many commits landed during the last attempt that was lost.
 	behind int
+	// keyFailure is why the key in git's configuration did not sign. The next write tries it again.
+	keyFailure *fault.Error
 }
 
 func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
@@ -78,7 +80,7 @@ func (w *writer) prepare(ctx context.Context) (err error) {
 	if w.author.Name == "" {
 		author, err := findAuthor(w.Config, w.link)
 		if err == nil {
-			w.signer, err = loadSigner(w.Config)
+			w.key, err = loadSigningKey(w.Config, author)
 		}
 		if err != nil {
 			return err
@@ -114,6 +116,14 @@ func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	if err != nil || !draft.Changed {
 		return w.confirmTip(ctx, reuse, err)
 	}
+	err = w.signedIfPossible(change, func() error { return w.commitToBranch(ctx, draft, change) })
+	if err != nil && fault.From(err).Kind == fault.Refused {
+		return w.confirmTip(ctx, reuse, err)
+	}
+	return err
+}
+
+func (w *writer) commitToBranch(ctx context.Context, draft *gitremote.Draft, change store.Change) error {
 	start := time.Now()
 	commit, err := w.commit(ctx, w.tip, draft, change, "")
 	if err != nil {
@@ -177,7 +187,7 @@ func (w *writer) commit(ctx context.Context, target gitremote.Tip, draft *gitrem
 	author.When = time.Now()
 	draft.Message = w.message(change, fingerprint)
 	draft.Message += idTrailer(target.Branch, draft.Commit)
-	update, err := draft.Finish(target, author, w.signer)
+	update, err := draft.Finish(target, author, w.signer())
 	if err == nil {
 		err = w.deliver(ctx, update)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +20,11 @@ import (
 	"portctl/pkg/internal/store/access/program"
 )
 
-// A username this long, with no real password beside it, is taken for a token.
+// A username this long, with no real password beside it, may be a token, and is kept out of messages.
 const minTokenLength = 16
+
+// tokenShape matches the tokens of GitHub, GitLab, Gitea and Forgejo.
+var tokenShape = regexp.MustCompile(`^(gh[opsur]_|github_pat_|glpat-|[0-9a-f]{40}$)`)
 
 // Credential is a username and password for HTTP.
 type Credential struct {
@@ -29,6 +33,8 @@ type Credential struct {
 	Origin string
 	// final is set on what the user gave for this run: no other identity may stand in for it.
 	final bool
+	// nameOnly is set on a URL's user name that has no password, and does not look like a token.
+	nameOnly bool
 	// attributes go back to git's helpers with the verdict. They are nil where it is none of their business.
 	attributes []string
 	approved   atomic.Bool
@@ -36,10 +42,15 @@ type Credential struct {
 
 // Token returns the secret part, which some hosts take as the username.
 func (c *Credential) Token() string {
-	switch {
-	case c == nil:
+	if c == nil || c.nameOnly {
 		return ""
-	case (c.Password == "" || c.Password == "x-oauth-basic") && len(c.Username) >= minTokenLength:
+	}
+	return c.secret()
+}
+
+// secret returns the part that must not be shown.
+func (c *Credential) secret() string {
+	if (c.Password == "" || c.Password == "x-oauth-basic") && len(c.Username) >= minTokenLength {
 		return c.Username
 	}
 	return c.Password
@@ -85,15 +96,18 @@ func (f *Finder) NewLogin(u *url.URL) *Login {
 }
 
 // NamedLogin starts with what the user gave, so that the first request needs no 401.
-func (f *Finder) NamedLogin(u *url.URL) *Login {
+// header is what goes with every request.
+func (f *Finder) NamedLogin(u *url.URL, header http.Header) *Login {
 	l := f.NewLogin(u)
 	password, _ := u.User.Password()
 	inURL := &Credential{Username: u.User.Username(), Password: password, Origin: "the credentials in the URL", final: password != ""}
-	f.remember(inURL)
 	l.username = cmp.Or(f.Options.Username, u.User.Username(), l.username)
+	l.remember(inURL)
 	switch {
 	case f.Options.Token != "":
 		l.use(&Credential{Username: l.tokenUser(), Password: f.Options.Token, Origin: "the token", final: true})
+	case inURL.nameOnly && header.Get("Authorization") != "":
+		// A name, such as the organization in Azure's URLs, must not replace the header.
 	case u.User != nil:
 		l.use(inURL)
 	}
@@ -113,9 +127,11 @@ func (l *Login) tokenUser() string {
 	return "x-access-token"
 }
 
-func (f *Finder) remember(c *Credential) {
-	if c.Token() != "" {
-		f.Secrets.Add(c.Token(), base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password)))
+// remember keeps a credential out of messages, and notes whether it only repeats the URL's user name.
+func (l *Login) remember(c *Credential) {
+	c.nameOnly = c.Password == "" && c.Username == l.url.User.Username() && !tokenShape.MatchString(c.Username)
+	if c.secret() != "" {
+		l.Secrets.Add(c.secret(), base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password)))
 	}
 }
 
@@ -136,8 +152,11 @@ func (l *Login) Current() *Credential { return l.current.Load() }
 // StoredToken returns a token that git has stored for the host, or "". It asks the user nothing.
 func (l *Login) StoredToken(ctx context.Context) string {
 	for _, find := range l.storedSources() {
-		if c := find(ctx); c.Token() != "" {
-			l.remember(c)
+		c := find(ctx)
+		if c == nil {
+			continue
+		}
+		if l.remember(c); c.Token() != "" {
 			return c.Token()
 		}
 	}

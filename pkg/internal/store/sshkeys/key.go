@@ -46,6 +46,22 @@ func Signer(file string, o access.Options) (ssh.Signer, error) {
 	return key.signer(func(error) {})
 }
 
+// AgentSigner returns the agent's key for a public key, given as in a .pub file.
+func AgentSigner(line string) (ssh.Signer, error) {
+	public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	if err != nil {
+		return nil, fault.New(fault.Usage, "cannot read the public key: %w", err).WithHint("give the line of a .pub file")
+	}
+	key := &sshKey{public: public}
+	for _, held := range agentKeys("") {
+		if key.sameAs(held) {
+			key.open = held.open
+			return key.signer(func(error) {})
+		}
+	}
+	return nil, fault.New(fault.Usage, "the ssh agent does not have the key %s", ssh.FingerprintSHA256(public)).WithHint("add it with ssh-add")
+}
+
 func loadKey(file string, o access.Options) (*sshKey, error) {
 	data, err := userfile.Read(file)
 	if err != nil {

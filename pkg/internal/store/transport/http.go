@@ -58,7 +58,8 @@ func newHTTPRemote(r *Remote) (*httpRemote, error) {
 	base := *r.at.url
 	base.User = nil
 	h := &httpRemote{Remote: r}
-	h.named = &site{base: &base, header: r.extraHeaders(), login: r.logins.NamedLogin(r.at.url), transport: transport}
+	header := r.extraHeaders()
+	h.named = &site{base: &base, header: header, login: r.logins.NamedLogin(r.at.url, header), transport: transport}
 	h.site.Store(h.named)
 	return h, nil
 }

@@ -22,6 +22,8 @@ read -r password <"$HOME/password"
 [ "$1" != get ] || printf 'username=me\r\npassword=%s\r\n' "$password"
 `
 
+const longName = "Example-Organization-Name"
+
 func TestEverySourceOfCredentials(t *testing.T) {
 	s := serve(t, private)
 	host := s.Listener.Addr().String()
@@ -54,6 +56,12 @@ func TestEverySourceOfCredentials(t *testing.T) {
 			req.SetBasicAuth("me", token)
 			at.Write(t, ".git/config", "[http \"http://"+host+"/\"]\nextraheader = AUTHORIZATION: "+req.Header.Get("Authorization"))
 			return ""
+		},
+		"extraHeader for a URL with a user": func(t *testing.T, _ *access.Options) string {
+			req := http.Request{Header: http.Header{}}
+			req.SetBasicAuth("me", token)
+			at.Write(t, ".git/config", "[http \"http://"+longName+"@"+host+"/repo\"]\nextraheader = AUTHORIZATION: "+req.Header.Get("Authorization"))
+			return longName + "@"
 		},
 		"token over extraHeader and URL": func(t *testing.T, o *access.Options) string {
 			at.Write(t, ".gitconfig", "[http]\nextraHeader = Authorization: Bearer another")
@@ -141,5 +149,25 @@ func TestAPITokenForAnSSHRemote(t *testing.T) {
 	at.Write(t, ".git-credentials", "https://me:other@example.com\nhttps://me:"+token+"@git.example.com\n")
 	if got, err := open(t, r.String(), access.Options{}).APIToken(t.Context()); got != token || err != nil {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestUserInTheURLIsAnAPITokenOnlyByItsShape(t *testing.T) {
+	gittest.Home(t)
+	hex := strings.Repeat("a1", 20)
+	for userinfo, want := range map[string]string{
+		longName: "", hex: hex, "ghp_" + hex: "ghp_" + hex, "glpat-" + hex: "glpat-" + hex, longName + ":x-oauth-basic": longName,
+	} {
+		r := open(t, "https://"+userinfo+"@other.example.com/a/b", access.Options{})
+		if got, err := r.APIToken(t.Context()); got != want || err != nil {
+			t.Errorf("%s: got %q, %v", userinfo, got, err)
+		}
+		if name, _, _ := strings.Cut(userinfo, ":"); r.Redact(name) != "***" {
+			t.Errorf("%s is not hidden", name)
+		}
+	}
+	at.Write(t, ".netrc", "machine git.example.com login "+longName+" password stored")
+	if got, err := open(t, "https://"+longName+"@git.example.com/a/b", access.Options{}).APIToken(t.Context()); got != "stored" || err != nil {
+		t.Errorf("got %q, %v; want the stored token", got, err)
 	}
 }

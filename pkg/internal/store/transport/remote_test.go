@@ -14,7 +14,7 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-const token = "s3cret-token-value"
+const token = "ghp_s3cret-token-value"
 
 func open(t *testing.T, url string, o access.Options) *Remote {
 	t.Helper()

@@ -1,0 +1,86 @@
+package transaction
+
+import (
+	"errors"
+	"fmt"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/store/sign"
+)
+
+const signHint = "sign with --sign-ssh-key or --sign-gpg-key, or set git's commit.gpgSign and user.signingKey"
+
+// signingKey is how commits are signed. The zero value signs none.
+type signingKey struct {
+	sign.Signer
+	// optional is set where git's configuration names the key, and no flag.
+	optional bool
+}
+
+func loadSigningKey(c Config, author gitremote.Author) (key signingKey, err error) {
+	switch {
+	case c.SSHSigningKey != "" && c.GPGSigningKey != "":
+		err = usage("a commit takes one signature").WithHint("give --sign-ssh-key or --sign-gpg-key, not both")
+	case c.SSHSigningKey != "":
+		key.Signer, err = sign.SSH(c.SSHSigningKey, c.Access)
+	case c.GPGSigningKey != "":
+		key.Signer, err = sign.GPG(c.GPGSigningKey, c.Access)
+	default:
+		key.optional = true
+		key.Signer, err = sign.Configured(fmt.Sprintf("%s <%s>", author.Name, author.Email), c.Access)
+	}
+	return key, err
+}
+
+// signer returns what signs this write's commit, or nil.
+func (w *writer) signer() func(payload []byte) (string, error) {
+	if w.key.Signer == nil || w.keyFailure != nil {
+		return nil
+	}
+	return func(payload []byte) (string, error) {
+		signature, err := w.key.Sign(payload)
+		if err != nil && w.key.optional {
+			w.keyFailure = fault.From(err)
+			return "", errKeyFailed
+		}
+		return signature, err
+	}
+}
+
+var errKeyFailed = errors.New("the key in git's configuration did not sign")
+
+// signedIfPossible runs push, which commits the change. It runs it again without an optional key
+// that fails, unless the change must be signed.
+func (w *writer) signedIfPossible(change store.Change, push func() error) error {
+	if w.signer() != nil {
+		if err := push(); !errors.Is(err, errKeyFailed) {
+			return err
+		}
+	}
+	if change.MustSign != nil && w.PushBranch == "" {
+		return w.unsignedError(*change.MustSign)
+	}
+	if w.keyFailure != nil {
+		w.warn("the commit is not signed, although git's commit.gpgSign asks for it: %v", w.keyFailure)
+	}
+	if change.MustSign != nil {
+		w.warn("%s: Flux verifies signatures, and the proposed commit has none: merge it so that the forge signs the result, or %s",
+			change.MustSign, signHint)
+	}
+	return push()
+}
+
+func (w *writer) unsignedError(at fault.Position) error {
+	err := fault.New(fault.Refused, "Flux verifies this repo's signatures, and an unsigned commit would stop every update").
+		In(at).WithHint("%s; the key must be one that Flux trusts", signHint)
+	if w.keyFailure != nil {
+		err = err.WithDetails("the key in git's configuration cannot be used: " + w.keyFailure.Error()).WithDetails(w.keyFailure.Details...)
+	}
+	return err
+}
+
+func (w *writer) warn(format string, args ...any) {
+	w.out.Warnings = append(w.out.Warnings, fmt.Sprintf(format, args...))
+}
