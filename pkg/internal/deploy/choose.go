@@ -2,8 +2,6 @@ package deploy
 
 import (
 	"cmp"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,21 +11,21 @@ import (
 )
 
 func (d *Deployment) findClusters() {
-	finder := &rootFinder{survey: newSurvey(d.reader), reader: d.reader, probe: newCluster(d.reader, "", Flux).flux}
+	probe := newCluster(d.reader, "", Flux)
+	finder := &rootFinder{survey: newSurvey(d.reader), reader: d.reader, probe: probe.flux}
+	probe.expect(finder.artifactGenerators)
 	finder.graph = kustomize.NewGraph(d.reader, finder.kustomizationFiles)
 	for _, ks := range finder.fluxKustomizations {
 		finder.probe.PathOf(ks)
 	}
-	installations := d.followRoots(finder.roots(), argocd.New(d.reader, finder.applications))
+	installations := d.followRoots(finder.roots(), argocd.New(d.reader, slices.Concat(finder.applications, finder.declared)))
 	homes := d.joinClusters(withoutStrays(installations))
 	if !slices.ContainsFunc(d.Clusters, func(c *Cluster) bool { return c.Deployer == Flux || c.Deployer == ArgoCD }) {
 		d.unread = append(d.unread, finder.broken...)
-		for _, dir := range finder.graph.Tops() {
-			if !isSetAside(kustomize.FileIn(d.reader, dir)) {
-				c := newCluster(d.reader, dir, Kustomize)
-				c.add(kustomize.Build(d.reader, dir, kustomize.Options{}))
-				d.Clusters, homes[c] = append(d.Clusters, c), dir
-			}
+		for _, dir := range finder.kustomizeRoots() {
+			c := newCluster(d.reader, dir, Kustomize)
+			c.add(kustomize.Build(d.reader, dir, kustomize.Options{}))
+			d.Clusters, homes[c] = append(d.Clusters, c), dir
 		}
 	}
 	nameClusters(d.Clusters, homes)
@@ -38,7 +36,7 @@ func (d *Deployment) findClusters() {
 func (d *Deployment) followRoots(roots []*root, argo *argocd.ArgoCD) []*installation {
 	var all []*installation
 	for _, r := range roots {
-		if slices.ContainsFunc(all, func(s *installation) bool { return s.covers(r) || s.rulesOut(r) }) {
+		if slices.ContainsFunc(all, func(s *installation) bool { return s.reads(r) || s.rulesOut(r) }) {
 			continue
 		}
 		s := &installation{root: r, argo: argo, home: newCluster(d.reader, r.dir, r.deployer), remote: map[string]*Cluster{}, followed: map[deployerID]bool{}}
@@ -52,8 +50,14 @@ func (d *Deployment) followRoots(roots []*root, argo *argocd.ArgoCD) []*installa
 			all = append(all, s)
 		}
 	}
+	all = dropWhere(all, func(s, other *installation) bool { return s.reads(other.root) })
+	return dropWhere(all, (*installation).passesOver)
+}
+
+// dropWhere drops each installation that another drops. Of two that drop each other, the first stays.
+func dropWhere(all []*installation, drops func(s, other *installation) bool) []*installation {
 	for i := len(all) - 1; i >= 0; i-- {
-		if slices.ContainsFunc(all, func(s *installation) bool { return s != all[i] && s.covers(all[i].root) }) {
+		if slices.ContainsFunc(all, func(s *installation) bool { return s != all[i] && drops(s, all[i]) }) {
 			all = slices.Delete(all, i, i+1)
 		}
 	}
@@ -73,7 +77,7 @@ func withoutStrays(all []*installation) []*installation {
 	mains := slices.DeleteFunc(slices.Clone(all), func(s *installation) bool { return !isMain(s) })
 	return slices.DeleteFunc(all, func(s *installation) bool {
 		rivals := slices.DeleteFunc(slices.Clone(mains), func(main *installation) bool { return main.deployer != s.deployer })
-		if len(rivals) == 0 || isMain(s) || clusterFolder(s.file) != "" || len(s.home.Objects("ApplicationSet")) > 0 {
+		if len(rivals) == 0 || isMain(s) || s.evidence == bootstrapped || clusterFolder(s.file) != "" || len(s.home.Objects("ApplicationSet")) > 0 {
 			return false
 		}
 		return !slices.ContainsFunc(rivals, func(main *installation) bool {
@@ -95,95 +99,4 @@ func areSiblings(a, b string) bool {
 		}
 	}
 	return differences == 1
-}
-
-// joinClusters fills in the clusters, and returns the folder of each that is named after one.
-// Destinations of one name are one cluster. So are roots that do not say which cluster they are
-// for, unless they hold deployers of the same name, which one cluster could not.
-func (d *Deployment) joinClusters(all []*installation) map[*Cluster]string {
-	homes, remote := map[*Cluster]string{}, map[string]*Cluster{}
-	var open []*installation
-	for _, s := range all {
-		for _, c := range s.clusters()[1:] {
-			if same := remote[c.Name]; same != nil {
-				same.join(c)
-			} else {
-				remote[c.Name], d.Clusters = c, append(d.Clusters, c)
-			}
-		}
-		if s.deployer == ArgoCD && len(s.home.Apps) == 0 {
-			d.unread = append(d.unread, s.home.Unread()...)
-			continue
-		}
-		if s.deployer == ArgoCD || s.evidence == single {
-			if i := slices.IndexFunc(open, s.fitsWith); i >= 0 {
-				same := open[i].home
-				same.join(s.home)
-				homes[same] = commonFolder(homes[same], s.dir)
-				continue
-			}
-			open = append(open, s)
-		}
-		homes[s.home], d.Clusters = s.dir, append(d.Clusters, s.home)
-	}
-	for c, dir := range homes {
-		if c.Root = dir; c.Deployer == ArgoCD {
-			c.Root, c.Name = "", argocd.InCluster
-		}
-	}
-	return homes
-}
-
-func (s *installation) fitsWith(other *installation) bool {
-	if s.deployer != other.deployer || clusterFolder(s.file) != clusterFolder(other.file) {
-		return false
-	}
-	return !slices.ContainsFunc(slices.Concat(s.home.Objects("Application"), s.home.Objects("ApplicationSet"), s.home.Objects("Kustomization")),
-		func(o *manifest.Object) bool { return other.home.Find(o.Kind, o.Namespace, o.Name) != nil })
-}
-
-func commonFolder(a, b string) string {
-	for {
-		if _, within := manifest.Within(a, b); within {
-			return a
-		}
-		a = path.Dir(a)
-	}
-}
-
-// nameClusters names each cluster after its last folder or its destination. Those that would share
-// a name are named after the folders in which their paths differ.
-func nameClusters(clusters []*Cluster, homes map[*Cluster]string) {
-	namesakes := map[string][]*Cluster{}
-	for _, c := range clusters {
-		if c.Name == "" {
-			c.Name = path.Base(c.Root)
-		}
-		if c.Name == "." {
-			c.Name = "root"
-		}
-		namesakes[c.Name] = append(namesakes[c.Name], c)
-	}
-	for _, group := range namesakes {
-		uses := map[string]int{}
-		for _, c := range group {
-			for _, folder := range slices.Compact(slices.Sorted(strings.SplitSeq(homes[c], "/"))) {
-				uses[folder]++
-			}
-		}
-		for _, c := range group {
-			own := slices.DeleteFunc(strings.Split(homes[c], "/"), func(folder string) bool { return uses[folder] == len(group) || folder == "." })
-			c.Name = cmp.Or(strings.Join(own, "-"), c.Name)
-		}
-	}
-	taken := map[string]bool{}
-	for _, c := range slices.SortedStableFunc(slices.Values(clusters), func(a, b *Cluster) int { return cmp.Compare(a.Deployer, b.Deployer) }) {
-		if taken[c.Name] && c.Deployer == ArgoCD && c.Name != argocd.InCluster {
-			c.Name += "-argocd"
-		}
-		for name, n := c.Name, 2; taken[c.Name]; n++ {
-			c.Name = fmt.Sprint(name, "-", n)
-		}
-		taken[c.Name] = true
-	}
 }

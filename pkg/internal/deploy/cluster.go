@@ -66,22 +66,6 @@ func newCluster(reader *manifest.Reader, root string, deployer Deployer) *Cluste
 	return c
 }
 
-// fluxView is the cluster with the objects that it is about to get.
-type fluxView struct{ *Cluster }
-
-func (v fluxView) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	return cmp.Or(v.Cluster.FindFor(referrer, kind, namespace, name), find(v.expected[kindAndName{kind, name}], referrer, namespace))
-}
-
-func (c *Cluster) expect(objects []*manifest.Object) {
-	for _, o := range objects {
-		if o.Kind == "ConfigMap" || o.Kind == "Secret" || o.Group == "source.toolkit.fluxcd.io" {
-			key := kindAndName{o.Kind, o.Name}
-			c.expected[key] = append(c.expected[key], o)
-		}
-	}
-}
-
 // join takes in all of another cluster.
 func (c *Cluster) join(other *Cluster) {
 	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders})

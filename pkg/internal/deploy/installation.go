@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/deploy/argocd"
 	"portctl/pkg/internal/deploy/flux"
+	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
@@ -130,19 +131,35 @@ func (s *installation) destination(from *Cluster, name string, by Deployer) *Clu
 
 func (s *installation) clusters() []*Cluster {
 	clusters := []*Cluster{s.home}
+	if len(s.remote) == 0 {
+		return clusters
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.remote)) {
 		clusters = append(clusters, s.remote[name])
 	}
 	return clusters
 }
 
-// covers reports whether the installation reads a root's file, or was pointed at a folder above it
-// and passed it over. Either way that is no root.
-func (s *installation) covers(r *root) bool {
+// reads reports whether the installation applies what a root starts from.
+func (s *installation) reads(r *root) bool {
+	return (r.evidence != bootstrapped || s.evidence <= selfApplied) &&
+		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.files[r.file] })
+}
+
+// passesOver reports whether the installation was pointed at a folder that holds the other's root,
+// as with an app that is commented out.
+func (s *installation) passesOver(other *installation) bool {
+	holds := func(dir string) bool {
+		_, within := manifest.Within(dir, other.file)
+		return within && dir != "."
+	}
+	switch {
+	case other.evidence == bootstrapped || other.nested && !s.nested && s.deployer == ArgoCD:
+		return false
+	case s.deployer == ArgoCD && other.deployer == ArgoCD && kustomize.IsFile(s.file) && !kustomize.IsFile(other.file) && !other.nested && holds(s.dir):
+		return true
+	}
 	return slices.ContainsFunc(s.clusters(), func(c *Cluster) bool {
-		return c.files[r.file] || r.evidence != bootstrapped && slices.ContainsFunc(c.folders, func(folder manifest.Folder) bool {
-			_, within := manifest.Within(folder.Path, r.file)
-			return within && folder.Path != "."
-		})
+		return slices.ContainsFunc(c.folders, func(folder manifest.Folder) bool { return holds(folder.Path) })
 	})
 }

@@ -19,7 +19,10 @@ type survey struct {
 	kustomizationFiles []string
 	fluxKustomizations []*manifest.Object
 	fluxSyncs          []*yamledit.Node
+	artifactGenerators []*manifest.Object
 	applications       []*manifest.Object
+	// declared are the Applications and ApplicationSets in the values of a chart.
+	declared []*manifest.Object
 	// applicationCharts are the charts whose templates make Applications, each with one such template.
 	applicationCharts map[string]string
 	// manifestFolders are those of k3s or RKE2, each with one of its files.
@@ -38,6 +41,14 @@ func newSurvey(r *manifest.Reader) *survey {
 			s.look(r, file)
 		}
 	}
+	// A chart with templates of its own is rendered instead, and a variant of values.yaml is no second root.
+	all := slices.Clone(s.declared)
+	s.declared = slices.DeleteFunc(s.declared, func(o *manifest.Object) bool {
+		dir := path.Dir(o.File())
+		return s.applicationCharts[dir] != "" || slices.ContainsFunc(all, func(other *manifest.Object) bool {
+			return other.ID == o.ID && other.File() != o.File() && other.File() == path.Join(dir, "values.yaml")
+		})
+	})
 	return s
 }
 
@@ -56,16 +67,17 @@ func (s *survey) look(r *manifest.Reader, file string) {
 			s.manifestFolders[dir] = file
 		}
 	}
-	if has("FluxInstance") || has("instance:") && has("  sync:") {
+	if has("FluxInstance") || has("instance:") && has("  sync:") || has("repoURL:") && (has("applications:") || has("applicationsets:")) {
 		if parsed, err := r.Files.YAML(file); err == nil {
 			for _, doc := range parsed.Docs() {
+				s.declared = append(s.declared, argocd.DeclaredInValues(doc)...)
 				if sync := flux.Sync(doc); sync.Get("path") != nil {
 					s.fluxSyncs = append(s.fluxSyncs, sync)
 				}
 			}
 		}
 	}
-	if !has("kustomize.toolkit.fluxcd.io/v") && !has("argoproj.io/v") || kustomize.IsFile(file) && has("kustomize.config.k8s.io") {
+	if !has("kustomize.toolkit.fluxcd.io/v") && !has("argoproj.io/v") && !has("kind: ArtifactGenerator") || kustomize.IsFile(file) && has("kustomize.config.k8s.io") {
 		return
 	}
 	var out manifest.Output
@@ -74,6 +86,8 @@ func (s *survey) look(r *manifest.Reader, file string) {
 	for _, o := range out.Objects {
 		isFlux := flux.IsKustomization(o)
 		switch {
+		case o.Kind == "ArtifactGenerator":
+			s.artifactGenerators = append(s.artifactGenerators, o)
 		case !isFlux && !argocd.IsApplication(o) && !argocd.IsApplicationSet(o):
 		case o.Doc() == nil:
 			s.broken = append(s.broken, manifest.UnreadFor(file, o.Err()))

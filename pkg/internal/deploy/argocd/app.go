@@ -127,11 +127,11 @@ func (a *ArgoCD) buildSource(app App, source Source) *manifest.Output {
 			Namespace: settings.Get("namespace"), NamePrefix: settings.Get("namePrefix"), NameSuffix: settings.Get("nameSuffix"),
 			Patches: settings.Get("patches"), Components: settings.Get("components"),
 		})
+	case node.Get("plugin") != nil:
+		out.Skip(folder.At, "%s uses a plugin, which portctl does not run; its files were read as they are", folder.What)
+		a.readDirectory(source.Dir, nil, out)
 	default:
 		folder.Takes = a.readDirectory(source.Dir, node.Get("directory"), out)
-	}
-	if node.Get("plugin") != nil {
-		out.Skip(folder.At, "%s uses a plugin, which portctl does not run; its files were read as they are", folder.What)
 	}
 	out.Folders = append(out.Folders, folder)
 	return out

@@ -47,7 +47,9 @@ func (a *ArgoCD) buildChart(dir string, app App, helm *yamledit.Node) *manifest.
 			rendered = append(rendered, file)
 		case a.reader.MayHoldWanted(text):
 			at := fault.Position{File: file, Line: 1 + bytes.Count(text[:start], []byte("\n"))}
-			out.Unread = append(out.Unread, manifest.UnreadFor(file, repofiles.Template(at)))
+			entry := manifest.UnreadAt(at, "it is a Helm template, which portctl does not render")
+			entry.Err = repofiles.Template(at)
+			out.Unread = append(out.Unread, entry)
 		}
 	}
 	if len(rendered) == 0 {

@@ -25,7 +25,7 @@ func New(reader *manifest.Reader, written []*manifest.Object) *ArgoCD {
 	var all []evidence
 	for _, o := range written {
 		spec := o.Doc().Get("spec")
-		all = slices.Concat(all, evidenceIn(spec), evidenceIn(spec.Get("template", "spec")), generatorEvidence(spec.Get("generators")))
+		all = append(all, slices.Concat(evidenceIn(spec), evidenceIn(spec.Get("template", "spec")), generatorEvidence(spec.Get("generators")))...)
 	}
 	a.learn(all)
 	return a

@@ -65,7 +65,7 @@ func (f *Flux) learn(source manifest.ID, name, near string) {
 		return
 	}
 	tops := []string{"."}
-	for dir := path.Dir(near); dir != "." && dir != "/"; dir = path.Dir(dir) {
+	for dir := path.Dir(near); dir != "." && dir != "/" && source.Kind != "ExternalArtifact"; dir = path.Dir(dir) {
 		tops = slices.Insert(tops, 1, dir)
 	}
 	i := slices.IndexFunc(tops, func(top string) bool {
