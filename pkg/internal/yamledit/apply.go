@@ -92,7 +92,7 @@ func (s *splicer) file(src *source, appended []*draft) {
 		}
 		f := src.frames[i]
 		if s.at(s.token(f.end)) == '%' && len(s.drafts.remaining(src.docs[:i])) > 0 {
-			f.end = root.end // The next document's directives need the "...".
+			f.end = root.end() // The next document's directives need the "...".
 		}
 		s.cutLines(f.start, f.end)
 	}
@@ -129,7 +129,7 @@ func (s *splicer) node(n *Node, r *renderer) {
 	if d.quoteKey {
 		s.quoteKey(n.key, r)
 	}
-	switch inner := s.drafts[n.inner]; {
+	switch inner := s.drafts[n.inner()]; {
 	case d.fresh:
 		s.replace(n, d, *r)
 	case inner != nil && n.isBlank():
@@ -137,7 +137,7 @@ func (s *splicer) node(n *Node, r *renderer) {
 			s.replace(n, &draft{fresh: true, form: documentForm, added: []*draft{inner}}, *r)
 		}
 	case inner != nil:
-		s.node(n.inner, nil)
+		s.node(n.inner(), nil)
 	case n.style == block:
 		s.block(n, d)
 	case n.isFlow():
@@ -147,14 +147,14 @@ func (s *splicer) node(n *Node, r *renderer) {
 
 func (s *splicer) quoteKey(key *Node, r *renderer) {
 	s.dropTag(key)
-	s.put(key.body, key.end, quote(key.resolved().text, r.portKey))
+	s.put(key.body(), key.end(), quote(key.resolved().text, r.portKey))
 }
 
 // staysOpen reports whether n still ends in an open block scalar after the edits.
 func (s *splicer) staysOpen(n *Node) bool {
 	d := s.drafts[n]
 	switch {
-	case !n.open || d != nil && (d.fresh || d.removed || s.drafts[n.inner] != nil):
+	case !n.open || d != nil && (d.fresh || d.removed || s.drafts[n.inner()] != nil):
 		return false
 	case len(n.kids) == 0:
 		return true

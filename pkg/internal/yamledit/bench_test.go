@@ -2,9 +2,12 @@ package yamledit
 
 import (
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+
+	"gopkg.in/yaml.v3"
 )
 
 // BenchmarkEdit runs Parse, the edits and Apply on maps of two sizes. Ten times the entries should
@@ -34,7 +37,7 @@ func BenchmarkEdit(b *testing.B) {
 			add := func(e *Editor, tcp *Node, i int) { e.Set(tcp, []string{strconv.Itoa(2*i + 1)}, String("a/b:1")) }
 			b.Run(fmt.Sprintf("%s/%d/decode", layout.name, size), func(b *testing.B) {
 				for b.Loop() {
-					if _, err := decode(strings.NewReader(src)); err != nil {
+					if err := decode(strings.NewReader(src), func(*yaml.Node) {}); err != nil {
 						b.Fatal(err)
 					}
 				}
@@ -45,4 +48,55 @@ func BenchmarkEdit(b *testing.B) {
 			run("delete-all", size, func(e *Editor, tcp *Node, i int) { e.Delete(tcp, []string{strconv.Itoa(2 * i)}) })
 		}
 	}
+}
+
+// BenchmarkLargeFile shows what reading and editing 2 MiB allocates, and how much a parsed file keeps.
+// "decode" is what the parser alone needs for one pass.
+func BenchmarkLargeFile(b *testing.B) {
+	const listener = "  - name: tcp-1\n    port: 1\n    protocol: TCP\n"
+	const gateway = "kind: Gateway\nspec:\n  listeners:\n"
+	for _, layout := range []struct{ name, src string }{
+		{"one-document", gateway + strings.Repeat(listener, 2<<20/len(listener))},
+		{"many-documents", strings.Repeat("---\n"+gateway+listener, 2<<20/len(gateway+listener))},
+	} {
+		run := func(name string, step func(b *testing.B)) {
+			b.Run(layout.name+"/"+name, func(b *testing.B) {
+				b.ReportAllocs()
+				step(b)
+			})
+		}
+		run("decode", func(b *testing.B) {
+			for b.Loop() {
+				if err := decode(strings.NewReader(layout.src), func(*yaml.Node) {}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+		run("parse", func(b *testing.B) {
+			var file *File
+			before := liveBytes()
+			for b.Loop() {
+				file = mustParse(b, layout.src)
+			}
+			b.ReportMetric(liveBytes()-before, "kept-B")
+			runtime.KeepAlive(file)
+		})
+		run("apply", func(b *testing.B) {
+			file := mustParse(b, layout.src)
+			for b.Loop() {
+				e := file.Edit()
+				e.Append(file.Docs()[0], []string{"spec", "listeners"}, String("x"))
+				if _, err := e.Apply(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func liveBytes() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
 }

@@ -15,7 +15,7 @@ func (s *splicer) block(n *Node, d *draft) {
 	rest := s.insertFirst(n, kept, at[nil], *r)
 	for _, kid := range rest {
 		if s.drafts.removes(kid) {
-			s.cutLines(kid.lead, kid.end)
+			s.cutLines(kid.lead(), kid.end())
 			continue
 		}
 		s.node(kid, r)
@@ -45,47 +45,47 @@ func (s *splicer) avoidOpenEnd(n *Node, kept []*Node, at placement) {
 // Most of its work is for a first entry that shares its line with a "- ".
 func (s *splicer) insertFirst(n *Node, kept []*Node, added []*draft, r renderer) []*Node {
 	first := n.kids[0]
-	if s.opensLine(first.lead) {
+	if s.opensLine(first.lead()) {
 		if len(added) > 0 {
 			s.insertLines(s.startWithComments(n), n, added, r)
 		}
 		return n.kids
 	}
-	r.eol = s.eolOf(first.lead)
-	lines := strings.TrimLeft(r.entries(n.kind, added, n.indent), " ")
+	r.eol = s.eolOf(first.lead())
+	lines := strings.TrimLeft(r.entries(n.kind, added, n.indent()), " ")
 	switch {
 	case !s.drafts.removes(first):
 		if len(added) > 0 {
-			s.insert(first.lead, lines+spaces(n.indent))
+			s.insert(first.lead(), lines+spaces(n.indent()))
 		}
 		return n.kids
 	case len(added) > 0:
-		s.put(first.lead, s.lineAfter(first.end), lines)
+		s.put(first.lead(), s.lineAfter(first.end()), lines)
 		return n.kids[1:]
 	}
 	// The first entry that stays moves up to the dash, unless a comment is in the way.
-	for i := 1; s.skipSpace(s.lineEnd(n.kids[i-1].end)) == n.kids[i].lead; i++ {
+	for i := 1; s.skipSpace(s.lineEnd(n.kids[i-1].end())) == n.kids[i].lead(); i++ {
 		if n.kids[i] == kept[0] {
-			s.cut(first.lead, kept[0].lead)
+			s.cut(first.lead(), kept[0].lead())
 			return n.kids[i:]
 		}
 	}
-	s.cut(s.skipBlanksBack(first.lead), s.lineEnd(first.end))
+	s.cut(s.skipBlanksBack(first.lead()), s.lineEnd(first.end()))
 	return n.kids[1:]
 }
 
 func (s *splicer) insertLines(at int, n *Node, added []*draft, r renderer) {
 	r.eol = s.eol(at)
-	s.insert(at, r.entries(n.kind, added, n.indent))
+	s.insert(at, r.entries(n.kind, added, n.indent()))
 }
 
 // startWithComments returns the start of the collection's first line, counting the comments right above it.
 func (s *splicer) startWithComments(n *Node) int {
-	floor := n.head
+	floor := n.head()
 	if n.style == flow {
-		floor = n.body
+		floor = n.body()
 	}
-	at := s.lineStart(n.kids[0].lead)
+	at := s.lineStart(n.kids[0].lead())
 	for at > floor {
 		previous := s.lineStart(at - s.breakBefore(at))
 		if previous < floor || s.at(s.skipBlanks(previous)) != '#' {
@@ -100,14 +100,14 @@ func (s *splicer) startWithComments(n *Node) int {
 // entry belong to it; all others belong to what follows. A line of tabs stays with the entry too, as
 // the parser takes one only after certain values.
 func (s *splicer) endWithComments(n *Node) int {
-	at := s.lineAfter(n.end)
+	at := s.lineAfter(n.end())
 	for {
 		next := s.skipSpace(at)
 		if tab := strings.LastIndexByte(string(s.text[at:next]), '\t'); tab >= 0 {
 			at = s.lineAfter(at + tab)
 			continue
 		}
-		if s.at(next) != '#' || s.column(next) <= n.parent.indent {
+		if s.at(next) != '#' || s.column(next) <= n.parent.indent() {
 			return at
 		}
 		at = s.lineAfter(next)

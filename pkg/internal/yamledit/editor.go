@@ -115,12 +115,18 @@ func (e *Editor) RemoveItem(item *Node) {
 	e.remove(item, item != nil && item.parent.Kind() == List)
 }
 
-// AppendDoc adds a document at the end of the file.
-func (e *Editor) AppendDoc(v Value) { e.docs = append(e.docs, newDraft(v)) }
+// AppendDoc adds a document at the end of the file. A JSON file holds only one, and refuses.
+func (e *Editor) AppendDoc(v Value) {
+	if e.err == nil && (e.src.json || hasJSONName(e.src.name) && len(e.src.docs) == 0) {
+		e.err = e.src.errorf(0, "the file is JSON, so a YAML document cannot be added to it").
+			WithHint("convert the file to YAML, or have the new document written to a YAML file")
+	}
+	e.docs = append(e.docs, newDraft(v))
+}
 
-// RemoveDoc removes one of the file's documents.
+// RemoveDoc removes one of the file's documents, or one that is an item of a list of documents.
 func (e *Editor) RemoveDoc(root *Node) {
-	e.remove(root, root != nil && root.parent == nil && root.src == e.src)
+	e.remove(root, root != nil && root.src == e.src && root.parent.Kind() != Map)
 }
 
 func (e *Editor) remove(n *Node, valid bool) {

@@ -10,25 +10,25 @@ func (n *Node) Embedded() (*Node, error) {
 	switch {
 	case n == nil:
 		return nil, nil
-	case n.inner != nil:
-		return n.inner, nil
+	case n.inner() != nil:
+		return n.inner(), nil
 	case n.kind == Map || n.kind == List:
 		return nil, n.src.errorf(n.line, "%s is not a string", n.describe()).
 			WithHint("write it as a block string: put | after the colon")
 	}
-	src := &source{name: n.src.name, host: n, text: n.src.text, margin: n.indent, bareEnd: -1}
+	src := &source{name: n.src.name, host: n, text: n.src.text, margin: n.indent(), bareEnd: -1}
 	if err := src.parse(n.Text()); err != nil {
 		return nil, err
 	}
 	if n.style == literal && n.src.located && !n.isBlank() {
 		if !strings.HasSuffix(n.text, "\n") {
-			src.bareEnd = n.end
+			src.bareEnd = n.end()
 		}
-		src.locate(src.text.lineEnd(n.body), n.end, n.line+strings.Count(string(src.text[n.start:n.body]), "\n"))
+		src.locate(src.text.lineEnd(n.body()), n.end(), n.line+strings.Count(string(src.text[n.start():n.body()]), "\n"))
 	}
 	if len(src.docs) == 0 {
 		src.docs = []*Node{{src: src, kind: Null, tag: nullTag, line: n.line,
-			span: span{mark: -1, start: n.end, head: n.end, body: n.end, end: n.end}}}
+			at: span{mark: -1, start: n.at.end, head: n.at.end, body: n.at.end, end: n.at.end}}}
 	}
 	for _, extra := range src.docs[1:] {
 		if extra.kind != Null {
@@ -36,8 +36,8 @@ func (n *Node) Embedded() (*Node, error) {
 				WithHint("join them into one")
 		}
 	}
-	n.inner = src.docs[0]
-	return n.inner, nil
+	n.editExtras().inner = src.docs[0]
+	return n.inner(), nil
 }
 
 func (n *Node) isBlank() bool { return strings.Trim(n.Text(), " \n") == "" }

@@ -90,7 +90,7 @@ func (f *fileStyle) measure(n *Node, t text) {
 	if n.style != block {
 		return
 	}
-	switch width, beside := n.indent-n.parent.indent, !t.opensLine(n.body); {
+	switch width, beside := n.indent()-n.parent.indent(), !t.opensLine(n.body()); {
 	case n.parent.kind == List:
 		if beside {
 			f.dashWidths[width]++
@@ -159,14 +159,14 @@ func (s *splicer) rendererFor(n *Node) *renderer {
 }
 
 func (s *splicer) followBlock(r *renderer, n *Node) {
-	if last := n.kids[len(n.kids)-1]; n.kind == List && !s.opensLine(last.start) && !last.isEmpty() {
-		r.dashWidth = last.start - last.lead
+	if last := n.kids[len(n.kids)-1]; n.kind == List && !s.opensLine(last.start()) && !last.isEmpty() {
+		r.dashWidth = last.start() - last.lead()
 		r.flowItems = last.style == flow && len(last.kids) > 0
-		r.padded = r.flowItems && s.isBlank(last.body+1)
+		r.padded = r.flowItems && s.isBlank(last.body()+1)
 	}
 	for ; n.parent != nil; n = n.parent {
-		if n.kind == Map && n.parent.kind == Map && s.opensLine(n.body) {
-			r.step = n.indent - n.parent.indent
+		if n.kind == Map && n.parent.kind == Map && s.opensLine(n.body()) {
+			r.step = n.indent() - n.parent.indent()
 			return
 		}
 	}
@@ -174,20 +174,20 @@ func (s *splicer) followBlock(r *renderer, n *Node) {
 
 func (s *splicer) followFlow(r *renderer, n *Node) {
 	key := outermostKey(n)
-	r.json = isJSON(n, key)
-	if r.json && key != nil && !s.endsWord(key.end+1) {
+	r.json = n.src.json || isJSON(n, key)
+	if r.json && key != nil && !s.endsWord(key.end()+1) {
 		r.colon, r.gap = ":", ""
 	}
 	if len(n.kids) == 0 {
 		return
 	}
 	first := n.kids[0]
-	r.padded = n.style == flow && s.isBlank(n.body+1)
-	if len(n.kids) > 1 && n.kids[1].lead == first.comma+1 {
+	r.padded = n.style == flow && s.isBlank(n.body()+1)
+	if len(n.kids) > 1 && n.kids[1].lead() == first.comma()+1 {
 		r.gap = ""
 	}
-	if s.opensLine(first.lead) {
-		if unit, ok := strings.CutPrefix(s.indentation(first.lead), s.indentation(n.body)); ok && unit != "" {
+	if s.opensLine(first.lead()) {
+		if unit, ok := strings.CutPrefix(s.indentation(first.lead()), s.indentation(n.body())); ok && unit != "" {
 			r.unit = unit
 		}
 	}
@@ -217,6 +217,5 @@ func isJSON(n, key *Node) bool {
 	if key != nil {
 		return key.style == doubleQuoted && (root.isFlow() || !isDigits(key.text))
 	}
-	return root.isFlow() && (n.src.host == nil && strings.HasSuffix(n.src.name, ".json") ||
-		root.kind == List && len(root.kids) > 0 && root.kids[0].style == doubleQuoted)
+	return root.isFlow() && root.kind == List && len(root.kids) > 0 && root.kids[0].style == doubleQuoted
 }

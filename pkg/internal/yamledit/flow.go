@@ -10,17 +10,17 @@ func (s *splicer) flow(n *Node, d *draft, outer renderer) {
 		s.fillEmpty(n, added, outer)
 		return
 	case len(kept)+len(added) == 0 && n.style == pair:
-		s.put(n.body, n.end, brackets(Map))
+		s.put(n.body(), n.end(), brackets(Map))
 		return
 	case len(kept)+len(added) == 0 && !s.hasLooseComments(n):
-		s.cut(n.body+1, n.end-1)
+		s.cut(n.body()+1, n.end()-1)
 		return
 	}
 	f := flowEdit{splicer: s, n: n, renderer: s.rendererFor(n), left: len(kept) + len(added), comma: -1}
-	f.trailing = n.kids[len(n.kids)-1].comma >= 0
+	f.trailing = n.kids[len(n.kids)-1].comma() >= 0
 	wrap := n.style == pair && len(added) > 0
 	if wrap {
-		s.insert(n.body, "{")
+		s.insert(n.body(), "{")
 	}
 	at := place(kept, added)
 	if last := len(kept) - 1; last >= 0 && n.kind == Map && s.lacksBlank(kept[last]) {
@@ -28,7 +28,7 @@ func (s *splicer) flow(n *Node, d *draft, outer renderer) {
 	}
 	f.run(at)
 	if wrap {
-		s.put(n.end, n.end, "}")
+		s.put(n.end(), n.end(), "}")
 	}
 }
 
@@ -39,12 +39,12 @@ func (s *splicer) fillEmpty(n *Node, added []*draft, r renderer) {
 	}
 	added = inNumericOrder(added)
 	switch {
-	case s.hasComment(n.body, n.end):
+	case s.hasComment(n.body(), n.end()):
 		entries := r.nested().flowEntries(n.kind, added, ","+r.gap, nil)
-		s.insert(s.lineAfter(n.body), s.indentation(n.body)+r.unit+entries+s.eolOf(n.body))
+		s.insert(s.lineAfter(n.body()), s.indentation(n.body())+r.unit+entries+s.eolOf(n.body()))
 	case n.parent.isFlow() || r.json:
 		indent := s.flowLines(n, &r)
-		s.put(n.body, n.end, r.nested().flowCollection(n.kind, added, indent))
+		s.put(n.body(), n.end(), r.nested().flowCollection(n.kind, added, indent))
 	default:
 		s.putBlock(n, n.kind, added, r)
 	}
@@ -56,35 +56,35 @@ func (s *splicer) flowLines(n *Node, r *renderer) *string {
 	if n.parent == nil || !s.hasOwnLines(n) {
 		return nil
 	}
-	r.eol = s.eolOf(n.lead)
-	return new(s.indentation(n.lead))
+	r.eol = s.eolOf(n.lead())
+	return new(s.indentation(n.lead()))
 }
 
 // hasOwnLines reports whether an entry of a flow collection, with its comma, shares no line.
 func (s *splicer) hasOwnLines(n *Node) bool {
-	return n.parent.style == flow && s.opensLine(n.lead) && s.endsLine(n)
+	return n.parent.style == flow && s.opensLine(n.lead()) && s.endsLine(n)
 }
 
 // endsLine reports whether an entry of a flow collection, with its comma, is the last on its line.
 func (s *splicer) endsLine(n *Node) bool {
-	if n.comma < 0 {
-		return s.closesLine(n.end)
+	if n.comma() < 0 {
+		return s.closesLine(n.end())
 	}
-	return s.skipBlanks(n.end) == n.comma && s.closesLine(n.comma+1)
+	return s.skipBlanks(n.end()) == n.comma() && s.closesLine(n.comma()+1)
 }
 
 // hasLooseComments reports whether a flow collection holds a comment that trails none of its entries.
 func (s *splicer) hasLooseComments(n *Node) bool {
-	from := n.body
+	from := n.body()
 	for _, kid := range n.kids {
-		if s.hasComment(from, kid.lead) {
+		if s.hasComment(from, kid.lead()) {
 			return true
 		}
-		if from = kid.end; s.hasOwnLines(kid) {
+		if from = kid.end(); s.hasOwnLines(kid) {
 			from = s.lineEnd(from)
 		}
 	}
-	return s.hasComment(from, n.end)
+	return s.hasComment(from, n.end())
 }
 
 // needsBlank reports whether an entry of a flow collection ends in a colon or tag, which would
@@ -93,13 +93,13 @@ func (n *Node) needsBlank() bool {
 	if n.style == pair {
 		n = n.kids[0]
 	}
-	return n.isEmpty() && n.mark >= 0
+	return n.isEmpty() && n.mark() >= 0
 }
 
 // lacksBlank reports whether a comma after the entry would take a blank that is not there yet.
 func (s *splicer) lacksBlank(n *Node) bool {
 	d := s.drafts[n]
-	return n.needsBlank() && !s.isBlank(n.end-1) && (d == nil || !d.fresh)
+	return n.needsBlank() && !s.isBlank(n.end()-1) && (d == nil || !d.fresh)
 }
 
 // flowEdit goes through a flow collection's entries and keeps the commas right.
@@ -127,7 +127,7 @@ func (f *flowEdit) run(at placement) {
 			continue
 		}
 		f.left--
-		f.comma, f.tail, f.seen = kid.comma, kid.end, kid.end
+		f.comma, f.tail, f.seen = kid.comma(), kid.end(), kid.end()
 		f.node(kid, f.renderer)
 		f.after(kid, next, at[kid])
 	}
@@ -151,7 +151,7 @@ func (f *flowEdit) insertFirst(added []*draft) {
 	} else if f.trailing {
 		entries += ","
 	}
-	f.insert(first.lead, entries)
+	f.insert(first.lead(), entries)
 }
 
 func (f *flowEdit) after(kid, next *Node, added []*draft) {
@@ -163,19 +163,19 @@ func (f *flowEdit) after(kid, next *Node, added []*draft) {
 		comma = " ,"
 	}
 	if model := f.lineModel(kid, next); model != nil {
-		if kid.comma < 0 {
-			f.insert(kid.end, comma)
+		if kid.comma() < 0 {
+			f.insert(kid.end(), comma)
 		}
-		f.lines(f.lineAfter(kid.end), model, added)
+		f.lines(f.lineAfter(kid.end()), model, added)
 		f.comma, f.tail = -1, 0
 		return
 	}
 	gap := f.renderer.gap
-	if kid.comma < 0 && f.opensLine(kid.lead) {
-		gap = f.eol(kid.lead) + f.indentation(kid.lead)
+	if kid.comma() < 0 && f.opensLine(kid.lead()) {
+		gap = f.eol(kid.lead()) + f.indentation(kid.lead())
 	}
 	f.left -= len(added)
-	f.insert(kid.end, comma+gap+f.renderer.flowEntries(f.n.kind, added, ","+gap, nil))
+	f.insert(kid.end(), comma+gap+f.renderer.flowEntries(f.n.kind, added, ","+gap, nil))
 }
 
 // lineModel returns the entry whose indentation a new line after kid takes, or nil if what follows
@@ -194,9 +194,9 @@ func (f *flowEdit) lineModel(kid, next *Node) *Node {
 func (f *flowEdit) lines(at int, neighbour *Node, added []*draft) {
 	r := *f.renderer
 	r.eol = f.eol(at)
-	indent := f.indentation(neighbour.lead)
+	indent := f.indentation(neighbour.lead())
 	nested := &indent
-	if len(neighbour.kids) > 0 && !f.opensLine(neighbour.kids[0].lead) {
+	if len(neighbour.kids) > 0 && !f.opensLine(neighbour.kids[0].lead()) {
 		nested = nil
 	}
 	entries := indent + r.flowEntries(f.n.kind, added, ","+r.eol+indent, nested)
@@ -207,21 +207,21 @@ func (f *flowEdit) lines(at int, neighbour *Node, added []*draft) {
 }
 
 func (f *flowEdit) remove(kid *Node, last bool) {
-	if f.tail > 0 && f.hasComment(f.seen, kid.lead) {
+	if f.tail > 0 && f.hasComment(f.seen, kid.lead()) {
 		f.tail = 0
 	}
-	f.seen = kid.end
+	f.seen = kid.end()
 	switch {
 	case f.hasOwnLines(kid):
-		f.cutLines(kid.lead, kid.end)
-		f.seen = f.lineEnd(kid.end)
-	case f.tail > 0 && (last || !f.opensLine(kid.lead)):
+		f.cutLines(kid.lead(), kid.end())
+		f.seen = f.lineEnd(kid.end())
+	case f.tail > 0 && (last || !f.opensLine(kid.lead())):
 		// It goes with the comma before it, and leaves its own to the entry before.
-		f.cut(f.tail, kid.end)
-		f.comma, f.tail = kid.comma, kid.end
+		f.cut(f.tail, kid.end())
+		f.comma, f.tail = kid.comma(), kid.end()
 	default:
-		f.cut(kid.lead, kid.end)
-		if kid.comma >= 0 {
+		f.cut(kid.lead(), kid.end())
+		if kid.comma() >= 0 {
 			f.cutComma(kid)
 		}
 		f.tail = 0
@@ -230,9 +230,9 @@ func (f *flowEdit) remove(kid *Node, last bool) {
 
 // cutComma removes an entry's comma, and the blanks that would be left over.
 func (f *flowEdit) cutComma(kid *Node) {
-	from, to := kid.comma, kid.comma+1
-	if strings.Trim(string(f.text[kid.end:from]), " \t") == "" {
-		from = kid.end
+	from, to := kid.comma(), kid.comma()+1
+	if strings.Trim(string(f.text[kid.end():from]), " \t") == "" {
+		from = kid.end()
 	}
 	if next := f.skipBlanks(to); f.at(next) != '#' {
 		to = next

@@ -34,7 +34,7 @@ func FuzzEdit(f *testing.F) {
 	for _, src := range []string{
 		"# c\nt:\n  1: a # one\n\n  '9': \"b\n   c\"\nu: {}\nn: ~\n",
 		"l:\n- a: &x 1\n  b: *x\n- - !!str c\n  -\n? k\n: v\n? w",
-		"%YAML 1.1\n--- !!map\na: {b: [1, c: d, {e}], # c\n  f: , }\n...\n---\n",
+		"%YAML 1.2\n--- !!map\na: {b: [1, c: d, {e}], # c\n  f: , }\n...\n---\n",
 		"v: |\n  t:\n    1: |+\n      a\n\nw: >2-\n   x\nz: |\n  a: b",
 		"\ufeffa: &a {k: v}\r\nb:\r\n  <<: *a\r\n  c: d\u0085  e: f\u2028\r\n",
 		"! &a\n- ! x\n- {b, \"c\":}\n- ! : |#\n",

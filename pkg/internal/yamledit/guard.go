@@ -13,7 +13,7 @@ func checkEnter(n *Node) error {
 	case n.target != nil:
 		return n.src.errorf(n.line, "%s is the alias *%s, so a change would also reach line %d", n.describe(), n.text, n.target.line).
 			WithHint("write the value out in place of *%s", n.text)
-	case n.uses > 0:
+	case n.uses() > 0:
 		return sharedError(n)
 	case n.duplicated:
 		return duplicateError(n)
@@ -46,7 +46,7 @@ func (d *draft) checkUnmerged(key string, own *Node) error {
 		return nil
 	}
 	_, merge := d.old.merged(key)
-	if merge == nil || own != nil && own.lead > merge.lead {
+	if merge == nil || own != nil && own.lead() > merge.lead() {
 		return nil
 	}
 	return merge.src.errorf(merge.key.line, "%q in %s comes from a merge key (<<)", key, d.old.describe()).
@@ -65,7 +65,7 @@ func (d *draft) checkDrop() error {
 func checkUnused(n *Node) error {
 	var anchors, aliases []*Node
 	n.walk(func(inner *Node) {
-		if inner.uses > 0 {
+		if inner.uses() > 0 {
 			anchors = append(anchors, inner)
 		} else if inner.target != nil {
 			aliases = append(aliases, inner)
@@ -76,7 +76,7 @@ func checkUnused(n *Node) error {
 		inside[alias.target]++
 	}
 	for _, anchor := range anchors {
-		if anchor.uses > inside[anchor] {
+		if anchor.uses() > inside[anchor] {
 			return sharedError(anchor)
 		}
 	}
@@ -107,14 +107,14 @@ func sharedError(n *Node) error {
 			}
 		})
 	}
-	return n.src.errorf(n.line, "%s has the anchor &%s, so a change would also reach its alias on line %d", n.describe(), n.anchor, line).
-		WithHint("write the value out in place of each *%s", n.anchor)
+	return n.src.errorf(n.line, "%s has the anchor &%s, so a change would also reach its alias on line %d", n.describe(), n.anchor(), line).
+		WithHint("write the value out in place of each *%s", n.anchor())
 }
 
 func duplicateError(n *Node) error {
 	name, _ := n.name()
 	last := n.parent.own(name)
-	return n.src.errorf(last.key.line, "%s is a duplicate key, also on line %d", n.describe(), last.twin.key.line).
+	return n.src.errorf(last.key.line, "%s is a duplicate key, also on line %d", n.describe(), last.twin().key.line).
 		WithHint("join the two into one")
 }
 

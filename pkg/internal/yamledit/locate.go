@@ -2,25 +2,6 @@ package yamledit
 
 import "strings"
 
-// span says where a node is written. In `key: &a value,` the offsets are at
-//
-//	lead  mark  start  head  body   end  comma
-//	|key:|      |&a    |     |value |    |,
-type span struct {
-	lead  int // where the entry or item begins: at its key, "?" or "-"
-	mark  int // after the ":" or "-"; -1 if there is none
-	start int // at the anchor or tag, else body
-	head  int // after the anchor and tag, else after the token before the node
-	body  int
-	end   int // for a block scalar, the end of its last line
-	comma int // the comma after it in a flow collection; -1 if there is none
-
-	// indent is the column of a block collection's entries, or of a block scalar's lines.
-	indent int
-	// open says that the node ends in a block scalar whose value a line break after it would change.
-	open bool
-}
-
 // frame is the extent of a document, from its directives or "---" to its "..." or last value.
 type frame struct{ start, end int }
 
@@ -50,13 +31,13 @@ func (l *locator) document(root *Node) frame {
 		l.pos = l.lineEnd(p)
 	}
 	l.marker("---")
-	root.mark = -1
+	root.at.mark = -1
 	l.node(root, l.src.margin-1)
 	if root.isEmpty() {
 		// What fills an empty document goes below its comments.
-		root.end = max(root.end, l.skipSpaceBack(l.token(l.pos)))
+		root.at.end = offset(max(root.end(), l.skipSpaceBack(l.token(l.pos))))
 	}
-	f.end = root.end
+	f.end = root.end()
 	for l.marker("...") {
 		f.end = l.pos
 	}
@@ -93,17 +74,17 @@ func (l *locator) node(n *Node, outer int) {
 	if l.lost {
 		return
 	}
-	n.start = -1
+	n.at.start = -1
 	l.properties(n)
-	n.head = l.pos
+	n.at.head = offset(l.pos)
 	if !n.isEmpty() {
 		l.pos = l.token(l.pos)
 	}
-	n.body = l.pos
-	if n.start < 0 {
-		n.start = n.body
+	n.at.body = offset(l.pos)
+	if n.start() < 0 {
+		n.at.start = n.at.body
 	}
-	n.line = l.lineOf(n.start)
+	n.line = l.lineOf(n.start())
 	switch n.style {
 	case aliased:
 		l.expect('*')
@@ -119,7 +100,7 @@ func (l *locator) node(n *Node, outer int) {
 	case flow, pair:
 		l.flow(n)
 	}
-	n.end = l.pos
+	n.at.end = offset(l.pos)
 }
 
 // lineOf counts lines as editors do. Offsets must come in order.
@@ -134,19 +115,19 @@ func (l *locator) lineOf(p int) int {
 
 // properties moves past n's anchor and tag, but not those of its first key or of the next node.
 func (l *locator) properties(n *Node) {
-	anchor, tag := n.anchor != "", true
+	anchor, tag := n.anchor() != "", true
 	for {
 		p := l.token(l.pos)
 		switch {
 		case anchor && l.at(p) == '&':
-			anchor, l.pos = false, min(p+1+len(n.anchor), len(l.text))
+			anchor, l.pos = false, min(p+1+len(n.anchor()), len(l.text))
 		case tag && l.at(p) == '!' && (n.tagged || l.ownsBareTag(n, p)):
 			tag, l.pos = false, l.wordEnd(p)
 		default:
 			return
 		}
-		if n.start < 0 {
-			n.start = p
+		if n.start() < 0 {
+			n.at.start = offset(p)
 		}
 	}
 }
@@ -158,8 +139,8 @@ func (l *locator) ownsBareTag(n *Node, p int) bool {
 		return false
 	}
 	next := l.skipBlanks(end)
-	if n.anchor != "" && l.has(next, "&"+n.anchor) {
-		next = l.skipBlanks(next + 1 + len(n.anchor))
+	if n.anchor() != "" && l.has(next, "&"+n.anchor()) {
+		next = l.skipBlanks(next + 1 + len(n.anchor()))
 	}
 	switch {
 	case n.style == block:
@@ -212,9 +193,9 @@ func (t text) header(p int) string {
 
 func (l *locator) blockScalar(n *Node, outer int) {
 	header := l.header(l.pos)
-	n.indent = -1
+	n.at.indent = -1
 	if i := strings.IndexAny(header, "123456789"); i >= 0 {
-		n.indent = max(outer, l.src.margin) + int(header[i]-'0')
+		n.at.indent = offset(max(outer, l.src.margin) + int(header[i]-'0'))
 	}
 	least := max(outer, l.src.margin) + 1
 	l.pos = l.lineEnd(l.pos)
@@ -223,15 +204,15 @@ func (l *locator) blockScalar(n *Node, outer int) {
 		end = l.lineEnd(start)
 		spaces := end - start - len(strings.TrimLeft(string(l.text[start:end]), " "))
 		blank := start+spaces == end
-		if n.indent < 0 {
+		if n.indent() < 0 {
 			if least = max(least, spaces); !blank {
-				n.indent = least
+				n.at.indent = offset(least)
 			}
 		}
-		if !blank && spaces < n.indent {
+		if !blank && spaces < n.indent() {
 			break
 		}
-		if n.indent >= 0 && end-start > n.indent || strings.Contains(header, "+") {
+		if n.indent() >= 0 && end-start > n.indent() || strings.Contains(header, "+") {
 			l.pos = end
 		}
 	}
@@ -239,17 +220,17 @@ func (l *locator) blockScalar(n *Node, outer int) {
 }
 
 func (l *locator) block(n *Node) {
-	n.indent = l.column(l.pos)
+	n.at.indent = offset(l.column(l.pos))
 	for _, kid := range n.kids {
-		kid.lead = l.token(l.pos)
+		kid.at.lead = offset(l.token(l.pos))
 		if n.kind == Map {
 			l.entry(n, kid)
 		} else {
 			l.expect('-')
-			kid.mark = l.pos
-			l.node(kid, n.indent)
+			kid.at.mark = offset(l.pos)
+			l.node(kid, n.indent())
 		}
-		n.open = kid.open || kid.mark < 0 && kid.key.open
+		n.open = kid.open || kid.mark() < 0 && kid.key.open
 	}
 }
 
@@ -258,23 +239,23 @@ func (l *locator) flow(n *Node) {
 		n.style = pair
 	}
 	if n.style == pair {
-		n.kids[0].lead, n.kids[0].comma = l.pos, -1
+		n.kids[0].at.lead, n.kids[0].at.comma = offset(l.pos), -1
 		l.entry(n, n.kids[0])
 		return
 	}
 	l.expect(brackets(n.kind)[0])
 	for _, kid := range n.kids {
-		kid.lead, kid.comma = l.token(l.pos), -1
+		kid.at.lead, kid.at.comma = offset(l.token(l.pos)), -1
 		if n.kind == Map {
 			l.entry(n, kid)
 		} else {
 			l.node(kid, 0)
 		}
-		if kid.needsBlank() && l.isBlank(kid.end) {
-			kid.end++
+		if kid.needsBlank() && l.isBlank(kid.end()) {
+			kid.at.end++
 		}
 		if l.take(',') {
-			kid.comma = l.pos - 1
+			kid.at.comma = offset(l.pos - 1)
 		}
 	}
 	l.expect(brackets(n.kind)[1])
@@ -282,18 +263,19 @@ func (l *locator) flow(n *Node) {
 
 // entry locates a key and its value in the map n.
 func (l *locator) entry(n, value *Node) {
-	explicit := l.at(value.lead) == '?' && (n.isFlow() || l.endsWord(value.lead+1))
+	explicit := l.at(value.lead()) == '?' && (n.isFlow() || l.endsWord(value.lead()+1))
 	if explicit {
-		l.pos = value.lead + 1
+		l.pos = value.lead() + 1
 	}
-	l.node(value.key, n.indent)
+	l.node(value.key, n.indent())
 	p := l.token(l.pos)
-	if l.at(p) != ':' || explicit && !n.isFlow() && (!l.endsWord(p+1) || l.column(p) != n.indent) {
-		value.mark, value.start, value.head, value.body, value.end = -1, l.pos, l.pos, l.pos, l.pos
+	if l.at(p) != ':' || explicit && !n.isFlow() && (!l.endsWord(p+1) || l.column(p) != n.indent()) {
+		here := offset(l.pos)
+		value.at.mark, value.at.start, value.at.head, value.at.body, value.at.end = -1, here, here, here, here
 		value.line = value.key.line
 		return
 	}
 	l.pos = p + 1
-	value.mark = l.pos
-	l.node(value, n.indent)
+	value.at.mark = offset(l.pos)
+	l.node(value, n.indent())
 }

@@ -9,7 +9,7 @@ package yamledit
 import "portctl/pkg/internal/fault"
 
 // Kind is the shape of a node.
-type Kind int
+type Kind uint8
 
 // The kinds. Missing is that of a nil node.
 const (
@@ -35,11 +35,15 @@ const (
 	aliased
 )
 
+// tag is a node's type, as far as it matters here.
+type tag uint8
+
 const (
-	strTag   = "!!str"
-	intTag   = "!!int"
-	nullTag  = "!!null"
-	mergeTag = "!!merge"
+	otherTag tag = iota
+	strTag
+	intTag
+	nullTag
+	mergeTag
 )
 
 // Node is a value in a file. Its methods are safe on nil, and read through aliases and merge keys.
@@ -52,19 +56,19 @@ type Node struct {
 	origin *Node   // set on a derived node: the written one that it stands for
 
 	index  map[string]*Node // the last value of each key, in large maps only
-	twin   *Node            // the previous value with the same key
-	merges []*Node          // the values of a map's merge keys
-	inner  *Node            // see Embedded
+	extras *extras
 
-	tag, text, anchor string
+	text string
+	line int
+	at   span
 
 	kind       Kind
 	style      style
+	tag        tag
 	tagged     bool // the tag is written out
 	duplicated bool // another value has the same key
-	uses       int  // aliases that name this node
-	line       int
-	span
+	// open says that the node ends in a block scalar whose value a line break after it would change.
+	open bool
 }
 
 // Entry is a key of a map with its value.
@@ -197,7 +201,7 @@ func (n *Node) own(key string) *Node {
 
 // merged returns the value that the map's merge keys supply for key, and the merge that does.
 func (n *Node) merged(key string) (value, merge *Node) {
-	for _, merge := range n.merges {
+	for _, merge := range n.merges() {
 		for _, from := range merge.mergeSources() {
 			if value := from.Get(key); value != nil {
 				return value, merge

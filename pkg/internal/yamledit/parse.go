@@ -40,6 +40,8 @@ type source struct {
 	frames []frame
 	// located says that the nodes have spans, without which they cannot be edited.
 	located bool
+	// json says that the file is JSON, and must stay so.
+	json bool
 }
 
 // Parse reads a file. The name is for errors. Duplicate keys are no error.
@@ -53,6 +55,7 @@ func Parse(name string, data []byte) (*File, error) {
 	if isUTF16(string(src.text)) {
 		return nil, src.errorf(1, "the file is UTF-16").WithHint("save it as UTF-8")
 	}
+	src.json = isJSONFile(name, data)
 	if err := src.parse(string(src.text)); err != nil {
 		return nil, err
 	}
@@ -91,157 +94,42 @@ func (s *source) fileLine(line int) int {
 
 // parse fills in the documents, without spans.
 func (s *source) parse(content string) error {
+	content = forParser(content, s.json)
 	reader := strings.NewReader(content)
-	roots, err := decode(reader)
-	if err != nil {
-		return s.syntaxError(content, len(content)-reader.Len(), err)
-	}
 	b := builder{src: s}
-	for _, root := range roots {
+	err := decode(reader, func(root *yaml.Node) {
 		b.anchors = map[*yaml.Node]anchored{}
 		s.docs = append(s.docs, b.node(root, nil, 0))
+	})
+	if err != nil {
+		return s.syntaxError(content, len(content)-reader.Len(), err)
 	}
 	return b.err
 }
 
-// decode returns the root of each document. Decoding into nodes expands no alias.
-func decode(r io.Reader) (roots []*yaml.Node, err error) {
+// decode hands over the root of each document in turn, so that only one is in memory.
+// Decoding into nodes expands no alias.
+func decode(r io.Reader, use func(root *yaml.Node)) error {
+	for decoder := yaml.NewDecoder(r); ; {
+		doc, err := decodeNext(decoder)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, root := range doc.Content {
+			use(root)
+		}
+	}
+}
+
+func decodeNext(decoder *yaml.Decoder) (doc yaml.Node, err error) {
 	defer func() {
 		// yaml.v3 panics on some malformed input.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	for decoder := yaml.NewDecoder(r); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		roots = append(roots, doc.Content...)
-	}
-}
-
-// builder turns the parser's nodes into Nodes, and enforces the limits.
-type builder struct {
-	src     *source
-	anchors map[*yaml.Node]anchored // those complete so far in this document
-	written int                     // nodes so far
-	aliased int                     // nodes that aliases stand for so far
-	err     error
-}
-
-type anchored struct {
-	node *Node
-	size int // with its aliases expanded
-}
-
-func (b *builder) node(y *yaml.Node, parent *Node, depth int) *Node {
-	n := &Node{
-		src: b.src, parent: parent, line: b.src.fileLine(y.Line),
-		tag: y.Tag, text: y.Value, anchor: y.Anchor, tagged: y.Style&yaml.TaggedStyle != 0,
-	}
-	n.kind, n.style = classify(y)
-	if depth > maxDepth && b.err == nil {
-		b.err = b.src.errorf(n.line, "nested more than %d levels deep", maxDepth).
-			WithHint("move the ingress into a file of its own")
-	}
-	if b.err != nil {
-		return n
-	}
-	before := b.written + b.aliased
-	b.written++
-	switch y.Kind {
-	case yaml.AliasNode:
-		b.alias(n, b.anchors[y.Alias])
-	case yaml.MappingNode:
-		b.entries(n, y.Content, depth+1)
-	case yaml.SequenceNode:
-		n.kids = make([]*Node, len(y.Content))
-		for i, item := range y.Content {
-			n.kids[i] = b.node(item, n, depth+1)
-		}
-	}
-	if y.Anchor != "" {
-		b.anchors[y] = anchored{n, b.written + b.aliased - before}
-	}
-	return n
-}
-
-func (b *builder) alias(n *Node, to anchored) {
-	if to.node == nil {
-		b.err = b.src.errorf(n.line, "the alias *%s names a node around it or in another document", n.text).
-			WithHint("write the value out in place of the alias")
-		return
-	}
-	n.target = to.node
-	n.target.uses++
-	if b.aliased += to.size; b.aliased > maxAliased {
-		b.err = b.src.errorf(n.line, "aliases expand to more than %d values", maxAliased).
-			WithHint("use fewer aliases of aliases, or move the ingress into a file of its own")
-	}
-}
-
-func (b *builder) entries(n *Node, content []*yaml.Node, depth int) {
-	size := len(content) / 2
-	n.kids = make([]*Node, 0, size)
-	if size >= indexFrom {
-		n.index = make(map[string]*Node, size)
-	}
-	for i := range size {
-		key := b.node(content[2*i], n, depth)
-		value := b.node(content[2*i+1], n, depth)
-		value.key = key
-		if name, ok := value.name(); ok {
-			if value.twin = n.own(name); value.twin != nil {
-				value.duplicated, value.twin.duplicated = true, true
-			}
-			if n.index != nil {
-				n.index[name] = value
-			}
-		} else if value.isMerge() {
-			n.merges = append(n.merges, value)
-		}
-		n.kids = append(n.kids, value)
-	}
-}
-
-func classify(y *yaml.Node) (Kind, style) {
-	switch y.Kind {
-	case yaml.AliasNode:
-		return Missing, aliased
-	case yaml.MappingNode:
-		return Map, collectionStyle(y)
-	case yaml.SequenceNode:
-		return List, collectionStyle(y)
-	}
-	if y.Tag == nullTag {
-		return Null, scalarStyle(y)
-	}
-	return Scalar, scalarStyle(y)
-}
-
-func collectionStyle(y *yaml.Node) style {
-	switch {
-	case y.Style&yaml.FlowStyle == 0:
-		return block
-	case len(y.Content) == 2 && y.Content[0].Line == y.Line && y.Content[0].Column == y.Column:
-		return pair
-	}
-	return flow
-}
-
-func scalarStyle(y *yaml.Node) style {
-	switch y.Style &^ yaml.TaggedStyle {
-	case yaml.SingleQuotedStyle:
-		return singleQuoted
-	case yaml.DoubleQuotedStyle:
-		return doubleQuoted
-	case yaml.LiteralStyle:
-		return literal
-	case yaml.FoldedStyle:
-		return folded
-	}
-	return plain
+	err = decoder.Decode(&doc)
+	return doc, err
 }

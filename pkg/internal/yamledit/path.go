@@ -102,7 +102,7 @@ func (e *Editor) values(parent *draft, key string) ([]*draft, error) {
 		return []*draft{parent.add(key, Value{})}, nil
 	}
 	var values []*draft
-	for n := last; n != nil; n = n.twin {
+	for n := last; n != nil; n = n.twin() {
 		d, err := e.draft(n)
 		if err != nil {
 			return nil, err

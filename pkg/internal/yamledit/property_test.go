@@ -48,7 +48,7 @@ func reread(t failer, y *yaml.Node, m *model) any {
 			entries[entry[0].Value] = reread(t, entry[1], kid(slices.Index(m.keys, entry[0].Value)))
 		}
 		return entries
-	case y.Tag == strTag:
+	case tagOf(y) == strTag:
 		return y.Value
 	}
 	return nil
@@ -166,7 +166,7 @@ func TestAddingKeepsTheRestAndRemovingRestoresIt(t *testing.T) {
 		if !isSubsequence([]byte(src), []byte(out)) || !slices.Equal(comments.FindAllString(src, -1), comments.FindAllString(out, -1)) {
 			t.Fatalf("bytes were lost from\n%s\nto\n%s", src, out)
 		}
-		if n := find(mustParse(t, src)); n.style == block && text(src).opensLine(n.body) && !isSubsequence(lines(src), lines(out)) {
+		if n := find(mustParse(t, src)); n.style == block && text(src).opensLine(n.body()) && !isSubsequence(lines(src), lines(out)) {
 			t.Fatalf("lines changed from\n%s\nto\n%s", src, out)
 		}
 		back := apply(t, out, func(_ failer, e *Editor, f *File) {

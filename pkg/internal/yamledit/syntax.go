@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sort"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 )
 
 // readAhead is more than the parser reads beyond the place where it fails.
@@ -47,7 +49,7 @@ func failingLine(content string, read int, whole error) int {
 		}
 	}
 	return line + sort.Search(len(candidates)-1, func(i int) bool {
-		_, err := decode(strings.NewReader(content[:candidates[i]]))
+		err := decode(strings.NewReader(content[:candidates[i]]), func(*yaml.Node) {})
 		// A cut through a bad character gives another message about it.
 		return err != nil && (err.Error() == whole.Error() || strings.Contains(err.Error(), "UTF-8"))
 	})
