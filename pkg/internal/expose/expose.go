@@ -2,8 +2,8 @@
 package expose
 
 import (
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -43,11 +43,17 @@ type Input struct {
 
 	namespace string
 	file      string
+	// empty are the files without a document.
+	empty  []string
+	strays []stray
+	// understood holds the values of the annotations that Services have in the right place.
+	understood map[*yamledit.Node]bool
+	shared     map[sharedAnnotation]bool
 }
 
 // Read reads files, folders and, for "-", stdin. namespace is for Services that name none.
 func Read(sources []string, stdin io.Reader, namespace string) (*Input, error) {
-	in := &Input{namespace: namespace}
+	in := &Input{namespace: namespace, understood: map[*yamledit.Node]bool{}, shared: map[sharedAnnotation]bool{}}
 	for _, source := range sources {
 		var err error
 		if source == "-" {
@@ -61,6 +67,12 @@ func Read(sources []string, stdin io.Reader, namespace string) (*Input, error) {
 		} else if err != nil {
 			return nil, err
 		}
+	}
+	if err := in.checkStrays(); err != nil {
+		return nil, err
+	}
+	if in.Documents > 0 && len(in.empty) > 0 {
+		in.Notes = append(in.Notes, "there is no document in "+strings.Join(in.empty, ", "))
 	}
 	return in, nil
 }
@@ -112,59 +124,33 @@ func (in *Input) read(name string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if json.Valid(data) {
-		// JSON may escape a slash, and the YAML parser does not know that escape.
-		data = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(string(data)))
+	if len(data) > store.MaxFileSize {
+		return fault.New(fault.Usage, "the input is larger than %d MiB", store.MaxFileSize>>20).At(name, 0).
+			WithHint("give sync only the Services, or split the input into several files")
 	}
 	file, err := yamledit.Parse(name, data)
 	if err != nil {
 		return err
 	}
 	in.file = name
+	before := in.Documents
 	for _, doc := range file.Docs() {
 		if doc.Kind() == yamledit.Null {
 			continue
 		}
 		in.Documents++
-		if err := in.document(doc); err != nil {
+		if err := in.document(doc, ""); err != nil {
 			return err
 		}
+	}
+	if in.Documents == before {
+		in.empty = append(in.empty, name)
 	}
 	return nil
 }
 
-func (in *Input) document(doc *yamledit.Node) error {
-	kind, api := doc.Get("kind").Text(), doc.Get("apiVersion").Text()
-	switch {
-	case kind == "Service" && (api == "v1" || api == ""):
-		return in.service(doc)
-	case kind == "List" || kind == "ServiceList":
-		return in.each(doc.Get("items"), "items", func(item *yamledit.Node) error {
-			if kind == "ServiceList" {
-				return in.service(item)
-			}
-			return in.document(item)
-		})
-	case kind != "":
-		return nil
-	case doc.Get("ports") != nil:
-		return in.each(doc.Get("ports"), "ports", in.entry)
-	}
-	// Passing over it would read a tool's error message as "close every port".
-	return in.errorAt(doc, "this is neither a manifest nor a ports: list").
-		WithHint("give sync Kubernetes manifests, or a list in the shape that `portctl list -o yaml` prints")
-}
-
-func (in *Input) each(list *yamledit.Node, name string, read func(*yamledit.Node) error) error {
-	if k := list.Kind(); k == yamledit.Map || k == yamledit.Scalar {
-		return in.errorAt(list, "%s is not a list", name).WithHint("start each entry with a dash")
-	}
-	for _, item := range list.Items() {
-		if err := read(item); err != nil {
-			return err
-		}
-	}
-	return nil
+func (in *Input) note(at *yamledit.Node, format string, args ...any) {
+	in.Notes = append(in.Notes, fault.Place(in.file, at.Line())+": "+fmt.Sprintf(format, args...))
 }
 
 func (in *Input) errorAt(at *yamledit.Node, format string, args ...any) *fault.Error {

@@ -17,13 +17,17 @@ func (in *Input) entry(n *yamledit.Node) error {
 		// `list` prints these too, and they ask for nothing.
 		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line",
 	}
-	seen := map[string]bool{}
+	if err := in.checkKeys(n); err != nil {
+		return err
+	}
 	for _, e := range n.Entries() {
 		name := e.Key.Text()
-		if !slices.Contains(fields, name) || seen[name] {
-			return in.errorAt(e.Key, "the field %q is unknown, or is listed twice", name).WithHint(entryHint)
+		if !slices.Contains(fields, name) {
+			return in.errorAt(e.Key, "the field %q is unknown", name).WithHint(entryHint)
 		}
-		seen[name] = true
+		if isCollection(e.Value) {
+			return in.errorAt(e.Key, "the field %q takes a single value", name).WithHint(entryHint)
+		}
 	}
 	switch status := n.Get("status").Text(); status {
 	case "open", "reserved", "freed", "direct":

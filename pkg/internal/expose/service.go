@@ -13,11 +13,45 @@ import (
 const (
 	annotation = "portctl/expose"
 	kubermatic = "nodeport-proxy.k8s.io/expose"
+	placeHint  = `write portctl/expose: "true", with a space after the colon, under metadata.annotations of a Service of apiVersion v1`
 	pickHint   = `write "true", or ports by name or number with an optional public port, as in "dns=53,metrics"`
 )
 
+func isAnnotation(key string) bool {
+	return key == annotation || key == kubermatic || key == kubermatic+"-namespaced"
+}
+
+func isCollection(n *yamledit.Node) bool {
+	return n.Kind() == yamledit.Map || n.Kind() == yamledit.List
+}
+
+// checkShape refuses a Service in which the annotations or the ports cannot be found.
+func (in *Input) checkShape(doc *yamledit.Node) error {
+	for _, part := range []struct {
+		path  string
+		kind  yamledit.Kind
+		shape string
+	}{
+		{"metadata", yamledit.Map, "map"}, {"metadata.annotations", yamledit.Map, "map"},
+		{"spec", yamledit.Map, "map"}, {"spec.ports", yamledit.List, "list"},
+	} {
+		n := doc.Get(strings.Split(part.path, ".")...)
+		if k := n.Kind(); k != yamledit.Missing && k != yamledit.Null && k != part.kind {
+			return in.errorAt(n, "the Service's %s is not a %s", part.path, part.shape).
+				WithHint("a map has lines of `key: value`, with a space after the colon; only a list's items start with a dash")
+		}
+	}
+	if doc.Get("metadata", "name").Text() == "" && doc.Get("metadata", "generateName").Text() == "" {
+		return in.errorAt(doc, "the Service has no name").WithHint("set metadata.name, and check that the input is not cut short")
+	}
+	return nil
+}
+
 // service reads a Service's annotations. portctl's own beats Kubermatic's.
 func (in *Input) service(doc *yamledit.Node) error {
+	if err := in.checkShape(doc); err != nil {
+		return err
+	}
 	list := doc.Get("spec", "ports").Items()
 	for _, port := range list {
 		if nodePort, ok := ports.AsPort(port.Get("nodePort").Text()); ok {
@@ -25,6 +59,18 @@ func (in *Input) service(doc *yamledit.Node) error {
 		}
 	}
 	annotations := doc.Get("metadata", "annotations")
+	for _, e := range annotations.Entries() {
+		if !isAnnotation(e.Key.Text()) {
+			continue
+		}
+		if isCollection(e.Value) {
+			return in.errorAt(e.Key, "%s takes a string", e.Key.Text()).WithHint(pickHint)
+		}
+		in.understood[e.Value] = true
+		for _, shared := range sharedAnnotations(doc, e) {
+			in.shared[shared] = true
+		}
+	}
 	if n := annotations.Get(annotation); n != nil {
 		return in.exposeNamed(doc, n, list)
 	}
@@ -43,7 +89,7 @@ func (in *Input) exposeNamed(doc, n *yamledit.Node, list []*yamledit.Node) error
 		return nil
 	case "true":
 		if len(list) == 0 {
-			return in.errorAt(n, "the Service has no ports to expose").WithHint("add spec.ports, or remove the annotation")
+			return in.noPortsError(n)
 		}
 		return in.exposeAll(doc, list, Want{})
 	}
@@ -81,9 +127,15 @@ func (in *Input) kubermatic(doc *yamledit.Node, name string, n *yamledit.Node, l
 			return in.errorAt(n, "%s has the unknown value %q", name, mode).WithHint(`write "true" or NodePort`)
 		}
 	}
+	if len(list) == 0 {
+		return in.noPortsError(n)
+	}
 	for _, port := range list {
 		if protocol := cmp.Or(port.Get("protocol").Text(), "TCP"); protocol != "TCP" {
-			in.Notes = append(in.Notes, fmt.Sprintf("%s:%d: left out a %s port: %s covers only TCP", in.file, port.Line(), protocol, name))
+			if protocol != "UDP" && protocol != "SCTP" {
+				return in.errorAt(port, "%q is not a protocol", protocol).WithHint("write TCP or UDP, in capitals")
+			}
+			in.note(port, "left out a %s port: %s covers only TCP", protocol, name)
 			continue
 		}
 		nodePort, _ := ports.AsPort(port.Get("nodePort").Text())
@@ -92,6 +144,10 @@ func (in *Input) kubermatic(doc *yamledit.Node, name string, n *yamledit.Node, l
 		}
 	}
 	return nil
+}
+
+func (in *Input) noPortsError(at *yamledit.Node) error {
+	return in.errorAt(at, "the Service has no ports to expose").WithHint("add spec.ports, or remove the annotation")
 }
 
 // exposeAll adds a want for each port. Targets go by number, which a Gateway needs too.
