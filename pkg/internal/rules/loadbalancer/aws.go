@@ -3,7 +3,6 @@ package loadbalancer
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"portctl/pkg/internal/ports"
@@ -23,6 +22,8 @@ const (
 	instanceTargets = "instance"
 	ipTargets       = "ip"
 )
+
+func (b Balancer) isAWS() bool { return b.Kind == AWSNLB || b.Kind == AWSLegacy }
 
 func (b Balancer) isNLB(svc Service) bool {
 	return b.Kind == AWSNLB || b.Kind == AWSLegacy && svc.Annotations[awsType] == "nlb"
@@ -76,7 +77,7 @@ func pairAnnotationIssue(udp ports.Key, turnedOff bool) Issue {
 	}
 	return Issue{
 		Rule: rulePairAnnotation, Error: turnedOff, Key: udp,
-		Message: fmt.Sprintf("the NLB silently drops %s beside %s, %s", udp, udp.Twin(), why),
+		Message: fmt.Sprintf("the NLB silently drops %s beside TCP on the same number, %s", thePorts, why),
 		Hint:    fmt.Sprintf(`annotate the Service with %s: "true" (controller v2.13.0 or later)`, awsPairs),
 	}
 }
@@ -108,7 +109,7 @@ func (b Balancer) checkUDPHealth(svc Service, serving []Port) []Issue {
 		if p.Protocol == ports.UDP && !completesPair(serving, i) {
 			issues = append(issues, Issue{
 				Rule: ruleUDPHealthCheck, Key: p.Key,
-				Message: fmt.Sprintf("the NLB checks the targets of %s over TCP on the same port, so they all count as unhealthy", p.Key),
+				Message: fmt.Sprintf("the NLB checks the targets of %s over TCP on the same port, so they all count as unhealthy", thePorts),
 				Hint:    fmt.Sprintf("point the check at a TCP port: annotate the Service with %sport: %q", awsHealth, port),
 			})
 		}
@@ -132,25 +133,4 @@ func awsHealthCheck(svc Service) *HealthCheck {
 		check.Path = ""
 	}
 	return check
-}
-
-func (b Balancer) awsProxyAnnotation(svc Service, p Port) string {
-	lists := func(annotation, item string) bool {
-		return slices.Contains(strings.Split(strings.ReplaceAll(svc.Annotations[annotation], " ", ""), ","), item)
-	}
-	switch {
-	case b.Kind == AWSLegacy && (b.isNLB(svc) || p.Protocol == ports.UDP):
-		return "" // The legacy provider sends the header from a classic load balancer only.
-	case svc.Annotations[awsProxy] == "*":
-		return awsProxy
-	case b.Kind == AWSLegacy:
-		return ""
-	case svc.Annotations[awsProxyPorts] != "":
-		if lists(awsProxyPorts, p.Port.String()) {
-			return awsProxyPorts
-		}
-	case lists(awsAttributes, "proxy_protocol_v2.enabled=true"):
-		return awsAttributes
-	}
-	return ""
 }

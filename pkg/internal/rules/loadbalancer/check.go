@@ -16,6 +16,10 @@ const (
 	rulePairNodePort   = "lb-pair-node-port"
 	ruleUDPHealthCheck = "lb-udp-health-check"
 	ruleProxyProtocol  = "lb-proxy-protocol"
+	ruleTLS            = "lb-tls"
+	ruleHTTP           = "lb-http"
+	ruleHTTPProbe      = "lb-http-probe"
+	ruleSecurityGroup  = "lb-security-group-rules"
 	ruleMixedProtocols = "lb-mixed-protocols"
 	ruleFivePorts      = "lb-five-ports"
 	ruleRecreated      = "lb-rule-recreated"
@@ -27,6 +31,7 @@ func Rules() []string {
 	return []string{
 		ruleListenerLimit, ruleNoUDP, ruleRefusedPort, rulePairAnnotation, rulePairNodePort, ruleUDPHealthCheck,
 		ruleProxyProtocol, ruleMixedProtocols, ruleFivePorts, ruleRecreated, ruleSharedIP,
+		ruleTLS, ruleHTTP, ruleHTTPProbe, ruleSecurityGroup,
 	}
 }
 
@@ -34,13 +39,16 @@ func Rules() []string {
 type Issue struct {
 	Rule  string
 	Error bool
-	// Key is zero for an issue of the whole Service.
+	// Key is the first of the ports that have the issue, or zero for an issue of the whole Service.
 	Key           ports.Key
 	Message, Hint string
 }
 
-// Check returns the Service's standing issues. Open and reserved ports raise none.
-func (b Balancer) Check(svc Service) []Issue {
+// Check returns the Service's standing issues, one for each cause. Open and reserved ports raise none.
+// It has work even for the kind None, whose Service may have a provider's annotations.
+func (b Balancer) Check(svc Service) []Issue { return fold(b.checkEachPort(svc)) }
+
+func (b Balancer) checkEachPort(svc Service) []Issue {
 	serving := svc.servicePorts()
 	return b.warnIfGuessed(svc, slices.Concat(
 		b.checkLimit(svc, serving),
@@ -48,7 +56,8 @@ func (b Balancer) Check(svc Service) []Issue {
 		b.checkRefused(serving),
 		b.checkPairs(svc, serving),
 		b.checkUDPHealth(svc, serving),
-		b.checkProxy(svc, serving),
+		b.checkAnnotations(svc, serving),
+		b.checkSecurityGroup(svc, serving),
 		b.checkMixed(svc, serving),
 	))
 }
@@ -61,19 +70,22 @@ func (b Balancer) CheckChange(before, after Service) []Issue {
 		key  ports.Key
 	}
 	wasError := map[identity]bool{}
-	for _, issue := range b.Check(before) {
+	for _, issue := range b.checkEachPort(before) {
 		wasError[identity{issue.Rule, issue.Key}] = issue.Error
 	}
 	old, now := before.servicePorts(), after.servicePorts()
 	grows := len(b.listeners(after, now)) > len(b.listeners(before, old))
-	added := slices.DeleteFunc(b.Check(after), func(issue Issue) bool {
-		if issue.Rule == ruleListenerLimit {
+	added := slices.DeleteFunc(b.checkEachPort(after), func(issue Issue) bool {
+		switch issue.Rule {
+		case ruleListenerLimit:
 			return !grows
+		case ruleSecurityGroup:
+			return len(now) <= len(old)
 		}
 		was, known := wasError[identity{issue.Rule, issue.Key}]
 		return known && (was || !issue.Error)
 	})
-	return slices.Concat(added, b.checkForwarding(old, now), b.checkSharedIP(after, old, now))
+	return slices.Concat(fold(added), b.checkForwarding(old, now), b.checkSharedIP(after, old, now))
 }
 
 // warnIfGuessed turns errors into warnings where the kind is a guess.
@@ -132,10 +144,10 @@ func (b Balancer) checkUDP(svc Service, serving []Port) []Issue {
 	var effect, hint string
 	switch {
 	case b.Kind == Hetzner:
-		effect = "gets no listener: Hetzner's load balancers do not carry UDP"
+		effect = "there is no listener for " + thePorts + ": Hetzner's load balancers do not carry UDP"
 		hint = "put UDP ports on a second ingress with a NodePort Service, and send clients to the nodes"
 	case b.Kind == AWSLegacy && (!b.isNLB(svc) || mixesProtocols(serving)):
-		effect = "makes AWS's legacy provider fail the whole load balancer: it takes UDP only on an NLB without TCP ports"
+		effect = "AWS's legacy provider fails the whole load balancer over " + thePorts + ": it takes UDP only on an NLB without TCP ports"
 		hint = "install the AWS Load Balancer Controller and recreate the Service with loadBalancerClass: service.k8s.aws/nlb"
 	default:
 		return nil
@@ -143,7 +155,7 @@ func (b Balancer) checkUDP(svc Service, serving []Port) []Issue {
 	var issues []Issue
 	for _, p := range serving {
 		if p.Protocol == ports.UDP {
-			issues = append(issues, Issue{ruleNoUDP, true, p.Key, fmt.Sprintf("%s %s", p.Key, effect), hint})
+			issues = append(issues, Issue{ruleNoUDP, true, p.Key, effect, hint})
 		}
 	}
 	return issues
@@ -155,46 +167,10 @@ func (b Balancer) checkRefused(serving []Port) []Issue {
 		if b.Refuses(p.Port) {
 			issues = append(issues, Issue{
 				Rule: ruleRefusedPort, Error: true, Key: p.Key,
-				Message: fmt.Sprintf("DigitalOcean's load balancers refuse %s", p.Key),
+				Message: fmt.Sprintf("DigitalOcean's load balancers refuse %s", thePorts),
 				Hint:    fmt.Sprintf("use a port outside %s", doOwnPorts()),
 			})
 		}
-	}
-	return issues
-}
-
-// proxyAnnotation returns the annotation that makes the load balancer send PROXY headers to p, or "".
-func (b Balancer) proxyAnnotation(svc Service, p Port) string {
-	var name string
-	switch b.Kind {
-	case AWSNLB, AWSLegacy:
-		return b.awsProxyAnnotation(svc, p)
-	case DigitalOcean:
-		name = doPrefix + "enable-proxy-protocol"
-	case Hetzner:
-		name = hetznerPrefix + "uses-proxyprotocol"
-	}
-	if on, _ := svc.flag(name); !on || p.Protocol == ports.UDP {
-		return ""
-	}
-	return name
-}
-
-func (b Balancer) checkProxy(svc Service, serving []Port) []Issue {
-	var issues []Issue
-	for _, p := range serving {
-		annotation := b.proxyAnnotation(svc, p)
-		if annotation == "" || p.AcceptsProxy || p.Status == StatusHTTP {
-			continue
-		}
-		hint := "unless the target expects that header, map the port with --accept-proxy (the suffix :PROXY)"
-		if p.Protocol == ports.UDP {
-			hint = fmt.Sprintf("unless the target expects that header, list only the TCP ports in %s, in place of %s", awsProxyPorts, annotation)
-		}
-		issues = append(issues, Issue{
-			Rule: ruleProxyProtocol, Key: p.Key, Hint: hint,
-			Message: fmt.Sprintf("%s passes a PROXY header on to its target, which the load balancer adds because of %s", p.Key, annotation),
-		})
 	}
 	return issues
 }

@@ -29,6 +29,29 @@ func summarize(t *testing.T, issues []Issue) string {
 	return strings.Join(names, ", ")
 }
 
+const (
+	do           = " service.beta.kubernetes.io/do-loadbalancer-"
+	certificate  = aws + "ssl-cert=arn "
+	attributes   = aws + "target-group-attributes"
+	proxyAll     = attributes + "=proxy_protocol_v2.enabled=true "
+	httpProbe    = " service.beta.kubernetes.io/azure-load-balancer-health-probe-protocol=Http "
+	threeSources = " service.beta.kubernetes.io/load-balancer-source-ranges=10.1.0.0/16,10.2.0.0/16,10.3.0.0/16"
+)
+
+func TestOneCauseGivesOneIssue(t *testing.T) {
+	for words, want := range map[string]string{
+		certificate + "tcp/22 tcp/1000-1009": "clients of tcp 22,1000-1009,",
+		hetzner + "udp/53 udp/100-199":       "listener for udp 53,100-199:",
+		nlb + "udp/1-9":                      "targets of udp 1-9 over",
+		aws + "type=nlb-ip tcp/1-9 udp/1-9":  "drops udp 1-9 beside",
+	} {
+		svc := service(t, words)
+		if got := Detect("", svc).Check(svc); len(got) != 1 || !strings.Contains(got[0].Message, want) {
+			t.Errorf("%q: got %+v, want %q", words, got, want)
+		}
+	}
+}
+
 func TestCheck(t *testing.T) {
 	const pair = " tcp/53:30053 udp/53:30053 "
 	for _, c := range []struct {
@@ -73,6 +96,39 @@ func TestCheck(t *testing.T) {
 		{"", "load-balancer.hetzner.cloud/uses-proxyprotocol=true tcp/22", "proxy-protocol tcp 22"},
 		{"", "service.beta.kubernetes.io/do-loadbalancer-enable-proxy-protocol=true tcp/22 udp/53", "proxy-protocol tcp 22"},
 
+		{"", nlb + proxyAll + attributes + ".22=proxy_protocol_v2.enabled=false tcp/22 tcp/25", "proxy-protocol tcp 25"},
+		{"", nlb + attributes + ".25=proxy_protocol_v2.enabled=true tcp/22 tcp/25", "proxy-protocol tcp 25"},
+		{"", nlb + proxyAll + attributes + ".22=a=b tcp/22-25", "proxy-protocol tcp 22"},
+		{"", nlb + aws + "proxy-protocol=*" + attributes + ".22=proxy_protocol_v2.enabled=false tcp/22", "proxy-protocol tcp 22"},
+		{"", proxyAll + "tcp/22", "proxy-protocol tcp 22"},
+		{AWSLegacy, proxyAll + "tcp/22", ""},
+
+		{"", nlb + certificate, ""},
+		{"", nlb + certificate + "tcp/22-25 udp/53 policy=Local", "tls tcp 22"},
+		{"", certificate + aws + "ssl-ports=* tcp/22", "tls tcp 22"},
+		{"", certificate + aws + "ssl-ports=https,22 tcp/22-25", ""},
+		{"", "class=example.com/own" + certificate + "tcp/22", "tls tcp 22"},
+		{"", "type=NodePort" + certificate + "tcp/22", ""},
+		{None, certificate + "tcp/22", ""},
+		{MetalLB, certificate + "tcp/22", ""},
+		{"", aws + "backend-protocol=http tcp/22-25", "http tcp 22"},
+		{"", nlb + aws + "backend-protocol=http tcp/22", ""},
+		{"", do + "protocol=http" + do + "http-ports=80,22 tcp/22-25 udp/53", "http tcp 23"},
+		{"", do + "protocol=tcp" + do + "certificate-id=a tcp/22", ""},
+		{"", "load-balancer.hetzner.cloud/protocol=https tcp/22", "http tcp 22"},
+		{"", azure + "load-balancer.hetzner.cloud/protocol=http tcp/22", "http tcp 22"},
+		{"", httpProbe + "service.beta.kubernetes.io/port_22_health-probe_protocol=tcp tcp/22-25 udp/5", "http-probe tcp 23"},
+		{"", httpProbe + "policy=Local tcp/22", ""},
+		{"", "service.beta.kubernetes.io/azure-load-balancer-health-probe-request-path=/healthz tcp/22", ""},
+
+		{"", nlb + threeSources + " tcp/1-18", ""},
+		{"", nlb + threeSources + " tcp/1-19", "security-group-rules"},
+		{"", nlb + threeSources + ",2001:db8::/32,10.1.0.0/16 tcp/1-18", ""},
+		{"", nlb + threeSources + aws + "security-group-prefix-lists=pl-1 tcp/1-14", "security-group-rules"},
+		{"", nlb + threeSources + aws + "security-groups=sg-1 tcp/1-19", ""},
+		{"", aws + "type=nlb-ip" + pairsOn + "tcp/1-30 udp/1-30", "security-group-rules"},
+		{"", azure + threeSources + " tcp/1-19", ""},
+
 		{"", internal + "tcp/1-9", ""},
 		{"", external + "udp/53", "mixed-protocols"},
 		{"", "class=networking.gke.io/l4-regional-external-legacy udp/53", "mixed-protocols!"},
@@ -88,9 +144,11 @@ func TestCheck(t *testing.T) {
 func TestCheckChange(t *testing.T) {
 	for _, c := range []struct{ both, before, after, want string }{
 		{nlb + "tcp/1001-1048", "", "tcp/22", "listener-limit!"},
-		{nlb + "tcp/1001-1060", "", "tcp/22", "listener-limit!"},
+		{nlb + "tcp/1001-1060", "", "tcp/22", "listener-limit!, security-group-rules"},
+		{certificate + "tcp/22", "", "tcp/23-25", "tls tcp 23"},
+		{certificate + "tcp/23", "tcp/22", "", ""},
 		{nlb + "tcp/1001-1060", "tcp/22", "", ""},
-		{nlb + "tcp/1001-1060", "tcp/53", pairsOn + "tcp/53:30053 udp/53:30053", ""},
+		{nlb + "tcp/1001-1060", "tcp/53", pairsOn + "tcp/53:30053 udp/53:30053", "security-group-rules"},
 		{hetzner + "udp/53", "", "udp/54", "no-udp! udp 54"},
 		{nlb + pairsOn + "tcp/53:30053", "udp/53", "udp/53:30054", "pair-node-port! udp 53"},
 

@@ -23,13 +23,15 @@ type Balancer struct {
 	Kind Kind
 	// Guessed says that the Service does not settle the kind, so its limits only warn.
 	Guessed bool
+	// declined says that the user has set the kind None.
+	declined bool
 }
 
 // Detect returns the kind that is set, or else the one that the Service's class and annotations name.
 func Detect(set Kind, svc Service) Balancer {
 	switch {
 	case set != "":
-		return Balancer{Kind: set}
+		return Balancer{Kind: set, declined: set == None}
 	case svc.Type != typeLoadBalancer:
 		return Balancer{Kind: None}
 	case svc.Class != "":

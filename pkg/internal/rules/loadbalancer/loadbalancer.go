@@ -103,6 +103,16 @@ func (s Service) flag(name string) (value, set bool) {
 	return value, err == nil
 }
 
+// list reads an annotation that is a list with commas.
+func (s Service) list(name string) []string {
+	return strings.Fields(strings.ReplaceAll(s.Annotations[name], ",", " "))
+}
+
+// isOneOf reports whether an annotation has one of the values, in any letter case.
+func (s Service) isOneOf(name string, values ...string) bool {
+	return slices.Contains(values, strings.ToLower(strings.TrimSpace(s.Annotations[name])))
+}
+
 // annotated reports whether the name of any annotation starts with one of the prefixes.
 func (s Service) annotated(prefixes ...string) bool {
 	for name := range s.Annotations {

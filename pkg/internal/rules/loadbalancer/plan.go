@@ -19,12 +19,14 @@ type Plan struct {
 	ListenerLimit int `json:"listenerLimit,omitempty"`
 	// TargetType is instance or ip, on an AWS NLB.
 	TargetType string `json:"targetType,omitempty"`
+	// SecurityGroup is set where AWS makes rules from the ports.
+	SecurityGroup *SecurityGroup `json:"securityGroup,omitempty"`
 
 	ForwardingRules []ForwardingRule `json:"forwardingRules,omitempty"`
 	BackendService  *BackendService  `json:"backendService,omitempty"`
 	FirewallRules   []FirewallRule   `json:"firewallRules,omitempty"`
 
-	// Notes say what the plan leaves out or assumes.
+	// Notes say what the plan leaves out or assumes, and what the annotations do to the ports.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -75,8 +77,13 @@ func (b Balancer) Plan(svc Service) Plan {
 	if b.Kind == AWSNLB {
 		p.TargetType = awsTargets(svc)
 	}
+	serving := svc.servicePorts()
 	if b.isGCE() {
-		b.planGCE(&p, svc.servicePorts())
+		b.planGCE(&p, serving)
+	}
+	p.SecurityGroup = b.securityGroup(svc, serving)
+	for _, issue := range fold(append(b.checkAnnotations(svc, serving), b.checkSecurityGroup(svc, serving)...)) {
+		p.Notes = append(p.Notes, fmt.Sprintf("%s [%s]", issue.Message, issue.Rule))
 	}
 	return p
 }
@@ -130,11 +137,15 @@ func firstFew(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }
 
-func sourceRanges(svc Service) []string {
+func listedSources(svc Service) []string {
 	if len(svc.SourceRanges) > 0 {
 		return svc.SourceRanges
 	}
-	if listed := strings.Fields(strings.ReplaceAll(svc.Annotations[betaPrefix+"load-balancer-source-ranges"], ",", " ")); len(listed) > 0 {
+	return svc.list(betaPrefix + "load-balancer-source-ranges")
+}
+
+func sourceRanges(svc Service) []string {
+	if listed := listedSources(svc); len(listed) > 0 {
 		return listed
 	}
 	return []string{"0.0.0.0/0"}

@@ -58,6 +58,9 @@ func (p Plan) summary() [][2]string {
 	for _, rule := range p.FirewallRules {
 		add("Firewall ("+rule.Purpose+")", rule.from(rule.SourceRanges))
 	}
+	if g := p.SecurityGroup; g != nil && g.sources > 1 {
+		add("Security group", fmt.Sprintf("%d rules, of %d by default", g.Rules, g.Quota))
+	}
 	for _, note := range p.Notes {
 		add("Note", note)
 	}
