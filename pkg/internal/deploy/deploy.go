@@ -67,6 +67,7 @@ func (d *Deployment) Unread() []manifest.Unread {
 }
 
 // Loose returns the files, as they are written, as one assumed cluster with no name.
+// As in any cluster, a broken object may reach Unread only once its Doc has been asked for.
 func (d *Deployment) Loose(files ...string) *Cluster {
 	c, out := newCluster(d.reader, "", None), &manifest.Output{}
 	if err := d.reader.Files.Fetch(files...); err != nil {

@@ -68,14 +68,7 @@ func (s *survey) look(r *manifest.Reader, file string) {
 		}
 	}
 	if has("FluxInstance") || has("instance:") && has("  sync:") || has("repoURL:") && (has("applications:") || has("applicationsets:")) {
-		if parsed, err := r.Files.YAML(file); err == nil {
-			for _, doc := range parsed.Docs() {
-				s.declared = append(s.declared, argocd.DeclaredInValues(doc)...)
-				if sync := flux.Sync(doc); sync.Get("path") != nil {
-					s.fluxSyncs = append(s.fluxSyncs, sync)
-				}
-			}
-		}
+		s.lookAtSettings(r, file)
 	}
 	if !has("kustomize.toolkit.fluxcd.io/v") && !has("argoproj.io/v") && !has("kind: ArtifactGenerator") || kustomize.IsFile(file) && has("kustomize.config.k8s.io") {
 		return
@@ -95,6 +88,24 @@ func (s *survey) look(r *manifest.Reader, file string) {
 			s.fluxKustomizations = append(s.fluxKustomizations, o)
 		case o.Doc().Get("spec", "destination") != nil || o.Doc().Get("spec", "generators") != nil:
 			s.applications = append(s.applications, o)
+		}
+	}
+}
+
+// lookAtSettings finds the roots in a FluxInstance, and in the values that Flux or Argo CD is installed with.
+func (s *survey) lookAtSettings(r *manifest.Reader, file string) {
+	heads, _ := r.Files.Heads(file)
+	if len(heads) > 0 && !slices.ContainsFunc(heads, func(h repofiles.Head) bool { return h.Kind == "FluxInstance" || h.Kind == "HelmRelease" }) {
+		return // Large CRDs have the same words.
+	}
+	parsed, err := r.Files.YAML(file)
+	if err != nil {
+		return
+	}
+	for _, doc := range parsed.Docs() {
+		s.declared = append(s.declared, argocd.DeclaredInValues(doc)...)
+		if sync := flux.Sync(doc); sync.Get("path") != nil {
+			s.fluxSyncs = append(s.fluxSyncs, sync)
 		}
 	}
 }

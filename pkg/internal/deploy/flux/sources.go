@@ -138,13 +138,17 @@ func (f *Flux) ignored(source manifest.ID) func(string) bool {
 		}
 	}
 	add(".", defaultIgnore)
+	defaults := len(patterns)
 	for _, file := range f.ignoreFiles() {
 		text, _ := f.reader.Files.Read(file)
 		add(path.Dir(file), string(text))
 	}
 	add(cmp.Or(f.own[source], "."), f.source(source).Get("spec", "ignore").Text())
 	matcher := gitignore.NewMatcher(patterns)
-	return func(file string) bool { return matcher.Match(strings.Split(file, "/"), false) }
+	return func(file string) bool {
+		// The defaults all start with a dot, and most repos have no other patterns.
+		return (len(patterns) > defaults || strings.Contains("/"+file, "/.")) && matcher.Match(strings.Split(file, "/"), false)
+	}
 }
 
 // ignoreFiles returns the .sourceignore files, outermost first, since later patterns win.

@@ -1,0 +1,33 @@
+package deploy_test
+
+import (
+	"fmt"
+	"testing"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/testkit/bigrepo"
+	"portctl/pkg/internal/testkit/layouts"
+)
+
+// BenchmarkResolve times a first reading, and a second one that shares its parses as a write's does.
+func BenchmarkResolve(b *testing.B) {
+	for _, count := range []int{2000, 20000} {
+		repo := layouts.Files(bigrepo.Files(count))
+		b.Run(fmt.Sprint(count, "/first"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if d, err := deploy.Resolve(repo.Open(b), nil); err != nil || len(d.Clusters) != len(bigrepo.Clusters()) || len(d.Unread()) > 0 {
+					b.Fatal(err, d.Unread())
+				}
+			}
+		})
+		b.Run(fmt.Sprint(count, "/again"), func(b *testing.B) {
+			files := repo.Open(b)
+			_, _ = deploy.Resolve(files, nil)
+			b.ReportAllocs()
+			for b.Loop() {
+				_, _ = deploy.Resolve(files.With(), nil)
+			}
+		})
+	}
+}
