@@ -35,17 +35,24 @@ type Changes struct {
 	editors map[string]*yamledit.Editor
 	order   []string
 	err     error
+	// created are the files that start out with some content.
+	created map[string][]byte
+	deleted []string
+	done    map[[2]string]bool
 }
 
 // Change starts a set of changes. The Files themselves never change.
 func (f *Files) Change() *Changes {
-	return &Changes{files: f, editors: map[string]*yamledit.Editor{}}
+	return &Changes{files: f, editors: map[string]*yamledit.Editor{}, created: map[string][]byte{}, done: map[[2]string]bool{}}
 }
 
 // File returns the editor of a file, which need not exist yet.
 func (c *Changes) File(name string) *yamledit.Editor {
 	if c.editors[name] == nil {
 		parsed, err := c.files.YAML(name)
+		if data, ok := c.created[name]; ok && err == nil {
+			parsed, err = yamledit.Parse(name, data)
+		}
 		if err != nil {
 			c.err = cmp.Or(c.err, err)
 			parsed, _ = yamledit.Parse(name, nil)
@@ -53,6 +60,24 @@ func (c *Changes) File(name string) *yamledit.Editor {
 		c.editors[name], c.order = parsed.Edit(), append(c.order, name)
 	}
 	return c.editors[name]
+}
+
+// Create says what a file that does not exist starts with, before its first edit.
+func (c *Changes) Create(name string, data []byte) { c.created[name] = data }
+
+// Delete removes a file.
+func (c *Changes) Delete(name string) {
+	if c.Once(name, "delete") {
+		c.deleted = append(c.deleted, name)
+	}
+}
+
+// Once reports true the first time that it is asked about a thing in a place. It keeps an
+// addition from being made again for each cluster that shares the file.
+func (c *Changes) Once(place, thing string) bool {
+	key := [2]string{place, thing}
+	defer func() { c.done[key] = true }()
+	return !c.done[key]
 }
 
 // Of returns the editor of the file that holds the node.
@@ -72,6 +97,9 @@ func (c *Changes) Edits() ([]Edit, error) {
 		if e := c.files.Replace(name, data); !bytes.Equal(e.Old, e.New) {
 			edits = append(edits, e)
 		}
+	}
+	for _, name := range c.deleted {
+		edits = append(edits, c.files.Delete(name))
 	}
 	return edits, nil
 }

@@ -23,3 +23,11 @@ func CleanPath(name string) (string, error) {
 func IsYAML(name string) bool {
 	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
 }
+
+// CleanYAMLPath is CleanPath for a file that portctl may have to create.
+func CleanYAMLPath(text string) (string, error) {
+	if !IsYAML(text) {
+		return "", fault.New(fault.Usage, "it is not the name of a YAML file").WithHint("give a path such as routes/l4.yaml")
+	}
+	return CleanPath(text)
+}

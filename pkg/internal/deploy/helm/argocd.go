@@ -1,0 +1,138 @@
+package helm
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/yamledit"
+)
+
+// argoCD reads each source of the cluster's Applications that may be a chart.
+func (f finder) argoCD() []Release {
+	var all []Release
+	for _, app := range slices.Concat(f.cluster.Apps, f.looseApps()) {
+		first := len(all)
+		for _, source := range app.Sources {
+			plain := source.Local && !source.IsChart && source.Node.Get("helm") == nil
+			onlyRef := source.Node.Get("ref") != nil && source.Node.Get("path") == nil && source.Node.Get("chart") == nil
+			if !plain && !onlyRef {
+				all = append(all, f.argoSource(app, source))
+			}
+		}
+		nameTwins(all[first:])
+	}
+	return all
+}
+
+// nameTwins tells apart the releases of one chart in one Application, by their release names.
+func nameTwins(releases []Release) {
+	for i, r := range releases {
+		if slices.ContainsFunc(releases, func(o Release) bool { return o.Chart.Name == r.Chart.Name && o.Name != r.Name }) {
+			releases[i].ID.Name, r.Layers[len(r.Layers)-1].ID.Name = r.Name, r.Name
+		}
+	}
+}
+
+// looseApps returns the Applications, and the templates of ApplicationSets, of files that nothing is known to deploy.
+func (f finder) looseApps() []deploy.App {
+	if f.cluster.Deployer != deploy.None {
+		return nil
+	}
+	var apps []deploy.App
+	for _, o := range slices.Concat(f.cluster.Objects("Application"), f.cluster.Objects("ApplicationSet")) {
+		if o.Group != "argoproj.io" {
+			continue
+		}
+		spec := appSpec(o.Doc())
+		app := deploy.App{Object: o, Namespace: spec.Get("destination", "namespace").Text()}
+		// Argo CD ignores source where there are sources.
+		sources := spec.Get("sources").Items()
+		if len(sources) == 0 && spec.Get("source") != nil {
+			sources = []*yamledit.Node{spec.Get("source")}
+		}
+		for _, source := range sources {
+			app.Sources = append(app.Sources, deploy.AppSource{Node: source})
+		}
+		apps = append(apps, app)
+	}
+	return apps
+}
+
+func appSpec(doc *yamledit.Node) *yamledit.Node {
+	return cmp.Or(doc.Get("spec", "template", "spec"), doc.Get("spec"))
+}
+
+func (f finder) argoSource(app deploy.App, source deploy.AppSource) Release {
+	n, helm := source.Node, source.Node.Get("helm")
+	r := Release{ID: app.Object.ID, Object: app.Object, Name: cmp.Or(helm.Get("releaseName").Text(), app.Object.Name), Namespace: app.Namespace}
+	r.ID.Namespace = cmp.Or(app.Namespace, r.ID.Namespace)
+	repo := n.Get("repoURL").Text()
+	r.Chart = Chart{Name: n.Get("chart").Text(), Version: n.Get("targetRevision").Text(), Repository: repo}
+	switch dir := n.Get("path").Text(); {
+	case r.Chart.Name != "":
+	case strings.HasPrefix(repo, "oci://") || dir == "":
+		r.Chart.Name = repo
+	default:
+		r.Chart.Origin, r.Chart.Name = Folder, dir
+	}
+	if source.Local {
+		f.useFolder(&r, source.Dir)
+	}
+	if !appliesServerSide(app.Object.Doc()) {
+		r.ClientSideApply = "add ServerSideApply=true to syncPolicy.syncOptions"
+	}
+	for _, file := range helm.Get("valueFiles").Items() {
+		name, local := valueFile(app, source, file.Text())
+		added := slices.ContainsFunc(r.Layers, func(l Layer) bool { return l.At.File == name })
+		if !local || !added && (f.files.Has(name) || !IsTrue(helm.Get("ignoreMissingValueFiles"))) {
+			f.addFile(&r, name, "helm.valueFiles entry "+file.Text(), file.Position())
+		}
+	}
+	r.addInline(n)
+	for _, list := range []string{"parameters", "fileParameters"} {
+		for _, parameter := range helm.Get(list).Items() {
+			name := parameter.Get("name").Text()
+			r.set(name, parameter.Get("value"), parameter, Setting{What: "helm." + list + " entry " + name, Deliberate: true})
+		}
+	}
+	return r
+}
+
+// valueFile returns the path in this repo of an entry of valueFiles.
+func valueFile(app deploy.App, source deploy.AppSource, entry string) (name string, local bool) {
+	ref, rest, _ := strings.Cut(entry, "/")
+	switch {
+	case strings.HasPrefix(ref, "$"):
+		name, local = rest, slices.ContainsFunc(app.Sources, func(s deploy.AppSource) bool { return s.Local && s.Node.Get("ref").Text() == ref[1:] })
+	case ref == "":
+		name, local = rest, source.Local
+	default:
+		name, local = path.Join(source.Dir, entry), source.Local
+	}
+	if !local {
+		return "", false
+	}
+	return path.Clean(name), true
+}
+
+// addInline adds the values in the source itself. valuesObject replaces the values string whole.
+func (r *Release) addInline(source *yamledit.Node) {
+	object, text := source.Get("helm", "valuesObject"), source.Get("helm", "values")
+	l, values := objectLayer(source.Written(), "helm", "valuesObject"), object
+	if object.Kind() != yamledit.Map && text != nil {
+		l, values = objectLayer(source.Written(), "helm", "values").inString(), embedded(text)
+	} else if text != nil {
+		r.Ignored = embedded(text)
+	}
+	l.Defines = true
+	r.add(l, values)
+}
+
+func appliesServerSide(app *yamledit.Node) bool {
+	return slices.ContainsFunc(appSpec(app).Get("syncPolicy", "syncOptions").Items(), func(option *yamledit.Node) bool {
+		return option.Text() == "ServerSideApply=true"
+	})
+}

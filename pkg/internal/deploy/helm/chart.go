@@ -1,0 +1,143 @@
+package helm
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"portctl/pkg/internal/fault"
+)
+
+// Origin says how much is known about which chart a release has.
+type Origin int
+
+const (
+	// Named is a chart that is named by its repository, its address or its Chart.yaml.
+	Named Origin = iota
+	// Folder is a path in another git repo, or one whose Chart.yaml is missing. It may have any dependencies.
+	Folder
+	// Referenced is a chart whose source object is not in the repo, so only that object's name is known.
+	Referenced
+	// Patch is what an object has that names no chart at all.
+	Patch
+	// Unknown is what a lone values file has.
+	Unknown
+)
+
+// Chart says which chart a release installs.
+type Chart struct {
+	Origin Origin
+	// Name is a name, a path or a URL, as it is written.
+	Name    string
+	Version string
+	// Repository is the URL of the source, if that is known.
+	Repository string
+	// Dir is the chart's folder, where it is in this repo.
+	Dir          string
+	Dependencies []Dependency
+}
+
+// Dependency is an entry of a Chart.yaml in the repo.
+type Dependency struct {
+	Chart
+	// Key is where its values are: its alias, or else its name.
+	Key string
+}
+
+// Is reports whether the chart is the one with that name. A chart that only wraps it is not.
+func (c Chart) Is(name string) bool {
+	wraps := slices.ContainsFunc(c.Dependencies, func(d Dependency) bool { return d.Is(name) })
+	base, _, _ := strings.Cut(path.Base(strings.TrimSuffix(c.Name, ".git")), ":")
+	base, _ = splitPackage(strings.TrimPrefix(base, "rke2-"))
+	return !wraps && letters(base) == letters(name)
+}
+
+// letters drops what tells ingress-nginx from ingressNginx, as tools that copy charts rename their folders.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r == '_' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// splitPackage takes the version off a name such as traefik-34.2.1.tgz.
+func splitPackage(base string) (name, version string) {
+	stem, packaged := strings.CutSuffix(base, ".tgz")
+	for i := 1; packaged && i < len(stem)-1; i++ {
+		if rest := strings.TrimPrefix(stem[i+1:], "v"); stem[i] == '-' && rest != "" && unicode.IsDigit(rune(rest[0])) {
+			return stem[:i], stem[i+1:]
+		}
+	}
+	return base, ""
+}
+
+func dirOf(file string) string { return path.Dir(file) }
+
+// chartIn reads the Chart.yaml of a folder of the repo.
+func (f finder) chartIn(dir string) (Chart, bool) {
+	name := path.Join(dir, "Chart.yaml")
+	if !f.files.Has(name) {
+		return Chart{}, false
+	}
+	doc, err := f.files.Values(name)
+	if err != nil {
+		return Chart{}, false
+	}
+	c := Chart{Name: cmp.Or(doc.Get("name").Text(), dir), Version: doc.Get("version").Text(), Dir: dir}
+	for _, d := range doc.Get("dependencies").Items() {
+		name := d.Get("name").Text()
+		c.Dependencies = append(c.Dependencies, Dependency{
+			Chart{Name: name, Version: d.Get("version").Text(), Repository: d.Get("repository").Text()}, cmp.Or(d.Get("alias").Text(), name),
+		})
+	}
+	return c, true
+}
+
+// useFolder makes the chart in a folder of the repo the release's, with its values files as the first layers.
+func (f finder) useFolder(r *Release, dir string, valuesFiles ...string) {
+	chart, ok := f.chartIn(dir)
+	if !ok {
+		return
+	}
+	if r.Chart = chart; valuesFiles == nil {
+		valuesFiles = []string{path.Join(dir, "values.yaml")}
+	}
+	for _, name := range valuesFiles {
+		if f.files.Has(name) {
+			f.addFile(r, name, name, fault.Position{File: name})
+		}
+	}
+}
+
+// withDependencies adds a release for each dependency of a chart in the repo.
+func withDependencies(all []Release) []Release {
+	for _, r := range all {
+		for _, d := range r.Chart.Dependencies {
+			sub := r.Below(d.Key)
+			if !Enabled(sub.Values.Get("enabled"), true) {
+				continue
+			}
+			sub.Chart = d.Chart
+			several := slices.ContainsFunc(r.Chart.Dependencies, func(o Dependency) bool { return o.Name == d.Name && o.Key != d.Key })
+			if several {
+				sub.ID.Name = d.Key
+			}
+			// An umbrella chart's own values file is where people configure its dependencies.
+			ownFile := sub.Layers[0].At.File == path.Join(r.Chart.Dir, "values.yaml")
+			for i, l := range sub.Layers {
+				if ownFile {
+					sub.Layers[i].Defines = i == 0
+				}
+				if several && l.ID.Kind != "" {
+					sub.Layers[i].ID.Name += "-" + d.Key
+				}
+			}
+			all = append(all, sub)
+		}
+	}
+	return all
+}

@@ -1,0 +1,175 @@
+// Package helm finds the Helm releases of a cluster, whoever installs them, and the layers of their values.
+// It renders no chart.
+package helm
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Release is one installation of a chart, or of a chart's dependency.
+type Release struct {
+	// ID is what users know it by. It is that of Object, but for Argo CD has the destination's namespace.
+	ID manifest.ID
+	// Object installs it. It is nil for a kustomization's helmCharts, and for a values file that nothing reads.
+	Object *manifest.Object
+	// Name and Namespace are the release's own.
+	Name, Namespace string
+	Chart           Chart
+	// Keys lead from the top of the values to this chart's, where it is another's dependency.
+	Keys []string
+
+	// Values are all layers and settings merged, without the defaults of a chart that is not in the repo.
+	Values *yamledit.Node
+	// Layers are in rising order.
+	Layers   []Layer
+	Settings []Setting
+	// Unseen are sources of values that could not be read.
+	Unseen []Unseen
+	// Ignored are values that are written down, and that the deployer passes over.
+	Ignored *yamledit.Node
+
+	// ClientSideApply says how to turn on server-side apply, where it is off.
+	ClientSideApply string
+	// PreserveValues is the setting that keeps removed values in the release, or nil.
+	PreserveValues *yamledit.Node
+}
+
+// Setting sets one value, as --set does.
+type Setting struct {
+	Path []string
+	What string
+	At   fault.Position
+	// Deliberate marks the sort that users write in order to override.
+	Deliberate bool
+}
+
+// Unseen is a source of values that portctl cannot read.
+type Unseen struct {
+	What string
+	At   fault.Position
+}
+
+// Releases returns the releases of a cluster.
+func Releases(files *repofiles.Files, cluster *deploy.Cluster) []Release {
+	f := finder{files, cluster}
+	all := slices.Concat(f.flux(), f.argoCD(), f.k3s(), f.kustomize())
+	markShared(all)
+	for _, r := range all {
+		for i, l := range r.Layers {
+			if r.Object != nil && r.Object.Templated && l.At.File == r.Object.File() {
+				r.Layers[i].Base = nil
+			}
+		}
+	}
+	return withDependencies(all)
+}
+
+// ValuesFile returns the releases that a file stands for which nothing in the repo is known to read.
+func ValuesFile(files *repofiles.Files, name string) []Release {
+	f := finder{files: files}
+	r := Release{
+		Chart:           Chart{Origin: Unknown},
+		ClientSideApply: "upgrade the release with server-side apply (Helm 4: --server-side=true)",
+	}
+	if chart, ok := f.chartIn(dirOf(name)); ok {
+		r.Chart, r.Name = chart, chart.Name
+	}
+	if !f.addFile(&r, name, name, fault.Position{File: name}) {
+		return nil
+	}
+	r.Layers[0].Defines = true
+	return withDependencies([]Release{r})
+}
+
+type finder struct {
+	files   *repofiles.Files
+	cluster *deploy.Cluster
+}
+
+// add lays values over the release's. They are the layer's, after any variables.
+func (r *Release) add(l Layer, values *yamledit.Node) {
+	r.Layers = append(r.Layers, l)
+	r.overlay(values)
+}
+
+func (r *Release) overlay(values *yamledit.Node) {
+	if values.Kind() == yamledit.Map || r.Values == nil {
+		r.Values = yamledit.Overlay(r.Values, values)
+	}
+}
+
+func (r *Release) cannotSee(what string, at fault.Position) {
+	r.Unseen = append(r.Unseen, Unseen{what, at})
+}
+
+// addFile adds a values file, and reports whether it could be read.
+func (f finder) addFile(r *Release, name, what string, at fault.Position) bool {
+	var root *yamledit.Node
+	if f.files.Has(name) {
+		root, _ = f.files.Values(name) // a write to the file reports what is wrong with it
+	}
+	if root == nil {
+		r.cannotSee(what, at)
+		return false
+	}
+	r.add(Layer{At: root.Position(), Base: root}, root)
+	return true
+}
+
+// set records a setting, and applies it where its value is known.
+func (r *Release) set(path string, value, origin *yamledit.Node, s Setting) {
+	// A dot separates keys unless a backslash stands before it.
+	for _, key := range regexp.MustCompile(`(\\.|[^.])+`).FindAllString(path, -1) {
+		s.Path = append(s.Path, strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(key))
+	}
+	s.At = origin.Position()
+	r.Settings = append(r.Settings, s)
+	if value != nil && len(s.Path) > 0 && !strings.Contains(path, "[") {
+		r.overlay(yamledit.Nest(origin, s.Path, value))
+	}
+}
+
+// Below returns the release as the chart sees it whose values are below the keys.
+func (r Release) Below(keys ...string) Release {
+	r.Keys, r.Values, r.Ignored = slices.Concat(r.Keys, keys), r.Values.Get(keys...), r.Ignored.Get(keys...)
+	r.Layers = slices.Clone(r.Layers)
+	for i, l := range r.Layers {
+		r.Layers[i].Path = slices.Concat(l.Path, keys)
+	}
+	var settings []Setting
+	for _, s := range r.Settings {
+		if len(s.Path) > len(keys) && slices.Equal(s.Path[:len(keys)], keys) {
+			s.Path = s.Path[len(keys):]
+			settings = append(settings, s)
+		}
+	}
+	r.Settings = settings
+	return r
+}
+
+// Home returns the layer that defines the release.
+func (r Release) Home() Layer {
+	return r.Layers[max(0, slices.IndexFunc(r.Layers, func(l Layer) bool { return l.Defines }))]
+}
+
+// IsTrue reads a switch as Helm does, with YAML 1.1's words.
+func IsTrue(n *yamledit.Node) bool { return Enabled(n, false) }
+
+// Enabled is IsTrue for a switch with a default.
+func Enabled(n *yamledit.Node, otherwise bool) bool {
+	switch strings.ToLower(n.Text()) {
+	case "true", "yes", "on", "y":
+		return true
+	case "false", "no", "off", "n":
+		return false
+	}
+	return otherwise
+}
