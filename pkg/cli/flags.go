@@ -61,13 +61,6 @@ func parseCount(text string) (int, error) {
 	return int(n), nil
 }
 
-func parseNamespace(text string) (string, error) {
-	if !ports.IsLabel(text) {
-		return "", fault.New(fault.Usage, "it is not a namespace's name").WithHint("use lower-case letters, digits and inner hyphens")
-	}
-	return text, nil
-}
-
 // secretFlag adds --secret, and returns a function that gives its value or the variable's.
 func (a *app) secretFlag(cmd *cobra.Command) func() string {
 	secret := cmd.Flags().String("secret", "", "the reservation's `SECRET` ($PORTCTL_SECRET)")

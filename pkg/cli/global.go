@@ -51,9 +51,10 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.StringVar(&g.repo, "repo", "", "the repo's `URL` or path; a write is one commit, pushed ($PORTCTL_REPO)")
 	f.StringVar(&g.branch, "branch", "", "the branch's `NAME`; default: the remote's HEAD ($PORTCTL_BRANCH)")
 	f.BoolVar(&g.local, "local", false, "use the files of the checkout around the current directory; no commit")
-	f.StringVar(&g.where.File, "file", "", "the ingress file's `PATH` from the repo's root; default: discovered ($PORTCTL_FILE)")
-	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, where the file holds several ($PORTCTL_NAME)")
-	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to ingress-nginx's values in an umbrella chart")
+	f.StringVar(&g.where.File, "file", "", "the `PATH` of the ingress's file, or of one of its layers, from the repo's root ($PORTCTL_FILE)")
+	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
+	f.StringVar(&g.where.Cluster, "cluster", "", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
+	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
 	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check")
 	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
 	f.BoolVar(&g.verbose, "verbose", false, "print each step")
@@ -108,6 +109,7 @@ func (a *app) resolve(cmd *cobra.Command) error {
 	}
 	a.fromEnv(cmd, "file", &a.where.File)
 	a.fromEnv(cmd, "name", &a.where.Name)
+	a.fromEnv(cmd, "cluster", &a.where.Cluster)
 	var err error
 	if a.where.File != "" {
 		a.where.File, err = repofiles.CleanPath(a.where.File)
@@ -187,13 +189,27 @@ func (a *app) read(ctx context.Context, inspect func(context.Context, store.Snap
 	})
 }
 
-// announce names what a command read.
-func (a *app) announce(v visit, sources ...workspace.Source) {
-	place := v.repo
-	if v.Branch != "" {
-		place += ", branch " + v.Branch
+func (v visit) place() string {
+	if v.Branch == "" {
+		return v.repo
 	}
+	return v.repo + ", branch " + v.Branch
+}
+
+// announceRepo names what a command read that is about no single ingress.
+func (a *app) announceRepo(v visit) { a.say(dim, "", "read "+v.place()) }
+
+// announce names the ingresses that a command read, and any that were passed over.
+func (a *app) announce(v visit, sources ...workspace.Source) {
 	for _, s := range sources {
-		a.say(dim, "", fmt.Sprintf("read %s (%s) in %s", s.File, cmp.Or(s.Object, "no ingress"), place))
+		a.say(dim, "", fmt.Sprintf("read %s (%s) in %s", s.File, cmp.Or(s.Object, "no ingress"), v.place()))
+		if len(s.Others) == 0 {
+			continue
+		}
+		others := map[bool]string{true: "1 other ingress", false: fmt.Sprintf("%d other ingresses", len(s.Others))}[len(s.Others) == 1]
+		a.say(cyan, "note: ", fmt.Sprintf("chose it over %s; %s names it, and these name the others:", others, s.Flags))
+		for _, flags := range s.Others {
+			a.say(plain, "  ", flags)
+		}
 	}
 }

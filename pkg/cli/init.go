@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
@@ -40,9 +41,11 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 	f.Var(flagOf(&verb.Pool.Cooldown, parseCooldown), "cooldown", "the `DURATION` before a freed number is drawn again (default 24h)")
 	f.Var(listOf(&verb.Peers, repofiles.CleanPath), "peer", "the `FILE` of another ingress in this cluster; may be repeated")
 	f.Var(optional(&verb.LoadBalancer, parseBalancer), "load-balancer", "the `KIND` in front; default: read from the Service")
-	f.Var(optional(&verb.RoutesFile, parseRoutesFile), "routes-file", "the `PATH` that a Gateway's routes go to")
-	f.Var(optional(&verb.RouteVersion, parseRouteVersion), "route-version", "the `VERSION` of new routes: v1 (default) or v1alpha2")
-	f.Var(optional(&verb.Namespace, parseNamespace), "namespace", "the `NS` of a Gateway, or of a created ingress (default ingress-nginx)")
+	options := map[string]**string{}
+	for _, setting := range kinds.Settings() {
+		options[setting.Key] = new(*string)
+		f.Var(optional(options[setting.Key], setting.Parse), setting.Flag, setting.Usage)
+	}
 	f.BoolVar(&verb.Create, "create", false, "write a new ingress at --file")
 	f.Var(flagOf(&verb.Replicas, parseCount), "replicas", "with --create, run `N` controllers (default 2)")
 	var settings []string
@@ -55,6 +58,12 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 			return fault.New(fault.Usage, "--create needs --file").WithHint("say where the ingress goes: --file infra/ingress.yaml")
 		case !verb.Create && verb.Replicas != 0:
 			return fault.New(fault.Usage, "--replicas needs --create").WithHint("for an existing ingress, edit controller.replicaCount")
+		}
+		verb.Options = map[string]string{}
+		for key, given := range options {
+			if *given != nil {
+				verb.Options[key] = **given
+			}
 		}
 		verb.Replicas = cmp.Or(verb.Replicas, 2)
 		return w.run(cmd, verb, nil, slices.DeleteFunc(settings, func(name string) bool { return !f.Changed(name) })...)
@@ -82,18 +91,4 @@ func parseCooldown(text string) (*ledger.Duration, error) {
 func parseBalancer(text string) (string, error) {
 	kind, err := loadbalancer.ParseKind(text)
 	return string(kind), err
-}
-
-func parseRoutesFile(text string) (string, error) {
-	if !repofiles.IsYAML(text) {
-		return "", fault.New(fault.Usage, "it is not the name of a YAML file").WithHint("give a path such as routes/l4.yaml")
-	}
-	return repofiles.CleanPath(text)
-}
-
-func parseRouteVersion(text string) (string, error) {
-	if text != "v1" && text != "v1alpha2" {
-		return "", fault.New(fault.Usage, "routes have no such version").WithHint("use v1, or v1alpha2 before Gateway API 1.6")
-	}
-	return text, nil
 }

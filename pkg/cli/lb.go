@@ -2,13 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/workspace"
 )
 
 func newLBCommand(a *app) *cobra.Command {
@@ -27,20 +28,37 @@ opened ahead of time. It is a prediction from the files; no cloud is asked.`,
 	var kind loadbalancer.Kind
 	cmd.Flags().Var(flagOf(&kind, loadbalancer.ParseKind), "load-balancer", "predict for this `KIND`, whatever is recorded or detected")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var source workspace.Source
-		var plan loadbalancer.Plan
+		var plans []operation.Plan
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			source, plan, err = operation.Plan(ctx, snap, a.where, newEnv(), kind)
+			plans, err = operation.Plans(ctx, snap, a.where, newEnv(), kind)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		a.announce(v, source)
-		if a.structured() {
-			return a.encode(plan)
-		}
-		return plan.Print(a.out)
+		return a.printPlans(v, plans)
 	}
 	return cmd
+}
+
+func (a *app) printPlans(v visit, plans []operation.Plan) error {
+	if len(plans) == 1 {
+		if a.announce(v, plans[0].Source); a.structured() {
+			return a.encode(plans[0])
+		}
+		return plans[0].Print(a.out)
+	}
+	if a.announceRepo(v); a.structured() {
+		return a.encode(struct {
+			Plans []operation.Plan `json:"plans"`
+		}{plans})
+	}
+	for i, plan := range plans {
+		title := strings.TrimSpace(fmt.Sprintf("%s %s (%s)", plan.Cluster, plan.Ingress, plan.Source.File))
+		fmt.Fprintf(a.out, "%sIngress:  %s\n", strings.Repeat("\n", min(i, 1)), a.paint(a.outTerminal, bold, printable(title)))
+		if err := plan.Print(a.out); err != nil {
+			return err
+		}
+	}
+	return nil
 }

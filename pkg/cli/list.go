@@ -2,48 +2,78 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 )
 
 func newListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "list [--owner NAME]",
+		Use:   "list [--all] [--owner NAME]",
 		Short: "Show the open, reserved and mapped ports",
-		Long:  "Show the open, reserved and mapped ports, hand-written mappings included.",
-		Example: `  portctl list
+		Long: `Show the open, reserved and mapped ports of an ingress, hand-written mappings included.
+
+Where the flags leave several ingresses, show them all. --all always does, with a row for each
+cluster, and adds the ports of the other LoadBalancer and NodePort Services.`,
+		Example: `  portctl list --all
+  portctl list --cluster prod
   portctl list --owner dns -o yaml`,
 		Args: arguments(0, 0),
 	}
+	all := cmd.Flags().Bool("all", false, "show every ingress and every direct Service, in each cluster")
 	owner := cmd.Flags().String("owner", "", "show only the ports of the owner `NAME`")
 	noHeaders := cmd.Flags().Bool("no-headers", false, "leave out the table's first line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		list := operation.List
+		if *all {
+			list = operation.ListAll
+		}
 		var listing operation.Listing
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			listing, err = operation.List(ctx, snap, a.where, newEnv())
+			listing, err = list(ctx, snap, a.where, newEnv())
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		a.announce(v, listing.Source)
+		several := listing.Source.File == ""
+		if several {
+			a.announceRepo(v)
+		} else {
+			a.announce(v, listing.Source)
+		}
 		a.warn(listing.Caveats)
 		rows := slices.DeleteFunc(listing.Ports, func(p operation.Port) bool { return *owner != "" && p.Owner != *owner })
 		if a.structured() {
 			return a.encode(struct {
-				Ports []operation.Port `json:"ports"`
-			}{rows})
+				Ports  []operation.Port  `json:"ports"`
+				Unread []manifest.Unread `json:"unread,omitzero"`
+			}{rows, listing.Unread})
 		}
 		if len(rows) == 0 {
 			a.say(plain, "", "no ports")
 		}
-		_, err = io.WriteString(a.out, a.table(rows, !*noHeaders))
+		_, err = io.WriteString(a.out, a.portTable(rows, !*noHeaders, several))
+		a.sayUnread(listing.Unread)
 		return err
 	}
 	return cmd
+}
+
+// sayUnread names what may hide ports. A terminal gets the first few.
+func (s *streams) sayUnread(unread []manifest.Unread) {
+	const shown = 5
+	for i, u := range unread {
+		if s.errTerminal && i == shown && len(unread) > shown+1 {
+			s.say(yellow, "unread: ", fmt.Sprintf("and %d more; -o json lists them all", len(unread)-shown))
+			break
+		}
+		s.say(yellow, "unread: ", u.File+": "+u.Reason)
+	}
 }

@@ -46,9 +46,9 @@ checkout around the current directory.
 Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 4 not found, 5 failed and nothing landed, 6 a push's outcome is unknown.`,
 		Example: `  export PORTCTL_REPO=git@example.com:platform/infra.git
+  portctl list --all
   portctl reserve
   portctl map tcp 53 dns/coredns:53
-  portctl list
   portctl unmap tcp 53`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
@@ -69,7 +69,7 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
 			newListCommand(a), newSyncCommand(a),
 		},
-		groupIngress: {newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a), newServeCommand(a)},
+		groupIngress: {newIngressesCommand(a), newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a), newServeCommand(a)},
 		"":           append(buildCommands(), newVersionCommand(a), newCompletionCommand(a)),
 	} {
 		for _, cmd := range commands {

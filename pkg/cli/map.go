@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 )
 
 func newMapCommand(a *app) *cobra.Command {
@@ -35,6 +36,7 @@ where the port is a number, a name or a range as long as PORT.`,
 	f.BoolVar(&verb.Replace, "replace", false, "change the target or node port of an existing mapping")
 	f.BoolVar(&accept, "accept-proxy", false, "expect a PROXY header from clients (TCP only)")
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
+	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route into the file at `PATH`, on an ingress that has routes")
 	w := newWriter(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if verb.Protocols, err = ports.ParseProtocols(args[0]); err != nil {

@@ -31,6 +31,8 @@ type landing struct {
 	PullRequestState string `json:"pullRequestState,omitempty"`
 	DryRun           bool   `json:"dryRun,omitempty"`
 	Diff             string `json:"diff,omitempty"`
+	// Clusters are those that get the change.
+	Clusters []string `json:"clusters,omitempty"`
 }
 
 // writeResult is the JSON of every write.
@@ -106,7 +108,10 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 	}
 	l := landing{
 		Changed: len(d.Edits) > 0, Commit: v.Commit, DryRun: w.dryRun, Provisional: v.PushedBranch != "",
-		Branch: v.PushedBranch, PullRequest: v.PullRequestURL, PullRequestState: v.PullRequestState,
+		Branch: v.PushedBranch, PullRequest: v.PullRequestURL, PullRequestState: v.PullRequestState, Clusters: d.Source.Clusters,
+	}
+	if l.Changed && len(l.Clusters) > 1 {
+		w.say(cyan, "note: ", "this reaches the clusters "+strings.Join(l.Clusters, ", ")+"; --cluster NAME limits a write to one")
 	}
 	what, commit := strings.TrimPrefix(d.Subject, "ingress: "), v.Commit[:min(len(v.Commit), 10)]
 	switch {
@@ -186,11 +191,14 @@ func (a *app) encode(v any) error {
 func diff(edits []repofiles.Edit) string {
 	var b strings.Builder
 	for _, e := range edits {
-		from := "a/" + e.Path
+		from, to := "a/"+e.Path, "b/"+e.Path
+		if e.Deleted {
+			to = "/dev/null"
+		}
 		if e.Created {
 			from = "/dev/null"
 		}
-		b.WriteString(udiff.Unified(from, "b/"+e.Path, string(ledger.Redact(e.Path, e.Old)), string(e.New)))
+		b.WriteString(udiff.Unified(from, to, string(ledger.Redact(e.Path, e.Old)), string(ledger.Redact(e.Path, e.New))))
 	}
 	return b.String()
 }

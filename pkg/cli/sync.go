@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
 )
 
 func newSyncCommand(a *app) *cobra.Command {
@@ -26,7 +27,7 @@ that "list -o yaml" prints, where port may be auto. Drawn ports stay the same fr
 	var namespace string
 	f := cmd.Flags()
 	sources := f.StringArrayP("filename", "f", nil, "the input: a file, a folder, or - for standard input; may be repeated (`PATH`)")
-	f.Var(flagOf(&namespace, parseNamespace), "namespace", "the `NS` of Services that name none")
+	f.Var(flagOf(&namespace, ports.ParseNamespace), "namespace", "the `NS` of Services that name none")
 	allowEmpty := f.Bool("allow-empty", false, "take input without any document to mean: remove all of the owner's mappings")
 	w := newWriter(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

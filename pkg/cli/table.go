@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -14,48 +16,6 @@ import (
 type cell struct {
 	text   string
 	colour colour
-}
-
-// table lays out ports. In a pipe every row has every column, so that awk can read it. On a
-// terminal, runs of open ports share a row, times are relative and empty columns are left out.
-func (s *streams) table(rows []operation.Port, headers bool) string {
-	if len(rows) == 0 {
-		return ""
-	}
-	var grid [][]cell
-	for i := 0; i < len(rows); i++ {
-		row, run := rows[i], ports.Single(rows[i].Port)
-		for s.outTerminal && row.Status == operation.Opened && i+1 < len(rows) && rows[i+1] == (operation.Port{Port: run.Last + 1, Status: operation.Opened}) {
-			i++
-			run.Last++
-		}
-		tint := map[operation.Status]colour{operation.Mapped: green, operation.Reserved: yellow, operation.Freed: red}[row.Status]
-		grid = append(grid, []cell{
-			{run.String(), bold}, {string(row.Protocol), plain}, {string(row.Status), cmp.Or(tint, dim)},
-			{printable(row.Target), plain}, {portText(row.NodePort), plain}, {printable(row.Owner), plain}, {s.expiry(row.ExpiresAt), dim},
-		})
-	}
-	var head []cell
-	for _, name := range []string{"PORT", "PROTOCOL", "STATUS", "TARGET", "NODEPORT", "OWNER", "EXPIRES"} {
-		head = append(head, cell{name, dim})
-	}
-	widths := make([]int, len(head))
-	for i := range widths {
-		for _, row := range grid {
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
-		}
-		if widths[i] > 0 || !s.outTerminal {
-			widths[i] = max(widths[i], len(head[i].text))
-		}
-	}
-	if headers {
-		grid = append([][]cell{head}, grid...)
-	}
-	var b strings.Builder
-	for _, row := range grid {
-		b.WriteString(s.line(row, widths))
-	}
-	return b.String()
 }
 
 func (s *streams) line(row []cell, widths []int) string {
@@ -87,4 +47,66 @@ func (s *streams) expiry(at time.Time) string {
 	}
 }
 
-func (s *streams) showTable(rows []operation.Port) string { return s.table(rows, true) }
+// portTable lays out ports. With several ingresses, each row also says where it belongs.
+// On a terminal, runs of open ports share a row and times are relative.
+func (s *streams) portTable(rows []operation.Port, headers, several bool) string {
+	head := []string{"PORT", "PROTOCOL", "STATUS", "TARGET", "NODEPORT", "OWNER", "EXPIRES"}
+	byHost := several || slices.ContainsFunc(rows, func(p operation.Port) bool { return p.SNI != "" })
+	if byHost {
+		head = append(head, "SNI")
+	}
+	if several {
+		head = slices.Concat([]string{"CLUSTER", "INGRESS"}, head, []string{"FILE"})
+	}
+	var grid [][]cell
+	for i := 0; i < len(rows); i++ {
+		row, run := rows[i], ports.Single(rows[i].Port)
+		for next := row; s.outTerminal && row.Status == operation.Opened && i+1 < len(rows); i++ {
+			if next.Port++; rows[i+1] != next {
+				break
+			}
+			run.Last++
+		}
+		tint := map[operation.Status]colour{operation.Mapped: green, operation.Reserved: yellow, operation.Freed: red, operation.Direct: cyan}[row.Status]
+		cells := []cell{
+			{run.String(), bold}, {string(row.Protocol), plain}, {string(row.Status), cmp.Or(tint, dim)},
+			{row.Target, plain}, {portText(row.NodePort), plain}, {row.Owner, plain}, {s.expiry(row.ExpiresAt), dim},
+		}
+		if byHost {
+			cells = append(cells, cell{row.SNI, plain})
+		}
+		if several {
+			cells = slices.Concat([]cell{{row.Cluster, plain}, {row.Ingress, plain}}, cells, []cell{{fault.Place(row.File, row.Line), dim}})
+		}
+		grid = append(grid, cells)
+	}
+	return s.table(head, grid, headers)
+}
+
+func (s *streams) showTable(rows []operation.Port) string { return s.portTable(rows, true, false) }
+
+// table lays out cells. In a pipe every row has every column, so that awk can read it.
+// On a terminal, empty columns are left out.
+func (s *streams) table(head []string, grid [][]cell, headers bool) string {
+	if len(grid) == 0 {
+		return ""
+	}
+	widths, titles := make([]int, len(head)), make([]cell, len(head))
+	for i, name := range head {
+		for _, row := range grid {
+			row[i].text = printable(row[i].text)
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
+		}
+		if titles[i] = (cell{name, dim}); widths[i] > 0 || !s.outTerminal {
+			widths[i] = max(widths[i], len(name))
+		}
+	}
+	if headers {
+		grid = append([][]cell{titles}, grid...)
+	}
+	var b strings.Builder
+	for _, row := range grid {
+		b.WriteString(s.line(row, widths))
+	}
+	return b.String()
+}

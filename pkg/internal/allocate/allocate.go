@@ -81,3 +81,6 @@ func (a *Allocator) CheckRange() error {
 	}
 	return err
 }
+
+// Drew reports whether the request has looked at the pool.
+func (a *Allocator) Drew() bool { return a.numbers != nil && a.numbers.pool != nil }

@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules/loadbalancer"
+	"portctl/pkg/internal/workspace"
 )
 
 // numbers is what one change knows about which numbers it may use. It is built on first need.
@@ -31,30 +32,29 @@ func (a *Allocator) known() (*numbers, error) {
 	}
 	n := &numbers{nodePortRange: a.base.NodePortRange(), heldFor: map[ports.Port]ports.Port{}, own: ledger.Set{}}
 	for i, s := range a.Sides {
-		others, err := a.w.InCluster(s)
+		taken, err := a.w.TakenNodePorts(s)
 		if err != nil {
 			return nil, err
 		}
-		for _, other := range others {
-			n.holdAll(other, false)
+		for _, p := range taken {
+			n.hold(p, 0)
 		}
-		n.holdAll(s.In, true)
+		n.holdAll(s.In)
 		if i == 0 || a.Pooling(s) {
-			n.suit(s.In, a.w.Subject(a.Draft, s).Balancer())
+			for _, subject := range a.w.Subjects(a.Draft, s) {
+				n.suit(subject.In, subject.Balancer())
+			}
 		}
 	}
 	a.numbers = n
 	return n, nil
 }
 
-func (n *numbers) holdAll(in *ingress.Ingress, ours bool) {
+func (n *numbers) holdAll(in *ingress.Ingress) {
 	for _, other := range in.NodePorts {
 		n.hold(other.Port, 0)
 	}
 	for k, pin := range in.Pins {
-		if !ours {
-			k.Port = 0
-		}
 		n.hold(pin.NodePort, k.Port)
 	}
 }
@@ -108,7 +108,8 @@ func (a *Allocator) Avoid(nodePorts []ports.Port) error {
 func (a *Allocator) barred(p ports.Port) bool {
 	n := a.numbers
 	return a.Mapped.Has(p) || n.own.Has(p) || !n.freeFor(p, p) || ports.NodeDaemon(p) != "" ||
-		n.pinned && !n.nodePortRange.Contains(p) || n.refused(p)
+		n.pinned && !n.nodePortRange.Contains(p) || n.refused(p) ||
+		slices.ContainsFunc(a.Layers, func(l workspace.LayerState) bool { return l.State.Withholds(p, a.w.Env.Now) })
 }
 
 // View returns the pool without recording anything.

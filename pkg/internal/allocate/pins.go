@@ -19,7 +19,7 @@ func setPin(in *ingress.Ingress, k ports.Key, nodePort ports.Port) {
 
 // PinPool pins open and reserved numbers to themselves, once a change has touched the pool.
 func (a *Allocator) PinPool() {
-	if a.numbers == nil || a.numbers.pool == nil {
+	if !a.Drew() {
 		return
 	}
 	pooled := slices.AppendSeq(slices.DeleteFunc(a.Ledger().Open.Sorted(), a.barred), maps.Keys(a.Ledger().Reservations))
@@ -142,7 +142,7 @@ func (a *Allocator) freeNodePort(n *numbers) (ports.Port, error) {
 	}
 	for ; n.picked < r.Len(); n.picked++ {
 		p := r.First + ports.Port((start+n.picked)%r.Len())
-		if _, held := n.heldFor[p]; !held && !a.Mapped.Has(p) && ports.NodeDaemon(p) == "" && a.Ledger().Drawable(p, a.w.Env.Now) {
+		if _, held := n.heldFor[p]; !held && !a.Mapped.Has(p) && ports.NodeDaemon(p) == "" && a.Ledger().Drawable(p, a.w.Env.Now) && !a.LedgerOf(p).Pooled(p) {
 			return p, nil
 		}
 	}

@@ -1,43 +1,92 @@
 package ingress
 
 import (
-	"strings"
+	"slices"
 
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
-// Candidate is an object that is, or might be taken for, an ingress.
+// ValuesKind stands in for the kind of a values file, which has none.
+const ValuesKind = "values"
+
+// Candidate is something that is, or might be taken for, an ingress, as one cluster gets it.
 type Candidate struct {
-	Object
-	File string
-	Line int
-	// ValuesPath is set where the path is what tells this ingress from others in its file.
+	// Kind is the name of its kind.
+	Kind            string
+	Cluster         *deploy.Cluster
+	Namespace, Name string
+	// Layers are in rising order, and one of them defines it.
+	Layers []Layer
+	// ValuesPath is the keys, as a.b, below which a chart's values are.
 	ValuesPath string
-	// Evident marks one that discovery may choose. Others need --file or a state file.
+	// Services are the ingress's own, where the repo holds them.
+	Services []*manifest.Object
+	// Evident marks one that is chosen over others that have no state file.
 	Evident bool
+	// Guess marks one that nothing shows to be an ingress, so it needs --file or a state file.
+	Guess bool
 	// Successor marks one that `migrate` can move to.
 	Successor bool
 	// Rejected says why it is no ingress after all, such as another chart.
 	Rejected error
-	Load     func(files Files, settings Settings) (*Ingress, error)
+
+	Load func(Target) (*Ingress, error)
+	// AddLayer returns the edits that give the cluster a layer of its own, in files that own accepts. It may be nil.
+	AddLayer func(own func(file string) bool) []repofiles.Edit
 }
 
-// Settings are what the state file or a flag says about how to read an ingress.
-type Settings struct {
-	ValuesPath   string
-	Namespace    string
-	RoutesFile   string
-	RouteVersion string
+// FullName returns namespace/name, or the name alone.
+func (c *Candidate) FullName() string { return Object{Name: c.Name, Namespace: c.Namespace}.FullName() }
+
+// Home returns the layer that defines the ingress.
+func (c *Candidate) Home() Layer {
+	return c.Layers[max(0, slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Defines }))]
 }
 
-// ObjectOf returns a manifest's API group and name. Both are empty for other YAML.
-func ObjectOf(doc *yamledit.Node) (group string, object Object) {
-	group, _, _ = strings.Cut(doc.Get("apiVersion").Text(), "/")
-	return group, Object{
-		Kind:      doc.Get("kind").Text(),
-		Name:      doc.Get("metadata", "name").Text(),
-		Namespace: doc.Get("metadata", "namespace").Text(),
-	}
+// Layer is a place that contributes to an ingress.
+type Layer struct {
+	// Object is as it is written there. With the file, it names the layer's state file.
+	Object
+	fault.Position
+	Defines bool
+	// HasPorts says that mappings which count are written there.
+	HasPorts bool
+	// ReadOnly says why portctl cannot edit it, or is empty.
+	ReadOnly string
+}
+
+func (l Layer) String() string { return l.Object.String() }
+
+// Is reports whether the two are one layer, perhaps as seen from different clusters.
+func (l Layer) Is(o Layer) bool { return l.File == o.File && l.Object == o.Object }
+
+// Target says where an ingress's changes may go.
+type Target struct {
+	// Layer takes new entries. Named says that the user chose it, so an entry in another is not retargeted there.
+	Layer Layer
+	Named bool
+	// Reach is the ingress in each cluster that gets the layer.
+	Reach []*Candidate
+	// Readers returns the clusters that get a file.
+	Readers func(file string) []*deploy.Cluster
+	// Settings are the kind's own, by key.
+	Settings map[string]string
+}
+
+// MayEdit reports whether a change to the file stays within the clusters that the layer reaches.
+func (t Target) MayEdit(file string) bool {
+	return !slices.ContainsFunc(t.Readers(file), func(reader *deploy.Cluster) bool {
+		return !slices.ContainsFunc(t.Reach, func(c *Candidate) bool { return c.Cluster == reader })
+	})
+}
+
+// ObjectOf names a manifest as layers do.
+func ObjectOf(id manifest.ID) Object {
+	return Object{Kind: id.Kind, Name: id.Name, Namespace: id.Namespace}
 }
 
 // Strings returns a map of scalars, such as annotations. It is never nil.
@@ -48,6 +97,3 @@ func Strings(n *yamledit.Node) map[string]string {
 	}
 	return out
 }
-
-// ValuesKind stands in for the kind of a values file, which has none.
-const ValuesKind = "values"

@@ -18,7 +18,7 @@ type Delta struct {
 func Diff(before, after *Ingress) Delta {
 	var d Delta
 	d.Added, d.Retargeted, d.Removed = diff(before.Mappings, after.Mappings, func(a, b Mapping) bool {
-		return a.Text == b.Text && a.Foreign == b.Foreign
+		return a.Text == b.Text && a.Foreign == b.Foreign && a.Partial == b.Partial
 	})
 	added, moved, removed := diff(before.Pins, after.Pins, func(a, b Pin) bool { return a.NodePort == b.NodePort })
 	d.Pinned, d.Unpinned = append(added, moved...), removed
@@ -51,4 +51,29 @@ func diff[T any](before, after map[ports.Key]T, same func(a, b T) bool) (added, 
 		slices.SortFunc(list, ports.Key.Compare)
 	}
 	return added, changed, removed
+}
+
+// Apply returns a copy of in with the entries that the delta names taken from after.
+func (d Delta) Apply(in, after *Ingress) *Ingress {
+	c := in.Clone()
+	c.Fix = after.Fix
+	for _, k := range d.Written() {
+		m := after.Mappings[k]
+		if m.At = in.Mappings[k].At; in.Mappings[k].Text != m.Text {
+			c.Mappings[k] = m
+		}
+	}
+	for _, k := range d.Removed {
+		delete(c.Mappings, k)
+	}
+	for _, k := range d.Pinned {
+		c.Pins[k] = after.Pins[k]
+	}
+	for _, k := range d.Unpinned {
+		delete(c.Pins, k)
+	}
+	for _, name := range d.Annotated {
+		c.Service.Annotations[name] = after.Service.Annotations[name]
+	}
+	return c
 }

@@ -33,3 +33,9 @@ type Fixer interface {
 	// Fixes describes what Write repairs when Fix is set.
 	Fixes() []string
 }
+
+// NumericTargets is a Driver that takes a Service's port by number only.
+type NumericTargets interface{ NumericTargets() }
+
+// Router is a Driver that writes routes, so a mapping can name a file for its route.
+type Router interface{ WritesRoutes() }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
 )
@@ -32,6 +33,8 @@ type Ingress struct {
 	// Object and Position are those of the layer that writes go to.
 	Object
 	fault.Position
+	// Cluster is the one that gets it.
+	Cluster *deploy.Cluster
 
 	Mappings map[ports.Key]Mapping
 	Pins     map[ports.Key]Pin

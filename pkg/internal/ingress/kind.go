@@ -1,18 +1,37 @@
 package ingress
 
 import (
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/yamledit"
 )
 
 // Kind is one sort of ingress.
 type Kind interface {
 	// Name is what users call it.
 	Name() string
-	// Find returns all in a file that is, or might be taken for, an ingress of the kind.
-	Find(name string, file *yamledit.File, valuesPath string) []Candidate
+	// Objects names the kinds of Kubernetes object that it reads, apart from Services and Helm releases.
+	Objects() []string
+	// Find returns all that is, or might be taken for, an ingress of the kind.
+	Find(site *Site) []*Candidate
 	// Rules names the kind's own rules.
 	Rules() []string
+}
+
+// Site is one cluster, as kinds see it.
+type Site struct {
+	Files      *repofiles.Files
+	Deployment *deploy.Deployment
+	Cluster    *deploy.Cluster
+	Releases   []helm.Release
+	// ValuesPaths returns the keys that a flag or a state file says lead to a chart's values in the layer.
+	ValuesPaths func(Layer) []string
+}
+
+// Charted is a Kind that is a Helm chart.
+type Charted interface {
+	// Chart is the chart's name, by which a file that is no manifest or does not parse can be known to be meant for it.
+	Chart() string
 }
 
 // Creator is a Kind that can write a new ingress.
@@ -21,5 +40,14 @@ type Creator interface {
 	Create(namespace string, replicas int) []byte
 }
 
-// Files gives drivers the repo's files.
-type Files = *repofiles.Files
+// Configurable is a Kind with settings of its own, which `init` records.
+type Configurable interface{ Settings() []Setting }
+
+// Setting is one of them. Kinds that have the same key share its flag.
+type Setting struct {
+	// Key is its name in the state file.
+	Key, Flag, Usage string
+	Parse            func(text string) (string, error)
+	// NewFile is set where the value is a path: the content of the file if `init` has to create it, and what to say then.
+	NewFile, NewFileNote string
+}

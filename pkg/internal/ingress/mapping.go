@@ -19,6 +19,15 @@ type Mapping struct {
 	Foreign bool
 	// At is the entry or listener. It is zero for one that is not written yet.
 	At fault.Position
+	// Route is where the target is named, if that is elsewhere. On a new mapping, its file is the one that was asked for.
+	Route fault.Position
+	// Variable is how the port is written, where a variable supplies it.
+	Variable string
+	// Ignored marks an entry that holds its port, but whose target the controller does not read.
+	Ignored bool
+	// Partial marks one that some of the clusters that a write reaches lack, or have otherwise.
+	// Split marks one that is moreover written in several places.
+	Partial, Split bool
 }
 
 // To returns a mapping to the target.
@@ -39,6 +48,9 @@ func (m Mapping) Namespace() string {
 func (m Mapping) Describe() string {
 	if m.Text == "" {
 		return "no known target"
+	}
+	if m.Variable != "" {
+		return m.Text + " through " + m.Variable
 	}
 	return m.Text
 }

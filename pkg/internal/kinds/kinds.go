@@ -4,6 +4,7 @@ package kinds
 import (
 	"slices"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
@@ -28,3 +29,70 @@ func Rules() []string {
 
 // Creator returns the kind that `init --create` writes.
 func Creator() ingress.Creator { return nginx.Kind{} }
+
+// Named returns the kind of that name.
+func Named(name string) ingress.Kind {
+	all := All()
+	return all[slices.IndexFunc(all, func(kind ingress.Kind) bool { return kind.Name() == name })]
+}
+
+// Objects returns the kinds of Kubernetes object that bear on ports.
+func Objects() []string {
+	names := []string{"Service", "HelmRelease", "HelmChart", "HelmChartConfig"}
+	for _, kind := range All() {
+		names = append(names, kind.Objects()...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Charts returns the names of the charts that are ingresses.
+func Charts() []string {
+	var names []string
+	for _, kind := range All() {
+		if charted, ok := kind.(ingress.Charted); ok {
+			names = append(names, charted.Chart())
+		}
+	}
+	return names
+}
+
+// Settings returns the kinds' own settings, once each.
+func Settings() []ingress.Setting {
+	var all []ingress.Setting
+	for _, kind := range All() {
+		for _, s := range SettingsOf(kind) {
+			if !slices.ContainsFunc(all, func(o ingress.Setting) bool { return o.Key == s.Key }) {
+				all = append(all, s)
+			}
+		}
+	}
+	return all
+}
+
+// SettingsOf returns one kind's own settings.
+func SettingsOf(kind ingress.Kind) []ingress.Setting {
+	if configurable, ok := kind.(ingress.Configurable); ok {
+		return configurable.Settings()
+	}
+	return nil
+}
+
+// Find returns every kind's candidates. What one kind takes is not rejected in the name of another.
+func Find(site *ingress.Site) []*ingress.Candidate {
+	type place struct {
+		fault.Position
+		valuesPath string
+	}
+	var all []*ingress.Candidate
+	taken := map[place]bool{}
+	for _, kind := range All() {
+		for _, c := range kind.Find(site) {
+			all = append(all, c)
+			at := place{c.Home().Position, c.ValuesPath}
+			taken[at] = taken[at] || c.Rejected == nil
+		}
+	}
+	return slices.DeleteFunc(all, func(c *ingress.Candidate) bool {
+		return c.Rejected != nil && taken[place{c.Home().Position, c.ValuesPath}]
+	})
+}

@@ -15,11 +15,9 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-// Suffix ends the name of every state file.
-const Suffix = "-state.json"
-
 const (
-	version = 1
+	// newest is the highest version that this build reads.
+	newest = 2
 	// Argo CD takes any JSON file with certain words in it for a manifest, unless it holds this marker.
 	note = "Written by portctl; not a manifest. +argocd:skip-file-rendering"
 )
@@ -70,7 +68,7 @@ func newEncoder(w io.Writer) *json.Encoder {
 // Encode writes the state under a new random revision, so that two branches that
 // both change it conflict in git. It keeps the line ends of the previous file.
 func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, error) {
-	s = s.withPaths(func(p string) string { return storedPath(name, p) })
+	s = s.withPaths(func(p string) string { return storedPath(Beside(name), p) })
 	revision, err := randomBytes(random, 12)
 	if err != nil {
 		return nil, err
@@ -79,7 +77,7 @@ func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, 
 	enc := newEncoder(&out)
 	enc.SetIndent("", "  ")
 	err = enc.Encode(file{
-		Version: new(version), Revision: hex.EncodeToString(revision), Note: note,
+		Version: new(s.version()), Revision: hex.EncodeToString(revision), Note: note,
 		Ingress: s.Ingress, MovedTo: s.MovedTo, Settings: s.Settings, Sources: s.Sources,
 		PreOpenPorts: append([]ports.Port{}, s.Open.Sorted()...),
 		Blocklist:    byPort[struct{}](s.Drawn),
@@ -93,14 +91,22 @@ func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, 
 	return out.Bytes(), err
 }
 
+// version returns the lowest version that can say all that the state holds, so that older builds can share the repo.
+func (s *State) version() int {
+	if len(s.Settings.Options) > 0 {
+		return 2
+	}
+	return 1
+}
+
 // Decode reads a state file of portctl or of the pcloud allocator.
 // The allocator's clear secrets are hashed, and hold for DefaultTTL from now.
 func Decode(name string, data []byte, now time.Time) (*State, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var head struct{ Version int }
-	if json.Unmarshal(data, &head) == nil && head.Version > version {
-		return nil, fault.New(fault.BadFile, "the state file has version %d, and this portctl knows only version %d",
-			head.Version, version).At(name, 0).WithHint("upgrade portctl")
+	if json.Unmarshal(data, &head) == nil && head.Version > newest {
+		return nil, fault.New(fault.BadFile, "the state file has version %d, and this portctl knows versions up to %d",
+			head.Version, newest).At(name, 0).WithHint("upgrade portctl")
 	}
 	f, offset, err := parse(data)
 	if err != nil {
@@ -111,7 +117,7 @@ func Decode(name string, data []byte, now time.Time) (*State, error) {
 		return nil, fault.New(fault.BadFile, "the state file is damaged: %w", err).At(name, line).
 			WithHint("restore it from git history; portctl will not overwrite it, as it may hold reservations")
 	}
-	return f.state(now).withPaths(func(p string) string { return repoPath(name, p) }), nil
+	return f.state(now).withPaths(func(p string) string { return repoPath(Beside(name), p) }), nil
 }
 
 func (f *file) state(now time.Time) *State {
@@ -162,7 +168,7 @@ func (f *file) validate() error {
 		return errors.New("it has no version")
 	case f.Version == nil && f.PreOpenPorts == nil && f.Blocklist == nil:
 		return errors.New("it has neither a version nor the pcloud allocator's fields")
-	case f.Version != nil && *f.Version != version:
+	case f.Version != nil && (*f.Version < 1 || *f.Version > newest):
 		return fmt.Errorf("there is no version %d", *f.Version)
 	}
 	numbers := slices.Concat(f.PreOpenPorts, slices.Collect(maps.Keys(f.Blocklist)), slices.Collect(maps.Keys(f.Reserve)),

@@ -142,6 +142,13 @@ func (s *State) MarkFreed(p ports.Port, now time.Time) {
 	s.Freed[p] = stamp(now)
 }
 
+// Withdraw takes p out of the pool and the reservations, as another state file holds it from now on.
+func (s *State) Withdraw(p ports.Port, now time.Time) {
+	if s.Pooled(p) {
+		s.MarkFreed(p, now)
+	}
+}
+
 func (s *State) forget(p ports.Port) {
 	delete(s.Open, p)
 	delete(s.Reservations, p)
@@ -159,6 +166,11 @@ func (s *State) Drawable(p ports.Port, now time.Time) bool {
 		return !s.cooling(p, now)
 	}
 	return !s.Drawn.Has(p)
+}
+
+// Withholds reports whether the record keeps p from being drawn through another layer of the ingress.
+func (s *State) Withholds(p ports.Port, now time.Time) bool {
+	return s.Pooled(p) || s.Settings.Exclude.Contains(p) || s.cooling(p, now)
 }
 
 func (s *State) cooling(p ports.Port, now time.Time) bool {

@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"regexp"
-	"strings"
 
 	"portctl/pkg/internal/ports"
 )
@@ -29,7 +28,7 @@ func IndexLines(data []byte) Lines {
 
 // Redact hides the clear secrets in a state file of the pcloud allocator.
 func Redact(name string, data []byte) []byte {
-	if !strings.HasSuffix(name, Suffix) {
+	if !IsStateFile(name) {
 		return data
 	}
 	reserve := regexp.MustCompile(`(?i)"reserve"\s*:\s*\{(?:\s*"[^"]*"\s*:\s*"(?:[^"\\]|\\.)*"\s*,?)*`)

@@ -18,7 +18,7 @@ type Census struct {
 func Count(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Census, error) {
 	w, err := open(ctx, snap, where, env)
 	if err == nil {
-		err = w.AsRead.In().Sealed
+		err = w.Writable()
 	}
 	if err != nil {
 		return Census{}, err

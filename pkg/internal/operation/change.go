@@ -6,6 +6,7 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
@@ -51,7 +52,7 @@ func (c *change) run(verb Verb) error {
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == Mapped {
-			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown], ports.Key{Protocol: p.Protocol, Port: p.Port})
+			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown].In, ports.Key{Protocol: p.Protocol, Port: p.Port})
 		}
 	}
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
@@ -95,11 +96,11 @@ func (c *change) report(k ports.Key) {
 	c.result.Ports = append(c.result.Ports, Port{Port: k.Port, Protocol: k.Protocol, Status: Mapped})
 }
 
-func row(d *workspace.Draft, s workspace.Side, k ports.Key) Port {
-	m := s.In.Mappings[k]
+func row(d *workspace.Draft, in *ingress.Ingress, k ports.Key) Port {
+	m := in.Mappings[k]
 	return Port{
 		Port: k.Port, Protocol: k.Protocol, Status: Mapped, Target: m.Text,
-		NodePort: s.In.Pins[k].NodePort, Owner: d.Ledger().Owners[k.Port], HandWritten: m.Foreign,
+		NodePort: in.Pins[k].NodePort, Owner: d.OwnerOf(k.Port), HandWritten: m.Foreign, SNI: k.Host,
 	}
 }
 
@@ -109,7 +110,7 @@ func reservedRow(p ports.Port, r ledger.Reservation) Port {
 
 // mayChange refuses a mapped number that is not the caller's.
 func (c *change) mayChange(p ports.Port) error {
-	switch holder := c.Ledger().Owners[p]; {
+	switch holder := c.OwnerOf(p); {
 	case c.Force || holder == c.Owner:
 		return nil
 	case holder == "":

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -23,121 +20,73 @@ type Report struct {
 	Unreadable, Skipped []error
 }
 
-// Check holds the ingresses of a file, or without one of the whole repo, against the rules.
+// Check holds the ingresses that the flags leave against the rules.
 func Check(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Report, error) {
-	r, err := openRepo(ctx, snap, env)
+	r, err := openRepo(ctx, snap, where, env)
 	if err != nil {
 		return Report{}, err
 	}
-	return checkRepo(r, where)
+	return checkRepo(r)
 }
 
-func checkRepo(r *workspace.Repo, where workspace.Where) (Report, error) {
-	found, broken, templates, err := r.All(where)
-	if err != nil {
+func checkRepo(r *workspace.Repo) (Report, error) {
+	report := Report{Findings: []rules.Finding{}}
+	report.Unreadable, report.Skipped = r.Unparsed()
+	choices, err := r.Layers()
+	if err != nil && len(report.Unreadable) == 0 {
 		return Report{}, err
 	}
-	report := Report{Findings: []rules.Finding{}, Unreadable: broken, Skipped: templates}
-	seen := map[rules.Finding]bool{}
-	for _, c := range found {
-		source, findings, err := check(r, c, where.ValuesPath)
+	for _, c := range choices {
+		found, err := report.check(r, c)
 		switch {
 		case err == nil:
-			report.Sources = append(report.Sources, source)
 		case fault.From(err).Kind == fault.Failed:
 			return Report{}, err
-		case errors.Is(err, repofiles.TemplateError{}) && len(found) > 1:
+		case errors.Is(err, repofiles.TemplateError{}) && len(choices) > 1:
 			report.Skipped = append(report.Skipped, err)
 		default:
 			report.Unreadable = append(report.Unreadable, err)
 		}
-		// The two sides of a migration both see their state file.
-		for _, f := range findings {
-			if !seen[f] {
-				seen[f], report.Findings = true, append(report.Findings, f)
-			}
-		}
+		report.Findings = append(report.Findings, found...)
 	}
+	misplaced, _ := r.MisplacedStates()
+	report.Add(Report{Findings: misplaced})
 	return report, nil
 }
 
-func check(r *workspace.Repo, c ingress.Candidate, valuesPath string) (workspace.Source, []rules.Finding, error) {
-	w, err := r.Load(c, valuesPath)
-	if err != nil {
-		return workspace.Source{}, nil, err
-	}
-	s := w.AsRead.Sides[0]
-	subject, err := w.AddPeers(w.Subject(w.AsRead, s), s)
-	if err != nil {
-		return workspace.Source{}, nil, err
-	}
-	return w.Source(), rules.Check(subject), nil
+// Add takes in another report. A finding that several layers or clusters share is kept once.
+func (report *Report) Add(other Report) {
+	report.Sources = append(report.Sources, other.Sources...)
+	report.Unreadable, report.Skipped = append(report.Unreadable, other.Unreadable...), append(report.Skipped, other.Skipped...)
+	seen := map[rules.Finding]bool{}
+	report.Findings = slices.DeleteFunc(append(report.Findings, other.Findings...), func(f rules.Finding) bool {
+		defer func() { seen[f] = true }()
+		return seen[f]
+	})
 }
 
-// Fix repairs what has one safe fix, in one commit, and reports what is left.
-func Fix(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Decision, Report, error) {
-	r, err := openRepo(ctx, snap, env)
+func (report *Report) check(r *workspace.Repo, c workspace.Choice) ([]rules.Finding, error) {
+	w, err := r.Load(c)
 	if err != nil {
-		return Decision{}, Report{}, err
+		return nil, err
 	}
-	files := r.Files
-	report, err := checkRepo(r, where)
+	found, err := findings(w, w.AsRead)
 	if err != nil {
-		return Decision{}, report, err
+		return nil, err
 	}
-	total := Decision{Subject: "ingress: fix what check found", Results: []Result{{}}}
-	var bodies []string
-	for _, source := range report.Sources {
-		d, err := fixOne(r, source.Where)
-		if err != nil && fault.From(err).Kind == fault.Failed {
-			return Decision{}, report, err
-		} else if err != nil {
-			total.Results[0].Notes = append(total.Results[0].Notes, "not fixed: "+err.Error())
-		} else if len(d.Edits) > 0 {
-			total.Edits = files.Combine(d.Edits, total.Edits)
-			r = workspace.NewRepo(files.With(total.Edits...), env)
-			bodies = append(bodies, d.Body)
+	report.Sources = append(report.Sources, w.Source())
+	return found, w.StrayState()
+}
+
+// findings returns the faults of a draft's first side, in each cluster that the flags leave.
+// Beside an error they lack those that need the declared peers.
+func findings(w *workspace.Workspace, d *workspace.Draft) (all []rules.Finding, err error) {
+	s := d.Sides[0]
+	for i, subject := range w.Subjects(d, s) {
+		if slices.Contains(s.Selected, s.Reach[i]) {
+			subject.Others, err = w.Others(s, i)
+			all = append(all, rules.Check(subject)...)
 		}
 	}
-	if len(total.Edits) == 0 {
-		return total, report, nil
-	}
-	total.Body, total.Results[0].Changed = strings.Join(bodies, "\n\n"), true
-	report, err = checkRepo(r, where)
-	return total, report, err
-}
-
-func fixOne(r *workspace.Repo, where workspace.Where) (Decision, error) {
-	w, err := r.Open(where)
-	if err != nil {
-		return Decision{}, err
-	}
-	d, err := decide(w, []Request{{Verb: fix{}}}, false)
-	if err != nil {
-		return d, err
-	}
-	// Quoting keys claims no port, so it needs no state file where there was none.
-	d.Edits = slices.DeleteFunc(d.Edits, func(e repofiles.Edit) bool { return e.Created })
-	return d, d.Results[0].Err
-}
-
-type fix struct{}
-
-func (fix) apply(c *change) error {
-	c.judged = true
-	in := c.In()
-	if fixer, ok := in.Driver.(ingress.Fixer); ok {
-		c.details = fixer.Fixes()
-		in.Fix = len(c.details) > 0
-	}
-	if c.staleClaims() {
-		c.Detail("drop claims that no longer hold from the state file")
-	}
-	if err := c.dropUnusable(ports.Range{}); err != nil {
-		return err
-	}
-	if len(c.details) > 0 {
-		c.did("fix what check found")
-	}
-	return nil
+	return all, err
 }

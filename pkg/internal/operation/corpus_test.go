@@ -100,7 +100,7 @@ func (s sample) mapAndUnmap(t *testing.T, w *world, protocol ports.Protocol) {
 		if r := w.do(mapOne(protocol, 5353, "dns"), ""); r.Err == nil {
 			t.Fatal("a route was written where it could be moved")
 		}
-		if r := w.do(Init{RoutesFile: new("routes.yaml"), Namespace: new("network")}, ""); r.Err != nil {
+		if r := w.do(Init{Options: map[string]string{"routesFile": "routes.yaml", "namespace": "network"}}, ""); r.Err != nil {
 			t.Fatal(r.Err)
 		}
 	}

@@ -23,7 +23,7 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
 		err := c.run(request.Verb)
 		if err == nil && probe && c.summary != "" {
-			_, err = w.Render(c.Draft)
+			_, err = w.Render(c.Draft, c.allows(rules.NoEffect))
 		}
 		if err != nil {
 			d.Results = append(d.Results, Result{Err: err})
@@ -40,7 +40,7 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	}
 	d.Subject, d.Body = message(done, expired, d.Source)
 	var err error
-	d.Edits, err = w.Render(current)
+	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
 	return d, err
 }
 
@@ -61,25 +61,6 @@ func message(done []account, expired []ports.Port, source workspace.Source) (sub
 		body += ":\n- " + strings.Join(lines, "\n- ")
 	}
 	return "ingress: " + subject, body
-}
-
-// verify holds the change against the rules, on every side that it touched.
-func (c *change) verify() error {
-	var added []rules.Finding
-	for i, s := range c.Sides {
-		before, after := c.w.Subject(c.base, c.base.Sides[i]), c.w.Subject(c.Draft, s)
-		d := ingress.Diff(before.In, after.In)
-		// Other files are parsed only where their node ports can matter.
-		if len(d.Pinned) > 0 || len(d.Added) > 0 && len(s.In.Pins) > 0 {
-			var err error
-			if after, err = c.w.AddPeers(after, s); err != nil {
-				return err
-			}
-			before.Peers, before.Neighbours = after.Peers, after.Neighbours
-		}
-		added = append(added, rules.Change(before, after, d)...)
-	}
-	return c.refuseOrWarn(added)
 }
 
 // refuseOrWarn refuses the findings that are not allowed, and keeps the others as warnings.
@@ -109,4 +90,30 @@ func (c *change) refuseOrWarn(findings []rules.Finding) error {
 		err.Details = append(err.Details, f.String())
 	}
 	return err
+}
+
+// verify holds the change against the rules, on every side that it touched and in every cluster that gets it.
+func (c *change) verify() error {
+	var added []rules.Finding
+	for i, s := range c.Sides {
+		befores := c.w.Subjects(c.base, c.base.Sides[i])
+		for j, after := range c.w.Subjects(c.Draft, s) {
+			before := befores[j]
+			d := ingress.Diff(before.In, after.In)
+			// Other files are parsed only where their node ports can matter.
+			if len(d.Pinned) > 0 || len(d.Added) > 0 && len(s.In.Pins) > 0 || s.In.IsNodePort() && c.numbers.Drew() {
+				var err error
+				if after.Others, err = c.w.Others(s, j); err != nil {
+					return err
+				}
+				before.Others = after.Others
+			}
+			report := rules.Change(before, after, d)
+			added = append(added, rules.Beyond(report.Findings, added)...)
+			for _, note := range report.Notes {
+				c.Note("%s", note)
+			}
+		}
+	}
+	return c.refuseOrWarn(added)
 }

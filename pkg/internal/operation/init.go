@@ -6,29 +6,31 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/workspace"
 )
 
-const routesHeader = "# TCPRoutes and UDPRoutes, written by portctl. Apply this file without overriding namespaces.\n"
-
 // Init records the settings that are given and leaves the others.
 type Init struct {
 	Pool ledger.PoolSettings
 	// A nil field is not given, and an empty one clears the setting.
-	Peers                                             []string
-	LoadBalancer, Namespace, RoutesFile, RouteVersion *string
-	// Create writes a new ingress with this many replicas, in Namespace.
+	Peers        []string
+	LoadBalancer *string
+	// Options are the kind's own settings, by key.
+	Options map[string]string
+	// Create writes a new ingress with this many replicas. Its namespace is the option of that name.
 	Create   bool
 	Replicas int
 }
 
-func (i Init) open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error) {
+func (i Init) open(r *workspace.Repo) (*workspace.Workspace, error) {
 	if !i.Create {
-		return r.Open(where)
+		return r.Open(false)
 	}
-	return r.CreateIngress(where, orElse(i.Namespace, ""), i.Replicas)
+	return r.CreateIngress(i.Options["namespace"], i.Replicas)
 }
 
 func orElse(given *string, otherwise string) string {
@@ -48,7 +50,7 @@ func (i Init) apply(c *change) error {
 	if i.Peers != nil {
 		own.Peers = slices.Compact(slices.Sorted(slices.Values(i.Peers)))
 	}
-	if err := i.routes(c, own); err != nil {
+	if err := i.options(c, own); err != nil {
 		return err
 	}
 	// The node port range may be one of the new settings.
@@ -62,7 +64,7 @@ func (i Init) apply(c *change) error {
 			return err
 		}
 	}
-	stored, home := c.w.Stored(c.Sides[0]), c.w.Stored(c.Sides[c.Home])
+	stored, home := c.w.Stored(c.Sides[0].LayerState), c.w.Stored(c.Sides[c.Home].LayerState)
 	switch {
 	case i.Create:
 		c.did("create %s", c.In().Object)
@@ -78,18 +80,31 @@ func (i Init) apply(c *change) error {
 	return i.reveal(c)
 }
 
-// routes records where a Gateway's routes go.
-func (i Init) routes(c *change, own *ledger.IngressSettings) error {
+// options records the kind's own settings.
+func (i Init) options(c *change, own *ledger.IngressSettings) error {
 	s := c.Sides[0]
-	if i.RoutesFile == nil && i.RouteVersion == nil && (i.Namespace == nil || i.Create) {
+	settings := kinds.SettingsOf(kinds.Named(s.Reach[0].Kind))
+	given := false
+	for _, setting := range kinds.Settings() {
+		value, ok := i.Options[setting.Key]
+		if !ok || i.Create && setting.Key == "namespace" {
+			continue
+		}
+		if !slices.ContainsFunc(settings, func(o ingress.Setting) bool { return o.Key == setting.Key }) {
+			return fault.New(fault.Usage, "%s is of the kind %s, which has no use for --%s", s.In.Object, s.Reach[0].Kind, setting.Flag).
+				WithHint("leave that flag out, or choose another ingress; `portctl init --help` says what each is for")
+		}
+		own.SetOption(setting.Key, value)
+		if given = true; setting.NewFile != "" && value != "" && !c.w.Files.Has(value) {
+			if err := c.w.Create(value, []byte(setting.NewFile)); err != nil {
+				return err
+			}
+			c.Note("created %s; %s", value, setting.NewFileNote)
+		}
+	}
+	if !given {
 		return nil
 	}
-	if !s.Candidate.Successor {
-		return fault.New(fault.Usage, "%s is no Gateway, and has no routes", s.In.Object).
-			WithHint("--routes-file and --route-version are for a Gateway, and --namespace for a Gateway or --create")
-	}
-	own.Namespace, own.RoutesFile = orElse(i.Namespace, own.Namespace), orElse(i.RoutesFile, own.RoutesFile)
-	own.RouteVersion = orElse(i.RouteVersion, own.RouteVersion)
 	reread, err := c.w.Reread(s)
 	if err != nil {
 		return err
@@ -100,10 +115,6 @@ func (i Init) routes(c *change, own *ledger.IngressSettings) error {
 				WithHint("move or correct its routes by hand first, or unmap them")
 		}
 	}
-	if own.RoutesFile != "" && !c.w.Files.Has(own.RoutesFile) {
-		c.w.Create(own.RoutesFile, []byte(routesHeader))
-		c.Note("created %s; add it to a kustomization that sets no namespace", own.RoutesFile)
-	}
 	return nil
 }
 
@@ -111,14 +122,12 @@ func (i Init) routes(c *change, own *ledger.IngressSettings) error {
 // cluster before, so they must not keep the user from recording the truth.
 func (i Init) reveal(c *change) error {
 	c.judged = true
-	after, err := c.w.AddPeers(c.w.Subject(c.Draft, c.Sides[0]), c.Sides[0])
+	after, err := findings(c.w, c.Draft)
 	if err != nil {
 		return err
 	}
-	before := c.w.Subject(c.w.AsRead, c.w.AsRead.Sides[0])
-	before.Neighbours = after.Neighbours
-	before.Peers, _ = c.w.Peers(c.w.AsRead.Sides[0]) // a lost peer is a reason to set them anew
-	revealed := rules.Beyond(rules.Check(after), rules.Check(before))
+	before, _ := findings(c.w, c.w.AsRead) // a lost peer is a reason to set them anew
+	revealed := rules.Beyond(after, before)
 	for i := range revealed {
 		revealed[i].Severity = rules.Warning
 	}

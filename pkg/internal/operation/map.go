@@ -5,6 +5,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 )
 
@@ -18,11 +19,18 @@ type Map struct {
 	NodePort ports.Port
 	Secret   string
 	Replace  bool
+	// RouteFile is where a kind that writes routes is to put them.
+	RouteFile string
 	// NeedReservation refuses a port that is not reserved under Secret, unless it is mapped as asked.
 	NeedReservation bool
 }
 
+func (Map) addsMappings() {}
+
 func (m Map) apply(c *change) error {
+	if _, routes := c.In().Driver.(ingress.Router); m.RouteFile != "" && !routes {
+		return fault.New(fault.Usage, "%s has no routes", c.In().Object).WithHint("leave out --route-file")
+	}
 	run := m.Ports
 	if run.IsZero() {
 		var err error
@@ -37,13 +45,13 @@ func (m Map) apply(c *change) error {
 	for i, target := range m.Targets {
 		cl := claim{
 			port: run.First + ports.Port(i), targets: map[ports.Protocol]ports.Target{},
-			secret: m.Secret, replace: m.Replace, needReservation: m.NeedReservation,
+			secret: m.Secret, replace: m.Replace, routeFile: m.RouteFile, needReservation: m.NeedReservation,
 		}
 		if m.NodePort != 0 {
 			cl.nodePort = m.NodePort + ports.Port(i)
 		}
 		for _, protocol := range m.Protocols {
-			cl.targets[protocol] = target.For(protocol)
+			cl.targets[protocol] = c.In().Resolve(target.For(protocol), protocol)
 			c.report(ports.Key{Protocol: protocol, Port: cl.port})
 		}
 		changed, err := c.place(cl)
@@ -62,7 +70,7 @@ func (m Map) auto(c *change) (ports.Range, error) {
 	for _, s := range c.Sides {
 		var starts []ports.Port
 		for k, mapping := range s.In.Mappings {
-			if slices.Contains(m.Protocols, k.Protocol) && mapping.Target.Plain() == m.Targets[0].Plain() {
+			if slices.Contains(m.Protocols, k.Protocol) && k.Host == "" && mapping.Target.Plain() == s.In.Resolve(m.Targets[0], k.Protocol).Plain() {
 				starts = append(starts, k.Port)
 			}
 		}
@@ -86,12 +94,12 @@ func (m Map) has(c *change, in *ingress.Ingress, run ports.Range) bool {
 		found := false
 		for _, protocol := range m.Protocols {
 			mapping, ok := in.Mappings[ports.Key{Protocol: protocol, Port: p}]
-			if ok && mapping.Target.Plain() != target.Plain() {
+			if ok && mapping.Target.Plain() != in.Resolve(target, protocol).Plain() {
 				return false
 			}
 			found = found || ok
 		}
-		if !found || c.Ledger().Owners[p] != c.Owner {
+		if !found || c.OwnerOf(p) != c.Owner {
 			return false
 		}
 	}
@@ -148,7 +156,7 @@ func (u Unmap) pointsRight(in *ingress.Ingress, k ports.Key) error {
 	if len(u.Targets) == 0 {
 		return nil
 	}
-	m, want := in.Mappings[k], u.Targets[k.Port-u.Ports.First].For(k.Protocol)
+	m, want := in.Mappings[k], in.Resolve(u.Targets[k.Port-u.Ports.First].For(k.Protocol), k.Protocol)
 	if m.Target == want || m.Target.Plain() == want {
 		return nil
 	}
@@ -157,10 +165,10 @@ func (u Unmap) pointsRight(in *ingress.Ingress, k ports.Key) error {
 }
 
 func (c *change) unmappedRow(k ports.Key) Port {
-	if r, ok := c.Ledger().Reservations[k.Port]; ok {
+	if r, ok := c.LedgerOf(k.Port).Reservations[k.Port]; ok {
 		return reservedRow(k.Port, r)
 	}
-	if c.Ledger().Open.Has(k.Port) {
+	if c.LedgerOf(k.Port).Open.Has(k.Port) {
 		return Port{Port: k.Port, Status: Opened}
 	}
 	return Port{Port: k.Port, Protocol: k.Protocol, Status: Freed}
@@ -170,15 +178,17 @@ func (c *change) unmappedRow(k ports.Key) Port {
 type UnmapAll struct{}
 
 func (UnmapAll) apply(c *change) error {
-	for _, k := range c.owned() {
+	for _, k := range c.owned(c.LedgerOf) {
 		if err := c.unmap(k); err != nil {
 			return err
 		}
 		c.Detail("unmap %s", k)
 	}
-	for _, p := range c.Ledger().Reserved(c.ownsReservation) {
-		c.release(p)
-		c.Detail("release %d", p)
+	for _, state := range c.Ledgers() {
+		for _, p := range state.Reserved(c.ownsReservation) {
+			c.release(p)
+			c.Detail("release %d", p)
+		}
 	}
 	if len(c.details) > 0 {
 		c.did("unmap all ports of %s", c.Owner)
@@ -187,8 +197,8 @@ func (UnmapAll) apply(c *change) error {
 }
 
 // owned returns the caller's mappings on the ingress that the command names.
-func (c *change) owned() []ports.Key {
+func (c *change) owned(ledgerOf func(ports.Port) *ledger.State) []ports.Key {
 	return slices.DeleteFunc(ingress.Sorted(c.In().Mappings), func(k ports.Key) bool {
-		return c.Owner == "" || c.Ledger().Owners[k.Port] != c.Owner
+		return c.Owner == "" || k.Host != "" || ledgerOf(k.Port).Owners[k.Port] != c.Owner
 	})
 }

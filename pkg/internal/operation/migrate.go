@@ -46,8 +46,8 @@ type Skip struct {
 	Text     string
 }
 
-func (m Migrate) open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error) {
-	return r.OpenBoth(where, workspace.Where{File: m.To, Name: m.ToName})
+func (m Migrate) open(r *workspace.Repo) (*workspace.Workspace, error) {
+	return r.OpenBoth(workspace.Where{File: m.To, Name: m.ToName})
 }
 
 // migration is one run of Migrate.
@@ -83,7 +83,7 @@ func (m Migrate) apply(c *change) error {
 			WithDetails(run.obstacles...).
 			WithHint("resolve each, or leave it on the old ingress with --skip %s", cmp.Or(strings.Join(run.blocked, ","), "KEY"))
 	}
-	if stored := c.w.Stored(c.Sides[c.Home]); stored != nil && !c.Ledger().Settings.Keeps(stored.Settings.PoolSettings) {
+	if stored := c.w.Stored(c.Sides[c.Home].LayerState); stored != nil && !c.Ledger().Settings.Keeps(stored.Settings.PoolSettings) {
 		c.Note("the shared pool has the old ingress's settings, in place of the Gateway's; `portctl init` changes them")
 	}
 	for _, unseen := range run.old.Unseen {
@@ -96,7 +96,7 @@ func (m Migrate) apply(c *change) error {
 	was := *source
 	source.Carried = run.carried
 	source.Cleared = len(run.old.Mappings) == 0 && (m.Remove || was.Cleared)
-	if c.summary == "" && (c.w.Stale(c.Sides[0]) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
+	if c.summary == "" && (c.w.Stale(c.Sides[0].LayerState) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
 		c.did("share the ports with %s", run.gateway.Object)
 	}
 	if source.Cleared && !was.Cleared {
@@ -183,8 +183,8 @@ func (m *migration) carry(k ports.Key) {
 
 // translate returns the target as a route can have it.
 func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, bool) {
-	target, count := from.Target, len(m.obstacles)
-	number, resolved := m.resolved(target)
+	target, count := m.gateway.Resolve(from.Target, k.Protocol), len(m.obstacles)
+	number, resolved := m.resolved(from.Target)
 	_, numeric := ports.AsPort(target.Port)
 	switch {
 	case from.Problem != "":
@@ -211,12 +211,12 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 	case present && copied.Target == target:
 	case present && (copied.Foreign || copied.Text != m.before[k].To):
 		m.block(at, "%s goes to %s here, and to %s on the Gateway; unmap it on one side", k, target, copied.Describe())
-	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.Ledger().Owners[k.Port] == "":
+	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.OwnerOf(k.Port) == "":
 		m.block(at, "%s would share its number with %s on the Gateway, which goes to %s", k, k.Twin(), twin.Describe())
 	case own >= 0:
 		m.block(at, "%s is %s", k, m.gateway.Own[own].What)
 	default:
-		if err := write(m.gateway, k, target); err != nil {
+		if err := write(m.Sides[m.Home], k, target, ""); err != nil {
 			m.block(at, "%s: %s; %s", k, err, fault.From(err).Hint)
 		} else if !present {
 			m.numbers.PinLater(k.Port, 0)

@@ -55,13 +55,13 @@ func (o Open) add(c *change) ([]ports.Port, error) {
 		if err := c.mayOpen(p); err != nil {
 			return nil, err
 		}
-		c.Ledger().MarkOpen(p)
+		c.LedgerOf(p).MarkOpen(p)
 	}
 	return asked, nil
 }
 
 func (c *change) mayOpen(p ports.Port) error {
-	if _, ok := c.Ledger().Reservations[p]; ok {
+	if _, ok := c.LedgerOf(p).Reservations[p]; ok {
 		return fault.New(fault.Refused, "port %d is reserved", p).WithHint("`portctl release %d` returns it to the pool", p)
 	}
 	if c.Ledger().Settings.Exclude.Contains(p) {

@@ -4,6 +4,7 @@ package operation
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"portctl/pkg/internal/ports"
@@ -41,6 +42,8 @@ const (
 	Reserved Status = "reserved"
 	Mapped   Status = "mapped"
 	Freed    Status = "freed"
+	// Direct is that of a port of a Service that is no ingress's.
+	Direct Status = "direct"
 )
 
 // Port is one row of a result. Scripts depend on its JSON.
@@ -55,6 +58,12 @@ type Port struct {
 	Secret      string         `json:"secret,omitempty"`
 	ExpiresAt   time.Time      `json:"expiresAt,omitzero"`
 	HandWritten bool           `json:"handWritten,omitempty"`
+	SNI         string         `json:"sni,omitempty"`
+	// The rest is known to reads only. File and Line are where the mapping or its route is written.
+	Cluster string `json:"cluster,omitempty"`
+	Ingress string `json:"ingress,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
 }
 
 // Result is the answer to one request.
@@ -83,7 +92,7 @@ type Decision struct {
 func (d Decision) Change() store.Change {
 	change := store.Change{Subject: d.Subject, Body: d.Body}
 	for _, e := range d.Edits {
-		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New})
+		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
 	}
 	return change
 }
@@ -91,15 +100,18 @@ func (d Decision) Change() store.Change {
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.
 func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
-	r, err := openRepo(ctx, snap, env)
+	r, err := openRepo(ctx, snap, where, env)
 	if err != nil {
 		return Decision{}, err
 	}
 	var w *workspace.Workspace
 	if opener, ok := requests[0].Verb.(opener); ok {
-		w, err = opener.open(r, where)
+		w, err = opener.open(r)
 	} else {
-		w, err = r.Open(where)
+		w, err = r.Open(slices.ContainsFunc(requests, func(request Request) bool {
+			_, adds := request.Verb.(adder)
+			return adds
+		}))
 	}
 	if err != nil {
 		return Decision{}, err
@@ -117,18 +129,26 @@ func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env
 
 // opener is a verb that needs more than the ingress as it is.
 type opener interface {
-	open(r *workspace.Repo, where workspace.Where) (*workspace.Workspace, error)
+	open(r *workspace.Repo) (*workspace.Workspace, error)
 }
 
-func openRepo(ctx context.Context, snap store.Snapshot, env workspace.Env) (*workspace.Repo, error) {
+// adder is a verb that may add mappings, and so needs a layer to put them in.
+type adder interface{ addsMappings() }
+
+func openRepo(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Repo, error) {
 	files, err := repofiles.Open(ctx, snap)
-	return workspace.NewRepo(files, env), err
-}
-
-func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Workspace, error) {
-	r, err := openRepo(ctx, snap, env)
 	if err != nil {
 		return nil, err
 	}
-	return r.Open(where)
+	return workspace.OpenRepo(files, where, env)
 }
+
+func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Workspace, error) {
+	r, err := openRepo(ctx, snap, where, env)
+	if err != nil {
+		return nil, err
+	}
+	return r.Open(false)
+}
+
+func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule) }

@@ -12,9 +12,10 @@ import (
 
 // claim asks for one number, on one protocol or both.
 type claim struct {
-	port     ports.Port
-	targets  map[ports.Protocol]ports.Target
-	nodePort ports.Port
+	port      ports.Port
+	targets   map[ports.Protocol]ports.Target
+	nodePort  ports.Port
+	routeFile string
 
 	secret          string
 	replace         bool
@@ -31,12 +32,12 @@ func (cl claim) keys() []ports.Key {
 
 // metBy reports whether the ingress already has the key as claimed.
 func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
-	return in.Mappings[k].Target == cl.targets[k.Protocol] && (cl.nodePort == 0 || in.Pins[k].NodePort == cl.nodePort)
+	return in.Mappings[k].Target == cl.targets[k.Protocol] && !in.Mappings[k].Partial && (cl.nodePort == 0 || in.Pins[k].NodePort == cl.nodePort)
 }
 
 // place maps a number and reports whether that changed anything.
 func (c *change) place(cl claim) (bool, error) {
-	in, state, p := c.In(), c.Ledger(), cl.port
+	in, state, p := c.In(), c.LedgerOf(cl.port), cl.port
 	if _, canPin := in.Pinning(); cl.nodePort != 0 && (!canPin || in.Service.Type == "") {
 		return false, fault.New(fault.Refused, "%s has no Service whose node ports portctl can pin", in.Object).
 			WithHint("leave out the node port")
@@ -62,7 +63,7 @@ func (c *change) place(cl claim) (bool, error) {
 				return false, err
 			}
 		}
-		if err := write(in, k, cl.targets[k.Protocol]); err != nil {
+		if err := write(c.Sides[0], k, cl.targets[k.Protocol], cl.routeFile); err != nil {
 			return false, err
 		}
 	}
@@ -70,7 +71,10 @@ func (c *change) place(cl claim) (bool, error) {
 		c.Note("%s to %s changes its owner too: a number belongs to one owner on both protocols", twin, in.Mappings[twin].Describe())
 	}
 	c.numbers.Claim(p)
-	state.MarkMapped(p, owner)
+	if state != c.Ledger() {
+		state.Withdraw(p, c.w.Env.Now)
+	}
+	c.Ledger().MarkMapped(p, owner)
 	c.Mapped.Add(p)
 	return true, nil
 }
@@ -81,14 +85,14 @@ func (c *change) strayTwin(cl claim) (ports.Key, bool) {
 	return keys[0].Twin(), len(keys) == 1 && c.In().Has(keys[0].Twin())
 }
 
-func write(in *ingress.Ingress, k ports.Key, target ports.Target) error {
-	if was := in.Mappings[k]; was.Target != target {
+func write(s workspace.Side, k ports.Key, target ports.Target, routeFile string) error {
+	if was := s.In.Mappings[k]; was.Target != target || was.Partial {
 		m := ingress.To(target)
-		m.At = was.At
-		if err := in.Driver.Admit(k, m); err != nil {
+		m.At, m.Route.File = was.At, routeFile
+		if err := s.Admit(k, m); err != nil {
 			return err
 		}
-		in.Mappings[k] = m
+		s.In.Mappings[k] = m
 	}
 	return nil
 }
@@ -97,7 +101,7 @@ func write(in *ingress.Ingress, k ports.Key, target ports.Target) error {
 func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.Target) error {
 	for _, s := range c.Sides[1:] {
 		if m, ok := s.In.Mappings[k]; ok && !m.Foreign && m.Namespace() == was.Namespace() {
-			if err := write(s.In, k, target); err != nil {
+			if err := write(s, k, target, ""); err != nil {
 				return err
 			}
 			c.Note("%s also changes in %s: a number belongs to one owner on both ingresses", k, s.In.File)
@@ -108,7 +112,7 @@ func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.T
 
 // authorize decides whether the caller may have the number, and returns its owner from now on.
 func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
-	r, reserved := c.Ledger().Reservations[cl.port]
+	r, reserved := c.LedgerOf(cl.port).Reservations[cl.port]
 	switch {
 	case reserved:
 		if r.Opens(cl.secret) {
@@ -130,7 +134,7 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(cl.port) }) {
 		return "", c.taken(cl.port)
 	}
-	holder := c.Ledger().Owners[cl.port]
+	holder := c.OwnerOf(cl.port)
 	// An owner's name explains the refusal best; without one, what is in the way does.
 	if err := c.mayChange(cl.port); err != nil && holder != "" {
 		return "", err
@@ -167,8 +171,8 @@ func (c *change) mayReplace(cl claim, k ports.Key) error {
 		}
 	}
 	in := c.In()
-	if m := in.Mappings[k]; m.Foreign && !c.Force {
-		return handWritten(in, k)
+	if err := c.mayEdit(k); err != nil {
+		return err
 	}
 	for _, k := range cl.port.Keys() {
 		if pin, ok := in.Pins[k]; ok && in.Has(k) && cl.nodePort != 0 && pin.NodePort != cl.nodePort && !cl.replace {
@@ -177,11 +181,6 @@ func (c *change) mayReplace(cl claim, k ports.Key) error {
 		}
 	}
 	return nil
-}
-
-func handWritten(in *ingress.Ingress, k ports.Key) error {
-	return fault.New(fault.Refused, "the listener for %s is hand-written", k).In(in.Mappings[k].At).
-		WithHint("pass --force to remove it; its hand-written routes stay")
 }
 
 // oneNamespace keeps an unowned number within one namespace, on both protocols and every side.
@@ -209,7 +208,7 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 
 // remove unmaps a key from one side, and frees its number once nothing else maps it.
 func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
-	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.Ledger().Owners[k.Port]}
+	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k.Port)}
 	delete(in.Mappings, k)
 	if in.Maps(k.Port) {
 		return row
@@ -218,7 +217,11 @@ func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
 	delete(in.Pins, k.Twin())
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(k.Port) }) {
 		delete(c.Mapped, k.Port)
-		c.Ledger().MarkFreed(k.Port, c.w.Env.Now)
+		for i, state := range c.Ledgers() {
+			if i == 0 || state.Owners[k.Port] != "" || state.InUse.Has(k.Port) {
+				state.MarkFreed(k.Port, c.w.Env.Now)
+			}
+		}
 		c.Unpin(k.Port)
 	}
 	return row
@@ -226,14 +229,28 @@ func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
 
 // unmap is remove on the ingress that the command names.
 func (c *change) unmap(k ports.Key) error {
-	if c.In().Mappings[k].Foreign && !c.Force {
-		return handWritten(c.In(), k)
+	if err := c.mayEdit(k); err != nil {
+		return err
 	}
 	c.result.Ports = append(c.result.Ports, c.remove(c.In(), k))
 	for _, s := range c.Sides[1:] {
 		if s.In.Has(k) {
 			c.Note("%s is still mapped in %s, which keeps its number taken", k, s.In.File)
 		}
+	}
+	return nil
+}
+
+// mayEdit refuses, unless forced, a mapping that is more than portctl wrote, or that is several.
+func (c *change) mayEdit(k ports.Key) error {
+	switch m := c.In().Mappings[k]; {
+	case c.Force:
+	case m.Split && m.Partial:
+		return fault.New(fault.Refused, "%s differs between the clusters that get %s", k, c.In().File).In(m.At).
+			WithHint("choose one with --cluster, or pass --force to change it in all of them")
+	case m.Foreign:
+		return fault.New(fault.Refused, "%s is hand-written, or somebody has added to its route", k).In(m.At).
+			WithHint("pass --force to remove it; routes that are not portctl's alone stay")
 	}
 	return nil
 }

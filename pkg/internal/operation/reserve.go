@@ -27,7 +27,13 @@ func (r Reserve) apply(c *change) error {
 	reservation := ledger.NewReservation(secret, c.w.Env.Now, cmp.Or(r.TTL, ledger.DefaultTTL))
 	reservation.Owner, reservation.Key = c.Owner, r.Key
 	verb := "renew the reservation of"
-	numbers := c.Ledger().Reserved(func(held ledger.Reservation) bool { return r.Key != "" && held.Key == r.Key })
+	var numbers []ports.Port
+	for _, state := range c.Ledgers() {
+		numbers = append(numbers, state.Reserved(func(held ledger.Reservation) bool {
+			return r.Key != "" && held.Key == r.Key && !held.Expired(c.w.Env.Now)
+		})...)
+	}
+	numbers = slices.DeleteFunc(numbers, c.Mapped.Has)
 	if len(numbers) > 0 {
 		err = r.mayRenew(c, numbers)
 	} else {
@@ -38,7 +44,7 @@ func (r Reserve) apply(c *change) error {
 		return err
 	}
 	for _, p := range numbers {
-		c.Ledger().MarkReserved(p, reservation)
+		c.LedgerOf(p).MarkReserved(p, reservation)
 		row := reservedRow(p, reservation)
 		row.Secret = secret
 		c.result.Ports = append(c.result.Ports, row)
@@ -49,7 +55,7 @@ func (r Reserve) apply(c *change) error {
 
 func (r Reserve) mayRenew(c *change, held []ports.Port) error {
 	for _, p := range held {
-		if owner := c.Ledger().Reservations[p].Owner; owner != "" && owner != c.Owner && !c.Force {
+		if owner := c.LedgerOf(p).Reservations[p].Owner; owner != "" && owner != c.Owner && !c.Force {
 			return fault.New(fault.Refused, "the key %q belongs to the owner %q", r.Key, owner).
 				WithHint("choose another key, pass that name to --owner if it is yours, or override with --force")
 		}
@@ -70,7 +76,7 @@ func (r Reserve) choose(c *change) ([]ports.Port, error) {
 		if err := c.mayPool(p); err != nil {
 			return nil, err
 		}
-		if _, ok := c.Ledger().Reservations[p]; ok && !c.Force {
+		if _, ok := c.LedgerOf(p).Reservations[p]; ok && !c.Force {
 			return nil, fault.New(fault.Refused, "port %d is already reserved", p).
 				WithHint("choose another port or release it first; a reservation made with --key can be renewed with that key")
 		}
@@ -87,7 +93,7 @@ type Release struct {
 
 func (r Release) apply(c *change) error {
 	for p := range r.Ports.All() {
-		held, ok := c.Ledger().Reservations[p]
+		held, ok := c.LedgerOf(p).Reservations[p]
 		if !ok {
 			return notReserved(c, p)
 		}
@@ -110,12 +116,12 @@ func notReserved(c *change, p ports.Port) error {
 
 func (c *change) release(p ports.Port) {
 	row := Port{Port: p, Status: Opened}
-	if c.Ledger().Settings.Exclude.Contains(p) {
+	if state := c.LedgerOf(p); state.Settings.Exclude.Contains(p) {
 		row.Status = Freed
-		c.Ledger().MarkFreed(p, c.w.Env.Now)
+		state.MarkFreed(p, c.w.Env.Now)
 		c.Unpin(p)
 	} else {
-		c.Ledger().MarkOpen(p)
+		state.MarkOpen(p)
 	}
 	c.result.Ports = append(c.result.Ports, row)
 }

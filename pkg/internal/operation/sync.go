@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 )
@@ -20,13 +21,16 @@ type wish struct {
 	first expose.Want
 }
 
+func (Sync) addsMappings() {}
+
 func (s Sync) apply(c *change) error {
 	c.result.Notes = slices.Clone(s.Input.Notes)
 	named, drawn, err := s.wishes(c)
 	if err != nil {
 		return err
 	}
-	owned := c.owned()
+	// What the owner has through another layer is that layer's to sync.
+	owned := c.owned(func(ports.Port) *ledger.State { return c.Ledger() })
 	kept := map[ports.Key]bool{}
 	if err := c.grant(named, kept); err != nil {
 		return err
@@ -72,6 +76,7 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 	namedFor := map[ports.Target]*wish{}
 	wants := slices.Clone(s.Input.Wants)
 	for i, want := range wants {
+		wants[i].Target = c.In().Resolve(want.Target, want.Protocol)
 		if !c.In().IsNodePort() {
 			wants[i].Port = cmp.Or(want.Port, want.ServiceNodePort)
 		}
@@ -127,7 +132,7 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 	had := map[ports.Target][]ports.Key{}
 	for _, s := range c.base.Sides {
 		for _, k := range ingress.Sorted(s.In.Mappings) {
-			if target := s.In.Mappings[k].Target.Plain(); c.base.Ledger().Owners[k.Port] == c.Owner {
+			if target := s.In.Mappings[k].Target.Plain(); k.Host == "" && c.base.OwnerOf(k.Port) == c.Owner {
 				had[target] = append(had[target], k)
 			}
 		}
@@ -166,7 +171,7 @@ func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 			w.port = run.First
 		}
 		// Taken over along with its number, it would be removed by the next run.
-		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.Ledger().Owners[w.port] != c.Owner {
+		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.OwnerOf(w.port) != c.Owner {
 			return w.blame(fault.New(fault.Refused, "port %d is also somebody else's on %s, which the input does not name", w.port, twin.Protocol).
 				WithHint("name both protocols to take the number over, or unmap %s first", twin))
 		}

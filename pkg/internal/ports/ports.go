@@ -95,22 +95,29 @@ func JoinProtocols(protocols []Protocol) string {
 type Key struct {
 	Protocol Protocol
 	Port     Port
+	// Host is the TLS server name of one of several mappings that share the port, or empty.
+	Host string
 }
 
-func (k Key) String() string { return fmt.Sprintf("%s %d", k.Protocol, k.Port) }
+func (k Key) String() string {
+	if k.Host != "" {
+		return fmt.Sprintf("%s %d for %s", k.Protocol, k.Port, k.Host)
+	}
+	return fmt.Sprintf("%s %d", k.Protocol, k.Port)
+}
 
 // Twin returns the same number on the other protocol.
 func (k Key) Twin() Key {
 	if k.Protocol == TCP {
-		return Key{UDP, k.Port}
+		return Key{UDP, k.Port, k.Host}
 	}
-	return Key{TCP, k.Port}
+	return Key{TCP, k.Port, k.Host}
 }
 
-// Compare orders by number, then protocol.
+// Compare orders by number, protocol and host.
 func (k Key) Compare(o Key) int {
-	return cmp.Or(cmp.Compare(k.Port, o.Port), cmp.Compare(k.Protocol, o.Protocol))
+	return cmp.Or(cmp.Compare(k.Port, o.Port), cmp.Compare(k.Protocol, o.Protocol), cmp.Compare(k.Host, o.Host))
 }
 
 // Keys returns both protocols of the number.
-func (p Port) Keys() [2]Key { return [2]Key{{TCP, p}, {UDP, p}} }
+func (p Port) Keys() [2]Key { return [2]Key{{TCP, p, ""}, {UDP, p, ""}} }

@@ -134,3 +134,11 @@ func IsLabel(s string) bool {
 func hasLetter(s string) bool {
 	return strings.ContainsFunc(s, func(r rune) bool { return r >= 'a' && r <= 'z' })
 }
+
+// ParseNamespace reads a namespace's name.
+func ParseNamespace(text string) (string, error) {
+	if !IsLabel(text) {
+		return "", fault.New(fault.Usage, "it is not a namespace's name").WithHint("use up to 63 lower-case letters, digits and hyphens")
+	}
+	return text, nil
+}

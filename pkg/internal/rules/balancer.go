@@ -37,7 +37,7 @@ func (s Subject) Service() loadbalancer.Service {
 	keys := ingress.Sorted(s.In.Mappings)
 	for _, protocol := range ports.Protocols() {
 		for _, k := range keys {
-			if k.Protocol == protocol {
+			if k.Protocol == protocol && k.Host == "" {
 				add(k, s.In.Pins[k].NodePort, loadbalancer.StatusMapped)
 			}
 		}

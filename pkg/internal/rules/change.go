@@ -9,7 +9,7 @@ import (
 
 // Change returns the findings that a write adds. A fault that was there before is not among them.
 // d is how the two ingresses differ.
-func Change(before, after Subject, d ingress.Delta) []Finding {
+func Change(before, after Subject, d ingress.Delta) ingress.Report {
 	c := standing(after)
 	if len(c.Findings) > 0 {
 		was := standing(before)
@@ -28,7 +28,8 @@ func Change(before, after Subject, d ingress.Delta) []Finding {
 	if b := after.Balancer(); b.Kind != loadbalancer.None {
 		c.addIssues(b.CheckChange(before.Service(), after.Service()))
 	}
-	return c.Sorted()
+	c.Sorted()
+	return c.Report
 }
 
 // Beyond returns the findings that are not among the known ones.

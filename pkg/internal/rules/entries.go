@@ -1,7 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -84,5 +87,26 @@ func (c *checker) ownPorts() {
 					WithHint("choose another port, or pass --allow %s if nothing listens there on these nodes", NodeDaemonPort).RefusesIfNew = true
 			}
 		}
+	}
+}
+
+// targetPorts warns of a target whose Service is in the repo, and lacks that port or protocol.
+func (c *checker) targetPorts() {
+	for k, m := range c.In.Mappings {
+		service := ingress.TargetService(c.In.Cluster, m.Target)
+		if !m.Known() || service == nil {
+			continue
+		}
+		has := ingress.ServicePorts(service)
+		if len(has) == 0 || slices.ContainsFunc(has, func(p ingress.ServicePort) bool { return p.Port == 0 || p.Is(m.Target.Port, k.Protocol) }) {
+			continue
+		}
+		names := make([]string, len(has))
+		for i, p := range has {
+			names[i] = p.String()
+		}
+		c.Add(TargetPort, Warning, cmp.Or(m.Route, m.At), k.String()+m.Text, "%s goes to %s, but %s in %s has no %s port %s; it has %s",
+			k, m.Text, service.ID, service.File(), k.Protocol, m.Target.Port, strings.Join(names, ", ")).
+			WithHint("name one of those ports, or add this one to the Service").Port = k.Port
 	}
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"github.com/kballard/go-shellquote"
+
 	"cmp"
 	"fmt"
 	"maps"
@@ -62,7 +64,7 @@ func (c *checker) pins() {
 		return
 	}
 	for k, m := range c.In.Mappings {
-		if _, pinned := c.In.Pins[k]; !pinned {
+		if _, pinned := c.In.Pins[k]; !pinned && k.Host == "" {
 			c.Add(Unpinned, Warning, m.At, k, "%s has no pinned node port, so Kubernetes picks one that git does not know", k).
 				WithHint("pin the node port that it has now: `portctl map %s %s --node-port N`", k, cmp.Or(m.Text, "TARGET"))
 		}
@@ -73,13 +75,13 @@ func (c *checker) nodePorts() {
 	pinning, _ := c.In.Pinning()
 	holders := c.holders()
 	allowed, recorded := c.State.NodePortRange(nil), !c.State.Settings.NodePortRange.IsZero()
-	peers, neighbours := heldBy(c.Peers), heldBy(c.Neighbours)
+	hint := "give one of them another node port, with --node-port N or under " + pinning.Setting
 	var first holder
 	for _, h := range holders {
 		before := len(c.Findings)
 		if h.nodePort == first.nodePort {
 			c.Add(NodePortClash, Error, h.at, h.about(), "node port %d of %s is already held by %s", h.nodePort, h, first).
-				WithHint("give one of them another node port, with --node-port N or under %s", pinning.Setting)
+				WithHint("%s", hint)
 		} else {
 			first = h
 		}
@@ -90,13 +92,7 @@ func (c *checker) nodePorts() {
 			c.Add(NodeDaemonPort, Warning, h.at, h.about(), "node port %d of %s is the port of %s on the nodes", h.nodePort, h, daemon).
 				WithHint("choose another node port").RefusesIfNew = true
 		}
-		if other, ok := peers[h.nodePort]; ok {
-			c.Add(NodePortClash, Error, h.at, "peer "+h.about(), "node port %d of %s is also pinned by the peer %s", h.nodePort, h, other.where()).
-				WithHint("give one of them another node port, with --node-port N or under %s", pinning.Setting)
-		} else if other, ok := neighbours[h.nodePort]; ok && (h.rendered || other.rendered) {
-			c.Add(SharedNodePort, Warning, h.at, h.about(), "node port %d of %s is also pinned by %s", h.nodePort, h, other.where()).
-				WithHint("if both run in one cluster, change one of them and run `portctl init --peer %s`", other.in.File)
-		}
+		c.elsewhere(h, hint)
 		for i := range c.Findings[before:] {
 			c.Findings[before+i].Port = h.number
 		}
@@ -163,26 +159,39 @@ func (s Subject) pool() []ports.Port {
 	return slices.DeleteFunc(all, func(p ports.Port) bool { return !s.pooled(p) })
 }
 
-// foreignPin is a node port that another ingress holds.
-type foreignPin struct {
-	in       *ingress.Ingress
-	at       fault.Position
-	rendered bool
+// Holder is another ingress or Service that has a node port.
+type Holder struct {
+	What string
+	At   fault.Position
+	// File is an ingress's, as `init --peer` takes it. It is empty for a Service.
+	File string
+	// Rendered is false for a number that is only held in git.
+	Rendered bool
+	// Peer says that it is known to be in the same cluster. Otherwise it may be.
+	Peer bool
 }
 
-func (f foreignPin) where() string { return fmt.Sprintf("%s (%s)", f.in.Object, f.at) }
+// Compare orders holders by how sure a clash with them is.
+func (h Holder) Compare(o Holder) int {
+	weight := func(h Holder) int { return map[bool]int{true: 2}[h.Peer] + map[bool]int{true: 1}[h.Rendered] }
+	return cmp.Compare(weight(h), weight(o))
+}
 
-func heldBy(others []*ingress.Ingress) map[ports.Port]foreignPin {
-	held := map[ports.Port]foreignPin{}
-	for _, in := range others {
-		for _, k := range ingress.Sorted(in.Pins) {
-			if pin := in.Pins[k]; !held[pin.NodePort].rendered {
-				held[pin.NodePort] = foreignPin{in, pin.At, in.Has(k)}
-			}
-		}
-		for _, n := range in.NodePorts {
-			held[n.Port] = foreignPin{in, n.At, true}
+// elsewhere reports a node port that another ingress or Service has too.
+func (c *checker) elsewhere(h holder, hint string) {
+	if c.Others == nil {
+		return
+	}
+	switch other, found := c.Others(h.nodePort); {
+	case !found:
+	case other.Peer:
+		c.Add(NodePortClash, Error, h.at, "peer "+h.about(), "node port %d of %s is also held by %s (%s), in the same cluster", h.nodePort, h, other.What, other.At).
+			WithHint("%s", hint)
+	case h.rendered || other.Rendered:
+		f := c.Add(SharedNodePort, Warning, h.at, h.about(), "node port %d of %s is also pinned by %s (%s)", h.nodePort, h, other.What, other.At).
+			WithHint("if both run in one cluster, change one of them")
+		if other.File != "" {
+			f.Hint += " and run `portctl init --peer " + shellquote.Join(other.File) + "`"
 		}
 	}
-	return held
 }

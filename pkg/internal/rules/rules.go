@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules/loadbalancer"
 )
 
@@ -28,6 +29,11 @@ const (
 	OrphanPin          = "orphan-pin"
 	ExpiredReservation = "expired-reservation"
 	StaleOwner         = "stale-owner"
+	TargetPort         = "target-port"
+	NotDeployed        = "not-deployed"
+	Unread             = "unread"
+	NoEffect           = "no-effect"
+	StateFilePlace     = "state-file-place"
 	SharedNodePort     = "shared-node-port"
 )
 
@@ -36,6 +42,7 @@ func Names() []string {
 	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
+		TargetPort, NotDeployed, Unread, NoEffect, StateFilePlace,
 	}, kinds.Rules(), loadbalancer.Rules())
 }
 
@@ -62,9 +69,9 @@ type Subject struct {
 	LoadBalancer loadbalancer.Kind
 	// Sharing are the other ingresses that share the state.
 	Sharing []*ingress.Ingress
-	// Peers are in the same cluster. Neighbours are in the same repo, and may be.
-	Peers, Neighbours []*ingress.Ingress
-	Now               time.Time
+	// Others returns who else has a node port. It is nil where that is not looked at.
+	Others func(nodePort ports.Port) (Holder, bool)
+	Now    time.Time
 }
 
 // Check returns the faults that stand in the files, in the order of their lines.
@@ -78,6 +85,7 @@ func standing(s Subject) *checker {
 	c := &checker{s, ingress.Report{At: s.In.Position}}
 	c.keys()
 	c.targets()
+	c.targetPorts()
 	c.ownPorts()
 	c.pins()
 	c.nodePorts()

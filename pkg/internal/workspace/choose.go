@@ -2,113 +2,188 @@ package workspace
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds"
-	"portctl/pkg/internal/kinds/nginx"
-	"portctl/pkg/internal/yamledit"
+	"portctl/pkg/internal/ledger"
 )
 
-// candidates returns all that might be an ingress in one file. This is the only place that knows the kinds.
-func (r *Repo) candidates(name, valuesPath string) ([]ingress.Candidate, error) {
-	if _, err := r.read(name); err != nil {
+// candidates returns the ingresses that the flags leave. There is at least one.
+func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
+	if names := r.clusters(); where.Cluster != "" && !slices.Contains(names, where.Cluster) {
+		return nil, fault.New(fault.Usage, "there is no cluster called %q", where.Cluster).
+			WithHint("%s", cmp.Or(prefixed("give --cluster one of these: ", strings.Join(names, ", ")), "the repo shows no cluster, so leave out --cluster and PORTCTL_CLUSTER"))
+	}
+	if where.File != "" {
+		return r.inFile(where)
+	}
+	if found := slices.DeleteFunc(slices.Clone(r.found), func(c *ingress.Candidate) bool { return !where.means(c) }); len(found) > 0 {
+		return found, nil
+	}
+	if problems := slices.Concat(r.broken, r.templates); len(problems) > 0 {
+		return nil, problems[0]
+	}
+	what := "found no ingress"
+	if where.Name != "" {
+		what += fmt.Sprintf(" called %q", where.Name)
+	}
+	err := fault.New(fault.Usage, "%s%s", what, prefixed(" in cluster ", where.Cluster))
+	if len(r.found) > 0 {
+		return nil, err.WithDetails(r.describe(r.group(r.found, Where{}))...).WithHint("choose one of these")
+	}
+	return nil, err.WithHint("`portctl ingresses` shows what could not be read; a values file that nothing in the repo refers to needs --file PATH")
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func (r *Repo) clusters() []string {
+	var names []string
+	for _, cluster := range r.Deployment.Clusters {
+		names = append(names, cluster.Name)
+	}
+	return names
+}
+
+// inFile returns the ingresses that have a layer in the file and that the other flags allow.
+func (r *Repo) inFile(where Where) ([]*ingress.Candidate, error) {
+	file := where.File
+	if _, err := r.read(file); err != nil {
 		return nil, err
 	}
-	if !r.Files.Has(name) {
-		return nil, fault.New(fault.Usage, "there is no file %s", name).
-			WithHint("give --file the path from the repo's root, or write an ingress there with `portctl init --create`")
+	if !r.Files.Has(file) {
+		return nil, r.noSuchFile(file)
 	}
-	if _, err := r.Files.Values(name); err != nil {
-		return nil, err
-	}
-	file, _ := r.Files.YAML(name) // parsed just now
-	states, err := r.statesOf(name)
+	root, err := r.Files.Values(file)
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, state := range states {
-		paths = append(paths, r.states[state].Settings.ValuesPath)
+	if r.byFile[file] == nil {
+		r.addFile(file)
 	}
-	if valuesPath != "" || len(paths) == 0 {
-		paths = append(paths, valuesPath)
-	}
-	var all []ingress.Candidate
-	for _, path := range paths {
-		for _, c := range find(name, file, path) {
-			i := slices.IndexFunc(all, func(o ingress.Candidate) bool { return o.Object == c.Object && o.Line == c.Line })
-			if i < 0 {
-				all = append(all, c)
-			} else if all[i].Rejected != nil {
-				all[i] = c
-			}
-		}
-	}
-	return all, nil
-}
-
-func find(name string, file *yamledit.File, valuesPath string) (all []ingress.Candidate) {
-	for _, kind := range kinds.All() {
-		all = append(all, kind.Find(name, file, valuesPath)...)
-	}
-	return all
-}
-
-// means reports whether --name and --values-path allow the candidate.
-func (w Where) means(c ingress.Candidate) bool {
-	return (w.Name == "" || w.Name == c.Name || w.Name == c.FullName()) &&
-		(w.ValuesPath == "" || c.Kind != ingress.ValuesKind || nginx.SamePath(w.ValuesPath, c.ValuesPath))
-}
-
-// ingressesIn returns the ingresses that --file and --name mean. There is at least one.
-func (r *Repo) ingressesIn(where Where) ([]ingress.Candidate, error) {
-	all, err := r.candidates(where.File, where.ValuesPath)
-	if err != nil {
-		return nil, err
-	}
-	named := slices.DeleteFunc(slices.Clone(all), func(c ingress.Candidate) bool { return !where.means(c) })
-	found := slices.DeleteFunc(slices.Clone(named), func(c ingress.Candidate) bool { return c.Rejected != nil })
-	if sure := slices.DeleteFunc(slices.Clone(found), func(c ingress.Candidate) bool {
-		return !c.Evident && !c.Successor && c.Kind != ingress.ValuesKind
+	named := slices.DeleteFunc(slices.Clone(r.byFile[file]), func(c *ingress.Candidate) bool { return !where.means(c) })
+	found := slices.DeleteFunc(slices.Clone(named), func(c *ingress.Candidate) bool { return c.Rejected != nil })
+	if sure := slices.DeleteFunc(slices.Clone(found), func(c *ingress.Candidate) bool {
+		return c.Guess && c.Home().Kind != ingress.ValuesKind
 	}); len(sure) > 0 {
 		found = sure
 	}
+	others := slices.DeleteFunc(slices.Clone(r.byFile[file]), func(c *ingress.Candidate) bool { return c.Rejected != nil })
 	switch {
 	case len(found) > 0:
 		return found, nil
 	case len(named) > 0:
-		return nil, cmp.Or(r.Files.Sealed(where.File), named[0].Rejected)
-	case len(all) > 0:
-		return nil, fault.New(fault.Usage, "there is no ingress called %q", where.Name).At(where.File, 0).
-			WithDetails(describe(all)...).WithHint("give --name one of these")
+		return nil, cmp.Or(r.Files.Sealed(file), named[len(named)-1].Rejected)
+	case len(others) > 0:
+		return nil, fault.New(fault.Usage, "there is no ingress%s%s", prefixed(" called ", quoted(cmp.Or(where.Name, where.ValuesPath))), prefixed(" in cluster ", where.Cluster)).
+			At(file, 0).WithDetails(r.describe(r.group(others, Where{File: file}))...).WithHint("choose one of these, with --name")
 	}
-	return nil, cmp.Or(r.Files.Sealed(where.File), error(fault.New(fault.BadFile, "there is no ingress in this file").
-		At(where.File, 1).
-		WithHint("portctl edits ingress-nginx (HelmRelease, values file, Argo CD Application, HelmChart) or a Gateway")))
+	return nil, cmp.Or(r.Files.Sealed(file), error(fault.New(fault.BadFile, "there is no ingress in this file").In(root.Position()).
+		WithHint("`portctl ingresses` lists the files that hold one")))
 }
 
-// only refuses to choose among several ingresses of one file. nameFlag is for the hint.
-func only(found []ingress.Candidate, nameFlag string) (ingress.Candidate, error) {
-	if len(found) > 1 {
-		return ingress.Candidate{}, fault.New(fault.Usage, "found %d ingresses", len(found)).At(found[0].File, 0).
-			WithDetails(describe(found)...).WithHint("say which with %s NAME or %[1]s NAMESPACE/NAME", nameFlag)
+func quoted(text string) string {
+	if text == "" {
+		return ""
 	}
-	return found[0], nil
+	return fmt.Sprintf("%q", text)
 }
 
-// find returns the ingress that a command is about.
-func (r *Repo) find(where Where) (ingress.Candidate, error) {
-	if where.File == "" {
-		return r.discover(where, false)
+func (r *Repo) noSuchFile(file string) error {
+	err := fault.New(fault.Usage, "there is no file %s", file)
+	if i := slices.IndexFunc(r.Files.Paths(), func(name string) bool { return strings.EqualFold(name, file) }); i >= 0 {
+		return err.WithHint("git tells upper case from lower: write %s", r.Files.Paths()[i])
 	}
-	if err := r.prefetch(where.File); err != nil {
-		return ingress.Candidate{}, err
-	}
-	found, err := r.ingressesIn(where)
+	return err.WithHint("give the path from the repo's root; `portctl ingresses` lists the files that hold an ingress")
+}
+
+// Choices returns all that the flags leave, and first the one that is preferred, if any is.
+func (r *Repo) Choices() (all []Choice, preferred bool, err error) {
+	found, err := r.candidates(r.where)
 	if err != nil {
-		return ingress.Candidate{}, err
+		return nil, false, err
 	}
-	return only(found, "--name")
+	all, preferred = r.prefer(r.group(found, r.where), r.where)
+	return all, preferred, nil
+}
+
+// prefer moves the only ingress that is evident or has a state file to the front, or reports false.
+func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
+	if where.File != "" {
+		return all, len(all) == 1
+	}
+	likely := r.current(slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !c.Reach[0].Evident && !r.hasState(c.Layer) }))
+	// A broken file may be the ingress that is meant.
+	if len(r.broken) > 0 && where.Name == "" || len(likely) != 1 && len(all) > 1 {
+		return all, false
+	}
+	if len(likely) == 1 {
+		all = append(likely, slices.DeleteFunc(all, func(c Choice) bool { return c.Layer.Is(likely[0].Layer) })...)
+	}
+	return all, true
+}
+
+// current counts a migration's two sides as one: the old one until it is cleared, then the new.
+func (r *Repo) current(found []Choice) []Choice {
+	superseded := map[ledger.Ref]bool{}
+	for _, c := range found {
+		if _, state, err := r.stateOf(c.Layer); err == nil {
+			for _, source := range state.Sources {
+				switch {
+				case source.Cleared:
+					superseded[source.Ref] = true
+				case slices.ContainsFunc(found, func(c Choice) bool { return c.ref() == source.Ref }):
+					superseded[c.ref()] = true
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(found, func(c Choice) bool { return superseded[c.ref()] })
+}
+
+// ambiguous refuses to choose. nameFlag is for the hint.
+func (r *Repo) ambiguous(all []Choice, where Where, nameFlag string) error {
+	if where.File != "" {
+		return fault.New(fault.Usage, "found %d ingresses", len(all)).At(where.File, 0).
+			WithDetails(r.describe(all)...).WithHint("say which with %s NAME or %[1]s NAMESPACE/NAME", nameFlag)
+	}
+	err := fault.New(fault.Usage, "found %d ingresses", len(all)+len(r.broken)).WithDetails(r.describe(all)...)
+	for _, broken := range r.broken {
+		err.Details = append(err.Details, broken.Error())
+	}
+	return err.WithHint("say which with the flags below it, or with --name and --cluster; PORTCTL_FILE, PORTCTL_NAME and PORTCTL_CLUSTER work too")
+}
+
+// Open loads the one ingress that a command is about. Where the command adds mappings for some of the
+// clusters that share a layer, it gives them a layer of their own.
+func (r *Repo) Open(addsMappings bool) (*Workspace, error) {
+	all, preferred, err := r.Choices()
+	if err != nil {
+		return nil, err
+	}
+	if !preferred {
+		return nil, r.ambiguous(all, r.where, "--name")
+	}
+	if c := all[0]; addsMappings && !c.named && len(c.Selected) == 1 && len(c.Reach) > 1 && c.Selected[0].AddLayer != nil {
+		own := func(file string) bool { return len(r.readers(file)) == 1 }
+		if edits := c.Selected[0].AddLayer(own); len(edits) > 0 {
+			after, err := r.with(edits...)
+			if err != nil {
+				return nil, err
+			}
+			return after.Open(false)
+		}
+	}
+	w, err := r.Load(all[0])
+	if err == nil {
+		w.PassedOver = all[1:]
+	}
+	return w, err
 }

@@ -2,264 +2,196 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"path"
+	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
-	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
 )
 
-const (
-	// maxDiscovered bounds how many files without a state file discovery reads.
-	maxDiscovered = 200
-	// maxAround bounds how many other files a write with --file reads, to compare node ports.
-	maxAround = 16
-)
-
-// rank says how much a path looks like an ingress's.
-func rank(name string) int {
-	lower := strings.ToLower(name)
-	score := 0
-	for i, word := range []string{"release", "ingress", "nginx"} {
-		// The folder counts for more: most files called ingress.yaml hold an app's Ingress.
-		if strings.Contains(lower, word) {
-			score += 2 << i
-		}
-		if strings.Contains(path.Dir(lower), word) {
-			score += i
-		}
-	}
-	if strings.Contains(path.Base(lower), "kustomization") {
-		return score / 4
-	}
-	return score
-}
-
-// listing is the files that may hold an ingress.
-type listing struct {
-	// states maps a file to its state files.
-	states map[string][]string
-	// files has those with a state file first, then the others by rank.
-	files []string
-}
-
-// list finds the YAML files with at least the given rank, and all that have a state file.
-func (r *Repo) list(minRank int) (listing, error) {
-	paths := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
-		return !strings.HasSuffix(name, ledger.Suffix) && (!repofiles.IsYAML(name) || minRank > 0 && rank(name) < minRank)
-	})
-	l := listing{states: map[string][]string{}}
-	type ranked struct {
-		name string
-		rank int
-	}
-	var others []ranked
-	for _, name := range paths {
-		if !strings.HasSuffix(name, ledger.Suffix) {
-			others = append(others, ranked{name, rank(name)})
-			continue
-		}
-		file := fileOfState(name)
-		if l.states[file] = append(l.states[file], name); len(l.states[file]) == 1 {
-			l.files = append(l.files, file)
-		}
-	}
-	slices.SortStableFunc(others, func(a, b ranked) int { return cmp.Compare(b.rank, a.rank) })
-	for _, other := range others {
-		if l.states[other.name] == nil {
-			l.files = append(l.files, other.name)
-		}
-	}
-	r.stateFiles = l.states
-	return l, nil
-}
-
-// likely returns the files that discovery reads.
-func (l listing) likely() []string { return l.files[:min(len(l.files), len(l.states)+maxDiscovered)] }
-
-func (l listing) withStates(files []string) []string {
-	all := slices.Clone(files)
-	for _, file := range files {
-		all = append(all, l.states[file]...)
-	}
-	return all
-}
-
-// prefetch reads, in one round trip, all that most commands on this file need.
-func (r *Repo) prefetch(file string) error {
-	l, err := r.list(rank("ingress"))
-	if err != nil {
-		return err
-	}
-	others := slices.DeleteFunc(slices.Clone(l.files), func(name string) bool { return name == file })
-	r.around = append(others[:min(len(others), maxAround)], file)
-	return r.Files.Fetch(slices.Concat(l.withStates(r.around), gateway.Kustomizations(file), []string{file + ledger.Suffix})...)
-}
-
-// survey is the ingresses in some files, and the files that may hold one but cannot be read.
+// survey is what discovery found.
 type survey struct {
-	found     []ingress.Candidate
-	broken    []error
-	templates []error
+	// sites are the clusters, and the files that stand in for one where the repo shows no deployer.
+	sites []*ingress.Site
+	// found are the ingresses that a command without --file chooses among.
+	found []*ingress.Candidate
+	// byFile has every candidate under the file of each of its layers, rejected ones too.
+	byFile map[string][]*ingress.Candidate
+	// loose are the files that have been looked at on their own.
+	loose map[string]bool
+	// broken and templates are files that seem to hold an ingress, and are no YAML.
+	broken, templates []error
 }
 
-// survey looks for ingresses that name their chart or have a state file, and for any Gateway if asked.
-func (r *Repo) survey(files []string, l listing, where Where, gateways bool) (survey, error) {
-	var s survey
-	if err := r.Files.Fetch(l.withStates(files)...); err != nil {
-		return s, err
+func (r *Repo) discover() {
+	r.byFile, r.loose = map[string][]*ingress.Candidate{}, map[string]bool{}
+	var all []*ingress.Candidate
+	for _, cluster := range r.Deployment.Clusters {
+		all = append(all, r.addSite(cluster)...)
 	}
-	namesChart := regexp.MustCompile(`(?m)^\s*"?chart"?: *["']?\S*ingress-nginx["']?\s*(#.*)?$`)
+	others := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
+		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil
+	})
+	// A repo that shows its deployer, and no ingress that it deploys, may be set up in some way that portctl does not know.
+	everywhere := !r.Deployment.HasDeployer() || !slices.ContainsFunc(all, r.counts)
+	if everywhere {
+		all = append(all, r.addLoose(others)...)
+	}
+	for _, file := range slices.Sorted(maps.Keys(r.stateFiles)) {
+		if r.Files.Has(file) && r.byFile[file] == nil {
+			all = append(all, r.addFile(file)...)
+		}
+	}
+	r.found = slices.DeleteFunc(all, func(c *ingress.Candidate) bool { return !r.counts(c) })
+	r.findBroken(everywhere)
+}
+
+// counts reports whether a candidate is an ingress without being named.
+func (r *Repo) counts(c *ingress.Candidate) bool {
+	return c.Rejected == nil && (!c.Guess || slices.ContainsFunc(c.Layers, r.hasState))
+}
+
+// deployed reports whether a cluster gets the candidate, as far as the repo tells.
+func (r *Repo) deployed(c *ingress.Candidate) bool {
+	return c.Cluster.Deployer != deploy.None || !r.Deployment.HasDeployer()
+}
+
+// addSite asks each kind for its candidates in a cluster. Releases replace the cluster's own.
+func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ingress.Candidate {
+	if releases == nil {
+		releases = helm.Releases(r.Files, cluster)
+	}
+	site := &ingress.Site{Files: r.Files, Deployment: r.Deployment, Cluster: cluster, Releases: releases, ValuesPaths: r.valuesPaths}
+	r.sites = append(r.sites, site)
+	found := kinds.Find(site)
+	for _, c := range found {
+		for _, l := range c.Layers {
+			if known := r.byFile[l.File]; len(known) == 0 || known[len(known)-1] != c {
+				r.byFile[l.File] = append(known, c)
+			}
+		}
+	}
+	return found
+}
+
+// addLoose takes files that nothing deploys for one cluster. Where they name an object twice
+// they are plainly meant for several, and each file stands alone.
+func (r *Repo) addLoose(files []string) (found []*ingress.Candidate) {
+	together := r.Deployment.Loose(files...)
+	holders, seen, twice := map[string]bool{}, map[manifest.ID]bool{}, false
+	for _, kind := range slices.Concat(kinds.Objects(), []string{"Application", "ApplicationSet"}) {
+		for _, o := range together.Objects(kind) {
+			twice = twice || seen[o.ID]
+			holders[o.File()], seen[o.ID] = true, true
+		}
+	}
+	if twice {
+		for _, file := range slices.Sorted(maps.Keys(holders)) {
+			found = append(found, r.addFile(file)...)
+		}
+	} else {
+		found = r.addSite(together)
+		maps.Copy(r.loose, holders)
+	}
 	for _, file := range files {
-		data, hasState := r.text(file), l.states[file] != nil
-		if promising := hasState && repofiles.IsYAML(file) || mayHoldIngress(data); !promising || !r.Files.Has(file) {
+		if r.byFile[file] == nil && !holders[file] && r.hasChartLine(file, `^\x{feff}?["']?(%s)["']?:`) {
+			found = append(found, r.addFile(file)...)
+		}
+	}
+	return found
+}
+
+// addFile looks at one file on its own, as manifests or as a chart's values.
+func (r *Repo) addFile(file string) []*ingress.Candidate {
+	if r.loose[file] {
+		return nil
+	}
+	r.loose[file] = true
+	cluster := r.Deployment.Loose(file)
+	root, err := r.Files.Values(file)
+	if parsed, _ := r.Files.YAML(file); err == nil && len(parsed.Docs()) == 1 && root.Get("apiVersion") == nil && root.Get("kind") == nil {
+		return r.addSite(cluster, helm.ValuesFile(r.Files, file)...)
+	}
+	return r.addSite(cluster)
+}
+
+// hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
+func (r *Repo) hasChartLine(file, pattern string) bool {
+	data, _ := r.Files.Read(file) // what cannot be read names no chart
+	for _, chart := range kinds.Charts() {
+		if !bytes.Contains(data, []byte(chart)) {
 			continue
 		}
-		all, err := r.candidates(file, where.ValuesPath)
-		switch {
+		line := regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(chart)))
+		for text := range bytes.Lines(data) {
+			if len(text) < 500 && bytes.Contains(text, []byte(chart)) && line.Match(text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// findBroken notes the files that have a state file or name a chart, and do not parse.
+func (r *Repo) findBroken(everywhere bool) {
+	for _, file := range r.Files.Paths() {
+		hasState := r.stateFiles[file] != nil
+		if !hasState && (r.byFile[file] != nil || !repofiles.IsYAML(file) || !everywhere && !r.reads(file) ||
+			!r.hasChartLine(file, `^\s*"?chart"?: *["']?\S*(%s)["']?\s*(#.*)?\s*$`)) {
+			continue
+		}
+		switch _, err := r.Files.YAML(file); {
 		case err == nil:
-		case hasState:
-			s.broken = append(s.broken, err)
-		case namesChart.Match(data) && errors.Is(err, repofiles.TemplateError{}):
-			s.templates = append(s.templates, err)
-		case namesChart.Match(data):
-			s.broken = append(s.broken, err)
-		}
-		for _, c := range all {
-			if c.Rejected == nil && where.means(c) && (c.Evident || gateways && c.Successor || hasState && r.hasState(c, all)) {
-				s.found = append(s.found, c)
-			}
+		case errors.Is(err, repofiles.TemplateError{}) && !hasState:
+			r.templates = append(r.templates, err)
+		default:
+			r.broken = append(r.broken, err)
 		}
 	}
-	return s, nil
 }
 
-// mayHoldIngress saves parsing most of a repo.
-func mayHoldIngress(data []byte) bool {
-	has := func(word string) bool { return bytes.Contains(data, []byte(word)) }
-	return has("nginx") || has("HelmRelease") && has("ingress") || has("gateway.networking.k8s.io") && has("listeners")
+// Unparsed returns the faults of files that seem to hold an ingress: the broken ones, and the templates.
+func (r *Repo) Unparsed() (broken, templates []error) {
+	if r.where.File != "" {
+		return nil, nil
+	}
+	return r.broken, r.templates
 }
 
-// discover returns the only ingress of the repo. To migrate from, Gateways do not count.
-func (r *Repo) discover(where Where, toMigrate bool) (ingress.Candidate, error) {
-	l, err := r.list(0)
-	if err != nil {
-		return ingress.Candidate{}, err
-	}
-	r.around = l.likely()
-	s, err := r.survey(r.around, l, where, false)
-	if err != nil {
-		return ingress.Candidate{}, err
-	}
-	found := r.current(slices.DeleteFunc(s.found, func(c ingress.Candidate) bool { return toMigrate && c.Successor }))
-	switch {
-	case len(found) == 1 && len(s.broken) == 0:
-		return found[0], nil
-	case len(found) == 0 && len(s.broken) <= 1:
-		return ingress.Candidate{}, s.nothing(where, len(r.around))
-	}
-	ambiguous := fault.New(fault.Usage, "found %d ingresses", len(found)+len(s.broken)).WithDetails(describe(found)...)
-	for _, err := range s.broken {
-		ambiguous.Details = append(ambiguous.Details, err.Error())
-	}
-	return ingress.Candidate{}, ambiguous.WithHint("say which with --file PATH or PORTCTL_FILE, and with --name NAME where a file has several")
-}
-
-// nothing explains a survey that found no ingress.
-func (s survey) nothing(where Where, looked int) error {
-	if problems := slices.Concat(s.broken, s.templates); len(problems) > 0 {
-		return problems[0]
-	}
-	what := "no ingress"
-	if where.Name != "" {
-		what = fmt.Sprintf("no ingress called %q", where.Name)
-	}
-	return fault.New(fault.Usage, "found %s (YAML files looked at: %d)", what, looked).
-		WithHint("give its path with --file, which a Gateway or a plain values file needs, or write one with `portctl init --create --file PATH`")
-}
-
-// current counts a migration's two sides as one: the old one until it is cleared, then the Gateway.
-func (r *Repo) current(found []ingress.Candidate) []ingress.Candidate {
-	superseded := map[ledger.Ref]bool{}
-	for _, c := range found {
-		all, _ := r.candidates(c.File, "") // read once already
-		if _, state, err := r.stateOf(c, all); err == nil {
-			for _, source := range state.Sources {
-				switch {
-				case source.Cleared:
-					superseded[source.Ref] = true
-				case slices.ContainsFunc(found, func(c ingress.Candidate) bool { return refOf(c) == source.Ref }):
-					superseded[refOf(c)] = true
-				}
-			}
-		}
-	}
-	return slices.DeleteFunc(found, func(c ingress.Candidate) bool { return superseded[refOf(c)] })
-}
-
-func describe(found []ingress.Candidate) []string {
-	lines := make([]string, len(found))
-	for i, c := range found {
-		lines[i] = fmt.Sprintf("%s: %s", fault.Place(c.File, c.Line), c.Object)
-	}
-	return lines
-}
-
-// fetchIngress reads ingress files with what lies beside them.
-func (r *Repo) fetchIngress(files ...string) error {
+// valuesPaths implements ingress.Site's.
+func (r *Repo) valuesPaths(l ingress.Layer) []string {
 	var paths []string
-	for _, file := range files {
-		if clean, err := repofiles.CleanPath(file); err == nil && clean == file {
-			paths = append(append(paths, file, file+ledger.Suffix), gateway.Kustomizations(file)...)
+	if r.where.ValuesPath != "" && (r.where.File == "" || r.where.File == l.File) {
+		paths = append(paths, r.where.ValuesPath)
+	}
+	for _, name := range r.stateFiles[l.File] {
+		// A damaged state file is reported when its ingress is loaded.
+		if state, _ := r.state(name); state != nil && (l.Kind == ingress.ValuesKind || paths == nil && state.Ingress == ledger.Object(l.Object)) {
+			paths = append(paths, state.Settings.ValuesPath)
 		}
 	}
-	return r.Files.Fetch(paths...)
+	return paths
 }
 
-// All returns every ingress that where means, and the files that may hold one but are broken or templates.
-func (r *Repo) All(where Where) (found []ingress.Candidate, broken, templates []error, err error) {
-	s, err := r.toCheck(where)
-	return s.found, s.broken, s.templates, err
-}
-
-func (r *Repo) toCheck(where Where) (survey, error) {
-	l, err := r.list(0)
-	if err != nil {
-		return survey{}, err
-	}
-	if where.File != "" {
-		r.around = append(slices.DeleteFunc(slices.Clone(l.likely()), func(name string) bool { return name == where.File }), where.File)
-		if err := r.Files.Fetch(l.withStates(r.around)...); err != nil {
-			return survey{}, err
+// readers returns the clusters that get a file.
+func (r *Repo) readers(file string) []*deploy.Cluster {
+	var clusters []*deploy.Cluster
+	for _, cluster := range r.Deployment.Clusters {
+		if cluster.Reads(file) || slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster == cluster }) {
+			clusters = append(clusters, cluster)
 		}
-		found, err := r.ingressesIn(where)
-		return survey{found: found}, err
 	}
-	var all survey
-	for files := range slices.Chunk(slices.Sorted(slices.Values(l.files)), checkChunk) {
-		s, err := r.survey(files, l, where, true)
-		if err != nil {
-			return survey{}, err
-		}
-		all = survey{append(all.found, s.found...), append(all.broken, s.broken...), append(all.templates, s.templates...)}
-	}
-	if len(all.found)+len(all.broken) == 0 {
-		return survey{}, all.nothing(where, len(l.files))
-	}
-	for _, c := range all.found {
-		r.around = append(r.around, c.File)
-	}
-	r.around = slices.Compact(r.around)
-	return all, nil
+	return clusters
 }
 
-// checkChunk bounds how many files one round trip of a whole-repo check asks for.
-const checkChunk = 2000
+func (r *Repo) reads(file string) bool {
+	return slices.ContainsFunc(r.Deployment.Clusters, func(c *deploy.Cluster) bool { return c.Reads(file) })
+}

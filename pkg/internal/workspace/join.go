@@ -9,65 +9,12 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-// OpenBoth loads both ends of a migration as one workspace, with the Gateway's state file as its home.
-func (r *Repo) OpenBoth(where, destination Where) (*Workspace, error) {
-	from, err := r.end(where, false, "--name")
-	if err != nil {
-		return nil, err
-	}
-	if err := r.fetchIngress(destination.File); err != nil {
-		return nil, err
-	}
-	to, err := r.end(destination, true, "--to-name")
-	if err != nil {
-		return nil, err
-	}
-	w, err := r.Load(from, where.ValuesPath)
-	if err != nil {
-		return nil, err
-	}
-	d := w.AsRead
-	if home := d.Sides[d.Home]; d.Home != 0 {
-		if home.ref() != refOf(to) {
-			return nil, fault.New(fault.Refused, "%s was already migrated to %s in %s", from.Object, home.In.Object, home.In.File).
-				WithHint("give --to that Gateway")
-		}
-		return w, nil
-	}
-	target, err := r.Load(to, "")
-	if err != nil {
-		return nil, err
-	}
-	return w, join(d, target.AsRead, r.Env)
-}
-
-// end returns the old ingress or the Gateway. Both may be in one file.
-func (r *Repo) end(where Where, successor bool, nameFlag string) (ingress.Candidate, error) {
-	if where.File == "" {
-		return r.discover(where, true)
-	}
-	if !successor {
-		if err := r.prefetch(where.File); err != nil {
-			return ingress.Candidate{}, err
-		}
-	}
-	found, err := r.ingressesIn(where)
-	if err != nil {
-		return ingress.Candidate{}, err
-	}
-	if found = slices.DeleteFunc(found, func(c ingress.Candidate) bool { return c.Successor != successor }); len(found) == 0 {
-		return ingress.Candidate{}, fault.New(fault.Usage, "migrate goes from ingress-nginx to a Gateway, and this file is not the right end").
-			At(where.File, 0).WithHint("give --file the ingress-nginx file and --to the Gateway's")
-	}
-	return only(found, nameFlag)
-}
-
-// join moves the numbers of d's ingress into the state of the Gateway's draft.
-func join(d, gateway *Draft, env Env) error {
+// share moves the numbers of d's ingress into the state of the Gateway's draft.
+func (r *Repo) share(d, gateway *Draft) error {
 	old, home := d.Sides[0], gateway.Sides[0]
 	if old.StateFile == home.StateFile {
 		// Both are in one file and neither has a state file yet.
-		home.StateFile = statePaths(home.Candidate)[1]
+		home.StateFile = r.newStateNames(home.Layer)[1]
 		gateway.Sides[0] = home
 	}
 	if old.State.Legacy {
@@ -78,10 +25,10 @@ func join(d, gateway *Draft, env Env) error {
 		home.State.Settings.Range, home.State.Settings.NodePortRange = ports.Range{}, ports.Range{}
 	}
 	d.Sides[0].In = old.In.Clone()
-	for _, p := range old.State.Tidy(env.Now, d.Mapped) {
+	for _, p := range old.State.Tidy(r.Env.Now, d.Mapped) {
 		d.Unpin(p)
 	}
-	home.State.Tidy(env.Now, gateway.Mapped)
+	home.State.Tidy(r.Env.Now, gateway.Mapped)
 	copied := func(p ports.Port) bool {
 		return !slices.ContainsFunc(gateway.Sides, func(s Side) bool { return s.In.Maps(p) && !sameServices(old.In, s.In, p) })
 	}
@@ -112,4 +59,52 @@ func sameServices(a, b *ingress.Ingress, p ports.Port) bool {
 		}
 	}
 	return true
+}
+
+// OpenBoth loads both ends of a migration as one workspace, with the destination's state file as its home.
+func (r *Repo) OpenBoth(destination Where) (*Workspace, error) {
+	from, err := r.end(r.where, false, "--name")
+	if err != nil {
+		return nil, err
+	}
+	destination.Cluster = r.where.Cluster
+	to, err := r.end(destination, true, "--to-name")
+	if err != nil {
+		return nil, err
+	}
+	w, err := r.Load(from)
+	if err != nil {
+		return nil, err
+	}
+	d := w.AsRead
+	if home := d.Sides[d.Home]; d.Home != 0 {
+		if home.ref() != to.ref() {
+			return nil, fault.New(fault.Refused, "%s was already migrated to %s in %s", from.Layer.Object, home.In.Object, home.In.File).
+				WithHint("give --to that Gateway")
+		}
+		return w, nil
+	}
+	target, err := r.Load(to)
+	if err != nil {
+		return nil, err
+	}
+	d.Layers = append(d.Layers, target.AsRead.Layers...)
+	return w, r.share(d, target.AsRead)
+}
+
+// end returns the old ingress or the new one. Both may be in one file.
+func (r *Repo) end(where Where, successor bool, nameFlag string) (Choice, error) {
+	found, err := r.candidates(where)
+	if err != nil {
+		return Choice{}, err
+	}
+	if found = slices.DeleteFunc(found, func(c *ingress.Candidate) bool { return c.Successor != successor }); len(found) == 0 {
+		return Choice{}, fault.New(fault.Usage, "migrate goes from ingress-nginx to a Gateway, and this file is not the right end").
+			At(where.File, 0).WithHint("give --file the ingress-nginx file and --to the Gateway's")
+	}
+	all, preferred := r.prefer(r.group(found, where), where)
+	if !preferred {
+		return Choice{}, r.ambiguous(all, where, nameFlag)
+	}
+	return all[0], nil
 }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -36,7 +35,7 @@ func (r *Repo) link(d *Draft) error {
 			continue
 		case s.State.MovedTo != nil && s.State.MovedTo.File != home.In.File:
 			return fault.New(fault.BadFile, "this lists %s as sharing its ports, but that shares them with %s", s.In.File, s.State.MovedTo.File).
-				At(home.StateFile, 0).WithHint(`if this Gateway was moved, correct "movedTo" in %s; if it is a copy, remove "sources" here`, s.StateFile)
+				At(home.StateFile, 0).WithHint(`if this ingress was moved, correct "movedTo" in %s; if it is a copy, remove "sources" here`, s.StateFile)
 		case s.ref() != first.ref():
 			d.add(s)
 		}
@@ -52,7 +51,7 @@ func (r *Repo) link(d *Draft) error {
 
 func brokenLink(s Side, why string) error {
 	return fault.New(fault.BadFile, "the ports of this ingress are said to be recorded with %s, but %s", s.State.MovedTo.File, why).
-		At(s.StateFile, 0).WithHint(`if the Gateway was moved, move its state file with it and correct "movedTo" here; if this is a copy, delete this file`)
+		At(s.StateFile, 0).WithHint(`if that ingress was moved, move its state file with it and correct "movedTo" here; if this is a copy, delete this file`)
 }
 
 // findSource loads an ingress that was migrated, also where it has been moved since with its state file.
@@ -63,84 +62,83 @@ func (r *Repo) findSource(ref ledger.Ref, loaded Side) (Side, bool, error) {
 	if s, ok, err := r.follow(ref); ok || err != nil {
 		return s, ok, err
 	}
-	moved, err := r.findState(true, `"movedTo"`, func(file string, state *ledger.State) bool {
+	moved := r.findState(`"movedTo"`, func(file string, state *ledger.State) bool {
 		return file != ref.File && state.Ingress == ref.Object && state.MovedTo != nil && r.lists(*state.MovedTo, ref)
 	})
-	if err != nil || moved == "" {
-		return Side{}, false, err
+	if moved == "" {
+		return Side{}, false, nil
 	}
-	ref.File = fileOfState(moved)
+	ref.File = ledger.IngressFile(moved)
 	return r.follow(ref)
 }
 
-// lists reports whether a state file of home, among those read, has the source.
+// lists reports whether a state file of home has the source.
 func (r *Repo) lists(home, source ledger.Ref) bool {
-	return slices.ContainsFunc(r.stateFiles[home.File], func(name string) bool { return hasSource(r.states[name], source) })
+	return slices.ContainsFunc(r.stateFiles[home.File], func(name string) bool {
+		state, _ := r.state(name) // a damaged one lists nothing
+		return hasSource(state, source)
+	})
 }
 
 func hasSource(state *ledger.State, ref ledger.Ref) bool {
 	return state != nil && slices.ContainsFunc(state.Sources, func(s ledger.Source) bool { return s.Ref == ref })
 }
 
-// follow loads the ingress that a state file points at. It reports false where that is gone.
-func (r *Repo) follow(ref ledger.Ref) (Side, bool, error) {
-	if err := r.fetchIngress(ref.File); err != nil || !r.Files.Has(ref.File) {
-		return Side{}, false, err
-	}
-	all, err := r.candidates(ref.File, "")
-	if err != nil {
-		return Side{}, false, err
-	}
-	all = slices.DeleteFunc(all, func(c ingress.Candidate) bool { return c.Rejected != nil || c.Kind != ref.Kind })
-	i := slices.IndexFunc(all, func(c ingress.Candidate) bool { return refOf(c) == ref })
-	if i < 0 && len(all) != 1 {
-		return Side{}, false, nil
-	}
-	s, err := r.load(all[max(i, 0)], "")
-	return s, true, err
-}
-
-// findState returns the first state file that has the text and matches, or "". It looks at those
-// that are read already, or with everywhere at all of the repo.
-func (r *Repo) findState(everywhere bool, text string, match func(file string, state *ledger.State) bool) (string, error) {
-	names := slices.Concat(slices.Collect(maps.Values(r.stateFiles))...)
-	if slices.Sort(names); everywhere {
-		if err := r.Files.Fetch(names...); err != nil {
-			return "", err
-		}
-	}
-	for _, name := range names {
-		if bytes.Contains(r.text(name), []byte(text)) {
-			// What is wrong with another ingress's state is for its own commands to say.
-			if state, err := r.state(name); err == nil && match(fileOfState(name), state) {
-				return name, nil
-			}
-		}
-	}
-	return "", nil
-}
-
-// strayState refuses a write while the ingress's numbers are recorded where it would not look.
-func (w *Workspace) strayState() error {
+// StrayState refuses a write while the ingress's numbers are recorded where it would not look.
+func (w *Workspace) StrayState() error {
 	s := w.AsRead.Sides[0]
 	fresh := !w.Files.Has(s.StateFile)
 	if w.AsRead.Home != 0 {
 		return nil
 	}
-	name, err := w.findState(fresh, `"sources"`, func(_ string, state *ledger.State) bool { return hasSource(state, s.ref()) })
+	name := w.findState(`"sources"`, func(_ string, state *ledger.State) bool { return hasSource(state, s.ref()) })
 	if name != "" {
-		return fault.New(fault.BadFile, "%s shares its ports with %s, but its own state file does not say so", s.In.Object, fileOfState(name)).
-			At(name, 0).WithHint("run `portctl migrate --file %s --to %s` to link them again", s.In.File, fileOfState(name))
+		return fault.New(fault.BadFile, "%s shares its ports with %s, but its own state file does not say so", s.In.Object, ledger.IngressFile(name)).
+			At(name, 0).WithHint("run `portctl migrate --file %s --to %s` to link them again", s.In.File, ledger.IngressFile(name))
 	}
-	if err != nil || !fresh {
-		return err
+	if !fresh {
+		return nil
 	}
-	name, err = w.findState(true, `"ingress"`, func(file string, state *ledger.State) bool {
+	name = w.findState(`"ingress"`, func(file string, state *ledger.State) bool {
 		return state.Ingress == s.State.Ingress && !w.Files.Has(file)
 	})
 	if name != "" {
 		return fault.New(fault.BadFile, "this state file is for %s, and its ingress file is gone", s.In.Object).At(name, 0).
 			WithHint("if the file was moved, move this one to %s; otherwise delete it", s.StateFile)
 	}
-	return err
+	return nil
+}
+
+// follow loads the ingress that a state file points at. It reports false where that is gone.
+func (r *Repo) follow(ref ledger.Ref) (Side, bool, error) {
+	if _, err := r.read(ref.File); err != nil || !r.Files.Has(ref.File) {
+		return Side{}, false, err
+	}
+	if _, err := r.Files.YAML(ref.File); err != nil {
+		return Side{}, false, err
+	}
+	if r.byFile[ref.File] == nil {
+		r.addFile(ref.File)
+	}
+	all := slices.DeleteFunc(r.layersIn(ref.File), func(l ingress.Layer) bool { return l.Kind != ref.Kind })
+	i := slices.IndexFunc(all, func(l ingress.Layer) bool { return refOf(l) == ref })
+	if i < 0 && len(all) != 1 {
+		return Side{}, false, nil
+	}
+	s, err := r.loadSide(r.choiceOf(all[max(i, 0)], Where{}))
+	return s, true, err
+}
+
+// findState returns the first state file that has the text and matches, or "".
+func (r *Repo) findState(text string, match func(file string, state *ledger.State) bool) string {
+	if _, known := r.statesWith[text]; !known {
+		r.statesWith[text] = slices.DeleteFunc(r.allStateFiles(), func(name string) bool { return !bytes.Contains(r.text(name), []byte(text)) })
+	}
+	for _, name := range r.statesWith[text] {
+		// What is wrong with another ingress's state is for its own commands to say.
+		if state, err := r.state(name); err == nil && match(ledger.IngressFile(name), state) {
+			return name
+		}
+	}
+	return ""
 }

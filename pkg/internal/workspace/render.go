@@ -24,29 +24,38 @@ func (w *Workspace) Tidied() (*Draft, []ports.Port) {
 	return d, expired
 }
 
-// Stale reports whether a side's state differs from its file.
-func (w *Workspace) Stale(s Side) bool {
-	stored := w.states[s.StateFile]
+// Stale reports whether a state differs from its file.
+func (w *Workspace) Stale(s LayerState) bool {
+	stored := w.Stored(s)
 	return stored == nil || !reflect.DeepEqual(stored, s.State)
 }
 
-// Render turns a draft into files. Ingress files come first: they are the truth about mappings,
-// so a crash before the state file is written can leak a number, but not give it out twice.
-func (w *Workspace) Render(d *Draft) ([]repofiles.Edit, error) {
+// Render turns a draft into files, and unless unproven is set, proves that they have its effect.
+// Ingress files come first: they are the truth about mappings, so a crash before the state file
+// is written can leak a number, but not give it out twice.
+func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
 	order := slices.Concat(d.Sides[d.Home:d.Home+1], d.Sides[:d.Home], d.Sides[d.Home+1:])
 	changes := w.Files.Change()
+	var states []LayerState
 	for _, s := range order {
-		s.In.Driver.Write(s.In, changes)
+		if err := s.staysWithinSelection(); err != nil {
+			return nil, err
+		}
+		for _, view := range s.Views() {
+			view.Driver.Write(view, changes)
+		}
+		states = append(states, s.LayerState)
 	}
 	edits, err := changes.Edits()
 	if err != nil {
 		return nil, err
 	}
-	edits = w.stored.Combine(edits, w.created)
-	for i, s := range order {
-		if s.In.Sealed != nil && slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return e.Path == s.In.File }) {
-			return nil, s.In.Sealed
+	for _, e := range edits {
+		if err := w.Files.Sealed(e.Path); err != nil {
+			return nil, err
 		}
+	}
+	for i, s := range append(states, d.Layers...) {
 		if i > 0 && !w.Stale(s) {
 			continue
 		}
@@ -54,7 +63,7 @@ func (w *Workspace) Render(d *Draft) ([]repofiles.Edit, error) {
 		if err != nil {
 			return nil, err
 		}
-		edits = append(edits, w.stored.Replace(s.StateFile, data))
+		edits = append(edits, w.Files.Replace(s.StateFile, data))
 	}
 	for _, e := range edits {
 		if len(e.New) > store.MaxFileSize {
@@ -62,5 +71,8 @@ func (w *Workspace) Render(d *Draft) ([]repofiles.Edit, error) {
 				At(e.Path, 0).WithHint("spread the ports over several ingresses")
 		}
 	}
-	return edits, nil
+	if !unproven {
+		err = w.prove(d, edits)
+	}
+	return w.stored.Combine(edits, w.prepared), err
 }

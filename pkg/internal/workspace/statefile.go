@@ -1,42 +1,39 @@
 package workspace
 
 import (
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
 )
 
-// fileOfState returns the ingress file that a state file is named after.
-func fileOfState(name string) string {
-	dir, base := path.Split(name)
-	for _, ext := range []string{".yaml", ".yml"} {
-		if stem, _, ok := strings.Cut(base, ext+"-"); ok {
-			return dir + stem + ext
-		}
-	}
-	return strings.TrimSuffix(name, ledger.Suffix)
-}
-
-// statePaths returns where an ingress's state may be, in the order in which the places are taken.
-func statePaths(c ingress.Candidate) []string {
+// newStateNames returns the names that a layer's new state file may get, in the order in which they are taken.
+func (r *Repo) newStateNames(l ingress.Layer) []string {
 	safe := func(r rune) rune {
 		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r
 		}
 		return '_'
 	}
-	paths := []string{c.File + ledger.Suffix}
-	for _, name := range []string{c.Name, c.Namespace + "-" + c.Name} {
-		if c.Name != "" {
-			paths = append(paths, c.File+"-"+strings.Map(safe, name)+ledger.Suffix)
+	names := []string{l.File + ledger.Suffix}
+	for _, name := range []string{l.Name, l.Namespace + "-" + l.Name} {
+		if l.Name != "" {
+			names = append(names, l.File+"-"+strings.Map(safe, name)+ledger.Suffix)
 		}
 	}
-	return paths
+	names = slices.DeleteFunc(names, func(name string) bool { return r.Files.Has(name) || r.Files.Has(ledger.Apart(name)) })
+	for i, name := range names {
+		if _, _, trips := r.Deployment.TakesForManifest(name); trips {
+			names[i] = ledger.Apart(name)
+		}
+	}
+	return names
 }
 
 // state returns a state file's content, or nil where there is none. Callers must not change it.
@@ -59,63 +56,78 @@ func (r *Repo) state(name string) (*ledger.State, error) {
 	return state, nil
 }
 
-// statesOf reads the state files that are named after a file, and returns their paths.
-func (r *Repo) statesOf(file string) ([]string, error) {
-	names := slices.Compact(slices.Sorted(slices.Values(append([]string{file + ledger.Suffix}, r.stateFiles[file]...))))
-	if err := r.Files.Fetch(names...); err != nil {
-		return nil, err
-	}
-	var found []string
-	for _, name := range names {
-		if state, err := r.state(name); err != nil {
-			return nil, err
-		} else if state != nil {
-			found = append(found, name)
-		}
-	}
-	return found, nil
-}
-
-// stateOf returns the path of an ingress's state file and its content, which is new if the file is missing.
-// all are the candidates of the same file.
-func (r *Repo) stateOf(c ingress.Candidate, all []ingress.Candidate) (string, *ledger.State, error) {
-	all = slices.DeleteFunc(slices.Clone(all), func(o ingress.Candidate) bool { return o.Rejected != nil })
-	names, err := r.statesOf(c.File)
-	if err != nil {
+// stateOf returns the path of a layer's state file and its content, which is new if the file is missing.
+func (r *Repo) stateOf(l ingress.Layer) (string, *ledger.State, error) {
+	all := r.layersIn(l.File)
+	// Where the usual name is a folder or a link, no state can be kept.
+	if _, err := r.state(l.File + ledger.Suffix); err != nil {
 		return "", nil, err
 	}
+	var own []string
 	ownerless := ""
-	for _, name := range names {
-		switch state := r.states[name]; {
-		case state.Legacy && name == c.File+ledger.Suffix && (len(all) == 0 || all[0].Object == c.Object),
-			state.Ingress == ledger.Object(c.Object):
-			return name, state, nil
-		case !state.Legacy && !slices.ContainsFunc(all, func(o ingress.Candidate) bool { return ledger.Object(o.Object) == state.Ingress }):
+	for _, name := range r.stateFiles[l.File] {
+		switch state, err := r.state(name); {
+		case err != nil:
+			return "", nil, err
+		case state.Legacy && ledger.Beside(name) == l.File+ledger.Suffix && (len(all) == 0 || all[0].Is(l)), state.Ingress == ledger.Object(l.Object):
+			own = append(own, name)
+		case !state.Legacy && !slices.ContainsFunc(all, func(o ingress.Layer) bool { return ledger.Object(o.Object) == state.Ingress }):
 			ownerless = name
 		}
 	}
-	free := slices.DeleteFunc(statePaths(c), func(name string) bool { return slices.Contains(names, name) })
 	switch {
-	case ownerless != "" && len(all) == 1:
+	case len(own) > 1 && ledger.Beside(own[0]) == own[1]:
+		return "", nil, fault.New(fault.BadFile, "%s has a second state file, %s, perhaps from an older portctl", l.Object, own[1]).At(own[0], 0).
+			WithHint("move the owners and reservations that you need into this one, and delete the other")
+	case len(own) > 0:
+		return own[0], r.states[own[0]], nil
+	case ownerless != "" && len(all) == 1 && (l.Kind != ingress.ValuesKind || r.states[ownerless].Ingress.Kind == l.Kind):
 		// The ingress was renamed. Starting afresh would forget its reservations.
 		return ownerless, r.states[ownerless], nil
 	case ownerless != "":
 		return "", nil, fault.New(fault.BadFile, "this state file belongs to %s, which is no longer in %s",
-			ingress.Object(r.states[ownerless].Ingress), c.File).At(ownerless, 0).
-			WithHint(`if that ingress was renamed, correct "ingress" in the state file; if it is gone, delete the state file`)
-	case len(free) == 0:
-		return "", nil, fault.New(fault.BadFile, "every name for the state file of %s is taken", c.Object).At(c.File, c.Line).
+			ingress.Object(r.states[ownerless].Ingress), l.File).At(ownerless, 0).
+			WithHint(`restore that ingress; if it was renamed, correct "ingress" in the state file; if it is gone, delete the state file`)
+	}
+	free := r.newStateNames(l)
+	if len(free) == 0 {
+		return "", nil, fault.New(fault.BadFile, "every name for the state file of %s is taken", l.Object).In(l.Position).
 			WithHint("move it to a file of its own")
 	}
-	return free[0], ledger.New(ledger.Object(c.Object)), nil
+	return free[0], ledger.New(ledger.Object(l.Object)), nil
 }
 
-// hasState reports whether portctl has been used on the ingress. A fault counts, so that it gets reported.
-func (r *Repo) hasState(c ingress.Candidate, all []ingress.Candidate) bool {
-	name, _, err := r.stateOf(c, all)
+// hasState reports whether portctl has been used on the layer. A fault counts, so that it gets reported.
+func (r *Repo) hasState(l ingress.Layer) bool {
+	if r.stateFiles[l.File] == nil {
+		return false
+	}
+	name, _, err := r.stateOf(l)
 	return err != nil || r.Files.Has(name)
 }
 
-func refOf(c ingress.Candidate) ledger.Ref {
-	return ledger.Ref{File: c.File, Object: ledger.Object(c.Object)}
+func (r *Repo) allStateFiles() []string {
+	return slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(r.stateFiles))...)))
+}
+
+// MisplacedStates reports the state files that a deployer would take for manifests, and returns the edits that move them.
+func (r *Repo) MisplacedStates() ([]ingress.Finding, []repofiles.Edit) {
+	var report ingress.Report
+	var moves []repofiles.Edit
+	for _, name := range r.allStateFiles() {
+		what, at, trips := r.Deployment.TakesForManifest(name)
+		if !trips || r.where.File != "" && r.where.File != ledger.IngressFile(name) {
+			continue
+		}
+		severity, unless := ingress.Error, ""
+		if strings.Contains(what, "Argo CD") {
+			severity, unless = ingress.Warning, ", unless Argo CD is 3.1 or later"
+		}
+		report.Add(rules.StateFilePlace, severity, fault.Position{File: name}, name, "%s (%s) takes this state file for a manifest and fails%s", what, at, unless).
+			WithHint("`portctl check --fix` moves it to %s, where a portctl that is older than this one does not look", ledger.Apart(name))
+		if !r.Files.Has(ledger.Apart(name)) {
+			moves = append(moves, r.Files.Replace(ledger.Apart(name), r.text(name)), r.Files.Delete(name))
+		}
+	}
+	return report.Findings, moves
 }

@@ -79,10 +79,6 @@ func (t Traits) Check(in *ingress.Ingress, r *ingress.Report) {
 				WithHint("%s", t.ClientSideApply)
 		}
 	}
-	for _, s := range in.Unseen {
-		r.Add(ValuesFrom, ingress.Warning, s.At, s.What, "%s may define ports that portctl cannot see", s.What).
-			WithHint("move any ports from there into this file, or keep draws off them with `portctl init --exclude PORT`")
-	}
 	t.preserves("a removed port", r)
 }
 

@@ -1,129 +1,184 @@
-// Package gateway is a Gateway API Gateway as an ingress. A mapping is a listener and a route.
 package gateway
 
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
 
-const group = "gateway.networking.k8s.io"
-
-// Kind is a Gateway.
-type Kind struct{}
-
-// Name implements ingress.Kind.
-func (Kind) Name() string { return "gateway" }
-
-// gateway is one Gateway as read.
+// gateway is one Gateway as one cluster gets it, and is its driver.
 type gateway struct {
-	in       *ingress.Ingress
-	doc      *yamledit.Node
-	settings ingress.Settings
+	routes.Placer
+	in     *ingress.Ingress
+	object *manifest.Object
+	// own is the written document that takes new listeners.
+	own *yamledit.Node
 	// namespace is where the Gateway ends up, or "" where the files do not say.
 	namespace string
-	// confined says why routes can only be in that namespace, or is nil.
-	confined *fault.Error
-	// routeFiles may hold its routes; new ones go to the last.
-	routeFiles []string
-	listeners  map[ports.Key][]*yamledit.Node
-	names      map[string]*yamledit.Node
-	routes     []route
+	// moves says why a route in the Gateway's file can only be in that namespace, or is zero.
+	moves ingress.Spot
+
+	listeners []listener
+	routes    []route
 }
 
-// Find returns the Gateways of a file. Discovery does not choose one unasked.
-func (Kind) Find(name string, file *yamledit.File, _ string) []ingress.Candidate {
-	var found []ingress.Candidate
-	for _, doc := range file.Docs() {
-		if g, object := ingress.ObjectOf(doc); g == group && object.Kind == "Gateway" {
-			c := ingress.Candidate{Object: object, File: name, Line: doc.Get("kind").Line(), Successor: true}
-			if object.Name == "" {
-				c.Rejected = fault.New(fault.BadFile, "this Gateway has no name").At(name, c.Line).WithHint("set metadata.name")
-			}
-			c.Load = func(files ingress.Files, s ingress.Settings) (*ingress.Ingress, error) { return load(c, doc, files, s) }
-			found = append(found, c)
-		}
-	}
-	return found
+// listener is one of the Gateway's own, or of a ListenerSet that adds to it.
+type listener struct {
+	*yamledit.Node
+	parent   manifest.ID
+	name     string
+	protocol string
+	port     ports.Port
 }
 
-func load(c ingress.Candidate, doc *yamledit.Node, files ingress.Files, s ingress.Settings) (*ingress.Ingress, error) {
-	g := &gateway{
-		doc: doc, settings: s, routeFiles: slices.Compact([]string{c.File, cmp.Or(s.RoutesFile, c.File)}),
-		listeners: map[ports.Key][]*yamledit.Node{}, names: map[string]*yamledit.Node{},
-	}
+// key is the mapping that a TCP or UDP listener is.
+func (l listener) key() ports.Key {
+	return ports.Key{Protocol: ports.Protocol(strings.ToLower(l.protocol)), Port: l.port}
+}
+
+func listenerName(k ports.Key) string { return fmt.Sprintf("%s-%d", k.Protocol, k.Port) }
+
+func setKinds() []string { return []string{"ListenerSet", "XListenerSet"} }
+
+func load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target) (*ingress.Ingress, error) {
+	g := &gateway{Placer: routes.Placer{Site: site, Target: target}, object: o, own: own}
+	g.Alone = slices.ContainsFunc(target.Reach, func(c *ingress.Candidate) bool { return c.Name != o.Name || c.Namespace != o.Namespace })
+	spec := o.Doc().Get("spec")
 	g.in = &ingress.Ingress{
-		Object: c.Object, Position: fault.Position{File: c.File, Line: c.Line}, Driver: g,
-		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{},
+		Object: target.Layer.Object, Position: target.Layer.Position, Cluster: site.Cluster, Driver: g,
+		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{}, Sealed: site.Files.Sealed(target.Layer.File),
 		Service: ingress.Service{
-			Type: ingress.TypeLoadBalancer, ProxyByPolicy: true, Annotations: ingress.Strings(doc.Get("spec", "infrastructure", "annotations")),
+			Type: ingress.TypeLoadBalancer, ProxyByPolicy: true, Annotations: ingress.Strings(spec.Get("infrastructure", "annotations")),
 		},
 	}
-	list := doc.Get("spec", "listeners")
-	if k := list.Kind(); k == yamledit.Map || k == yamledit.Scalar {
-		return nil, fault.New(fault.BadFile, "spec.listeners is not a list").At(c.File, list.Line()).
-			WithHint("make it a list of listeners")
+	if list := spec.Get("listeners"); list.Kind() == yamledit.Map || list.Kind() == yamledit.Scalar {
+		return nil, fault.New(fault.BadFile, "spec.listeners is not a list").In(list.Position()).WithHint("make it a list of listeners")
 	}
-	if err := g.readNamespace(files); err != nil {
+	g.readNamespace()
+	if err := g.readRoutes(); err != nil {
 		return nil, err
 	}
-	if err := g.readRoutes(files); err != nil {
-		return nil, err
-	}
-	for _, listener := range list.Items() {
-		g.readListener(listener)
+	g.addListeners(g.id(), spec)
+	g.addListenerSets()
+	for _, l := range g.listeners {
+		g.readListener(l)
 	}
 	return g.in, nil
 }
 
-func (g *gateway) readListener(n *yamledit.Node) {
-	name, protocol := n.Get("name").Text(), n.Get("protocol").Text()
-	g.names[name] = n
-	port, ok := ports.AsPort(n.Get("port").Text())
-	key := ports.Key{Protocol: ports.Protocol(strings.ToLower(protocol)), Port: port}
-	odd := ingress.OddKey{Map: "spec.listeners", Text: n.Get("port").Text(), Key: key, At: n.Position()}
+func (g *gateway) id() manifest.ID {
+	return manifest.ID{Kind: "Gateway", Namespace: g.namespace, Name: g.object.Name}
+}
+
+// certain reports whether the repo shows how the cluster gets the Gateway, from its deployer down.
+func (g *gateway) certain() bool {
+	return g.Site.Cluster.Deployer != deploy.None && g.Site.Cluster.Deployer != deploy.Kustomize
+}
+
+// readNamespace finds where the Gateway lives, and whether routes in its file would be moved there with it.
+func (g *gateway) readNamespace() {
+	namespace, set, recorded := g.object.Namespace, g.object.NamespaceSet, g.Target.Settings[namespaceSetting]
+	for _, name := range routes.Kustomizations(path.Dir(g.object.File())) {
+		if g.Site.Cluster.Deployer == deploy.None && g.Site.Files.Has(name) {
+			// It does not list the file, or portctl cannot build it, but it may still apply.
+			if doc, _ := g.Site.Files.Values(name); doc.Get("namespace").Text() != "" {
+				namespace, set = doc.Get("namespace").Text(), doc.Get("namespace").Position()
+			}
+		}
+	}
+	if g.namespace = cmp.Or(recorded, namespace); g.certain() {
+		g.namespace = cmp.Or(namespace, recorded)
+	}
+	switch {
+	case !set.IsZero():
+		g.moves = ingress.Spot{What: "this setting would move it to " + namespace, At: set}
+	case !g.certain() && (namespace == "" || namespace != g.namespace):
+		g.moves = ingress.Spot{What: "the Gateway gets its namespace from outside its file, and the route would too", At: g.in.Position}
+	}
+}
+
+func (g *gateway) addListeners(parent manifest.ID, spec *yamledit.Node) {
+	for _, n := range spec.Get("listeners").Items() {
+		port, _ := ports.AsPort(n.Get("port").Text())
+		g.listeners = append(g.listeners, listener{n, parent, n.Get("name").Text(), n.Get("protocol").Text(), port})
+	}
+}
+
+// addListenerSets adds the listeners of the sets that name the Gateway, and that it admits.
+func (g *gateway) addListenerSets() {
+	admitted := g.object.Doc().Get("spec", "allowedListeners", "namespaces")
+	for _, kind := range setKinds() {
+		for _, set := range g.Site.Cluster.Objects(kind) {
+			spec := set.Doc().Get("spec")
+			if names(spec.Get("parentRef"), set.Namespace, g.id()) && g.admits(admitted, "None", g.namespace, set.Namespace) {
+				g.addListeners(manifest.ID{Kind: kind, Namespace: set.Namespace, Name: set.Name}, spec)
+			}
+		}
+	}
+}
+
+func (g *gateway) readListener(l listener) {
+	key := l.key()
+	odd := ingress.OddKey{Map: "spec.listeners", Text: l.Get("port").Text(), Key: key, At: l.Position()}
 	switch {
 	case ports.IsTemplate(odd.Text):
-	case !ok:
+	case l.port == 0:
 		odd.Problem = ingress.BadKey
 		g.in.OddKeys = append(g.in.OddKeys, odd)
 	case !slices.Contains(ports.Protocols(), key.Protocol):
-		what := fmt.Sprintf("the port of the %s listener %s", protocol, name)
-		g.in.Own = append(g.in.Own, ingress.OwnPort{Port: port, TCPOnly: true, What: what, At: n.Position()})
-		if web := (ingress.WebPort{Port: port}); !slices.Contains(g.in.Service.Web, web) {
+		what := fmt.Sprintf("the port of the %s listener %s", l.protocol, l.name)
+		g.in.Own = append(g.in.Own, ingress.OwnPort{Port: l.port, TCPOnly: true, What: what, At: l.Position()})
+		if web := (ingress.WebPort{Port: l.port}); !slices.Contains(g.in.Service.Web, web) {
 			g.in.Service.Web = append(g.in.Service.Web, web)
 		}
+		g.readHosts(l)
+	case g.in.Has(key):
+		odd.Problem = ingress.DuplicateKey
+		g.in.OddKeys = append(g.in.OddKeys, odd)
 	default:
-		if g.in.Has(key) {
-			odd.Problem = ingress.DuplicateKey
-			g.in.OddKeys = append(g.in.OddKeys, odd)
-		}
-		g.listeners[key] = append(g.listeners[key], n)
-		g.in.Mappings[key] = g.mapping(key, n)
+		g.in.Mappings[key] = g.mapping(l)
 	}
 }
 
 // mapping describes a listener by the route that serves it.
-func (g *gateway) mapping(key ports.Key, listener *yamledit.Node) ingress.Mapping {
-	name := listener.Get("name").Text()
-	r, ours := g.ownRoute(key)
-	ours = ours && name == listenerName(key)
-	if !ours {
-		if i := slices.IndexFunc(g.routes, func(r route) bool { return g.serves(r, key, name) }); i >= 0 {
-			r = g.routes[i]
-		} else {
-			return ingress.Mapping{Foreign: true, At: listener.Position()}
-		}
+func (g *gateway) mapping(l listener) ingress.Mapping {
+	m := ingress.Mapping{Foreign: true, At: l.Position()}
+	if written := l.Get("port").Written().Text(); ports.IsTemplate(written) {
+		m.Variable = written
 	}
-	m := ingress.Mapping{Text: r.target(), Foreign: !ours, At: listener.Position()}
+	r, ours := g.ownRoute(l.key())
+	if ours = ours && l.name == listenerName(l.key()) && l.parent == g.id(); !ours {
+		attached := g.attached(l)
+		if len(attached) == 0 {
+			return m
+		}
+		r = attached[0]
+	}
+	m.Text, m.Foreign, m.Route = r.target(), !ours || r.addedTo(), r.at()
 	m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
 	return m
 }
 
-func listenerName(k ports.Key) string { return fmt.Sprintf("%s-%d", k.Protocol, k.Port) }
+// readHosts adds a mapping for each server name that a TLS listener routes.
+func (g *gateway) readHosts(l listener) {
+	for _, r := range g.attached(l) {
+		for _, host := range r.hosts(l) {
+			k := ports.Key{Protocol: ports.TCP, Port: l.port, Host: host}
+			if !g.in.Has(k) {
+				m := ingress.Mapping{Text: r.target(), Foreign: true, At: l.Position(), Route: r.at()}
+				m.Target, _ = ports.ReadTarget(m.Text)
+				g.in.Mappings[k] = m
+			}
+		}
+	}
+}

@@ -3,72 +3,181 @@ package gateway
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
-const (
-	managedByLabel = "app.kubernetes.io/managed-by"
-	manager        = "portctl"
-)
+const namespaceLabel = "kubernetes.io/metadata.name"
 
-// route is a TCPRoute or UDPRoute in one of the Gateway's files.
+// route is a TCPRoute, UDPRoute or TLSRoute of the Gateway's cluster.
 type route struct {
-	ingress.Object
-	file string
-	doc  *yamledit.Node
+	*manifest.Object
+	// namespace is the Gateway's where the files give the route none.
+	namespace string
+	spec      *yamledit.Node
 }
 
-func routeKind(p ports.Protocol) string { return p.Upper() + "Route" }
+func routeKinds() []string { return []string{"TCPRoute", "UDPRoute", "TLSRoute"} }
 
-func (g *gateway) routeName(k ports.Key) string { return g.in.Name + "-" + listenerName(k) }
-
-func (g *gateway) readRoutes(files ingress.Files) error {
-	for _, path := range g.routeFiles {
-		file, err := files.YAML(path)
-		if err != nil {
+func (g *gateway) readRoutes() error {
+	clusters := []*deploy.Cluster{g.Site.Cluster}
+	if file := g.Target.Settings[routes.FileSetting]; file != "" {
+		if clean, err := repofiles.CleanPath(file); err != nil || clean != file {
+			return fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", file).WithHint("correct it in the state file")
+		}
+		if _, err := g.Site.Files.YAML(file); err != nil {
 			return err
 		}
-		g.in.Sealed = cmp.Or(g.in.Sealed, files.Sealed(path))
-		for _, doc := range file.Docs() {
-			if api, o := ingress.ObjectOf(doc); api == group && (o.Kind == "TCPRoute" || o.Kind == "UDPRoute") {
-				o.Namespace = cmp.Or(o.Namespace, g.namespace)
-				g.routes = append(g.routes, route{o, path, doc})
+		if !g.certain() && !g.Site.Cluster.Reads(file) {
+			clusters = append(clusters, g.Site.Deployment.Loose(file))
+		}
+	}
+	for _, cluster := range clusters {
+		for _, kind := range routeKinds() {
+			for _, o := range cluster.Objects(kind) {
+				if o.Group == group && o.Doc() != nil {
+					g.routes = append(g.routes, route{o, cmp.Or(o.Namespace, g.namespace), o.Doc().Get("spec")})
+				}
 			}
 		}
 	}
 	return nil
 }
 
+// names reports whether a parentRef, written in the given namespace, means the Gateway or ListenerSet.
+func names(ref *yamledit.Node, namespace string, parent manifest.ID) bool {
+	return ref.Get("name").Text() == parent.Name && cmp.Or(ref.Get("kind").Text(), "Gateway") == parent.Kind &&
+		(parent.Namespace == "" || cmp.Or(ref.Get("namespace").Text(), namespace) == parent.Namespace)
+}
+
+// ref returns the parentRef by which the route asks for the listener, or nil.
+func (r route) ref(l listener) *yamledit.Node {
+	for _, ref := range r.spec.Get("parentRefs").Items() {
+		matches := func(field, want string) bool { return ref.Get(field) == nil || ref.Get(field).Text() == want }
+		if r.Kind == l.protocol+"Route" && names(ref, r.namespace, l.parent) && matches("sectionName", l.name) && matches("port", l.port.String()) {
+			return ref
+		}
+	}
+	return nil
+}
+
+// attached returns the routes that ask for the listener and that it admits.
+func (g *gateway) attached(l listener) []route {
+	var found []route
+	for _, r := range g.routes {
+		// Where the repo does not show the namespaces, a route that names the listener is taken at its word.
+		if ref := r.ref(l); ref != nil && (g.admitsRoute(l, r) || !g.certain() && ref.Get("sectionName") != nil) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (g *gateway) admitsRoute(l listener, r route) bool {
+	kinds := l.Get("allowedRoutes", "kinds").Items()
+	return g.admits(l.Get("allowedRoutes", "namespaces"), "Same", l.parent.Namespace, r.namespace) &&
+		(len(kinds) == 0 || slices.ContainsFunc(kinds, func(k *yamledit.Node) bool { return k.Get("kind").Text() == r.Kind }))
+}
+
+// admits applies a `namespaces` field, written in the namespace own. What the repo does not show counts as a match.
+func (g *gateway) admits(namespaces *yamledit.Node, byDefault, own, namespace string) bool {
+	switch cmp.Or(namespaces.Get("from").Text(), byDefault) {
+	case "None":
+		return false
+	case "Same":
+		return own == namespace || own == ""
+	case "Selector":
+		return g.selects(namespaces.Get("selector"), namespace)
+	}
+	return true
+}
+
+func (g *gateway) selects(selector *yamledit.Node, namespace string) bool {
+	object := g.Site.Cluster.Find("Namespace", "", namespace)
+	// is reports whether a label has one of the values, and whether the repo can tell.
+	is := func(label string, values ...*yamledit.Node) (is, known bool) {
+		value := namespace
+		if label != namespaceLabel {
+			if object == nil {
+				return false, false
+			}
+			value = object.Doc().Get("metadata", "labels", label).Text()
+		}
+		is = slices.ContainsFunc(values, func(n *yamledit.Node) bool { return n.Text() == value || ports.IsTemplate(n.Text()) })
+		return is, !ports.IsTemplate(value)
+	}
+	for _, e := range selector.Get("matchLabels").Entries() {
+		if is, known := is(e.Key.Text(), e.Value); known && !is {
+			return false
+		}
+	}
+	for _, e := range selector.Get("matchExpressions").Items() {
+		is, known := is(e.Get("key").Text(), e.Get("values").Items()...)
+		if operator := e.Get("operator").Text(); known && (operator == "In" && !is || operator == "NotIn" && is) {
+			return false
+		}
+	}
+	return true
+}
+
+// hosts returns the server names that the route gets on a TLS listener. "*" is every name.
+func (r route) hosts(l listener) []string {
+	accepted := strings.ToLower(cmp.Or(l.Get("hostname").Text(), "*"))
+	covers := func(pattern, host string) bool {
+		suffix, wild := strings.CutPrefix(pattern, "*")
+		return pattern == host || wild && strings.HasSuffix(host, suffix)
+	}
+	items := r.spec.Get("hostnames").Items()
+	if len(items) == 0 {
+		return []string{accepted}
+	}
+	var hosts []string
+	for _, item := range items {
+		if host := strings.ToLower(item.Text()); covers(accepted, host) {
+			hosts = append(hosts, host)
+		} else if covers(host, accepted) {
+			hosts = append(hosts, accepted)
+		}
+	}
+	return hosts
+}
+
+// newListener is the listener that portctl writes for a key, as far as routes ask about it.
+func (g *gateway) newListener(k ports.Key) listener {
+	return listener{parent: g.id(), name: listenerName(k), protocol: k.Protocol.Upper(), port: k.Port}
+}
+
 // ownRoute returns the route that portctl wrote for the key. Its listener may be gone.
 func (g *gateway) ownRoute(k ports.Key) (route, bool) {
-	name := g.routeName(k)
+	l := g.newListener(k)
 	for _, r := range g.routes {
-		if r.Name == name && r.managed() && g.serves(r, k, listenerName(k)) {
+		if r.ref(l) != nil && routes.Managed(r.Object) && strings.HasSuffix(r.writtenName(), "-"+l.name) {
 			return r, true
 		}
 	}
 	return route{}, false
 }
 
-// serves reports whether the route attaches to the listener.
-func (g *gateway) serves(r route, k ports.Key, listener string) bool {
-	return r.Kind == routeKind(k.Protocol) && slices.ContainsFunc(r.doc.Get("spec", "parentRefs").Items(), func(ref *yamledit.Node) bool {
-		matches := func(field, want string) bool { return ref.Get(field) == nil || ref.Get(field).Text() == want }
-		namespace := cmp.Or(ref.Get("namespace").Text(), r.Namespace)
-		return ref.Get("name").Text() == g.in.Name && (g.namespace == "" || namespace == g.namespace) &&
-			matches("kind", "Gateway") && matches("sectionName", listener) && matches("port", k.Port.String())
-	})
-}
+func (r route) writtenName() string { return manifest.IDOf(routes.Written(r.Object)).Name }
 
-func (r route) managed() bool {
-	return r.doc.Get("metadata", "labels", managedByLabel).Text() == manager
+func (r route) at() fault.Position { return routes.Written(r.Object).Position() }
+
+// addedTo reports whether the route does more than portctl wrote it to do.
+func (r route) addedTo() bool {
+	rules := r.spec.Get("rules").Items()
+	return !routes.HasOnly(r.spec, "parentRefs", "rules") || len(r.spec.Get("parentRefs").Items()) != 1 ||
+		len(rules) != 1 || len(rules[0].Get("backendRefs").Items()) != 1
 }
 
 func (r route) backend() *yamledit.Node {
-	for _, rule := range r.doc.Get("spec", "rules").Items() {
+	for _, rule := range r.spec.Get("rules").Items() {
 		if refs := rule.Get("backendRefs").Items(); len(refs) > 0 {
 			return refs[0]
 		}
@@ -82,7 +191,7 @@ func (r route) target() string {
 		return ""
 	}
 	text := ref.Get("name").Text() + ":" + ref.Get("port").Text()
-	if namespace := cmp.Or(ref.Get("namespace").Text(), r.Namespace); namespace != "" {
+	if namespace := cmp.Or(ref.Get("namespace").Text(), r.namespace); namespace != "" {
 		return namespace + "/" + text
 	}
 	return text

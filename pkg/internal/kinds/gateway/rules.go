@@ -1,16 +1,24 @@
 package gateway
 
-import "portctl/pkg/internal/ingress"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/ports"
+)
 
 const (
 	listenerLimit = "listener-limit"
-	detachedRoute = "detached-route"
 
 	maxListeners = 64
 )
 
 // Rules implements ingress.Kind.
-func (Kind) Rules() []string { return []string{listenerLimit, detachedRoute} }
+func (Kind) Rules() []string { return append(routes.Rules(), listenerLimit) }
 
 // Check implements ingress.Driver.
 func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
@@ -20,8 +28,8 @@ func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
 	g.checkDetached(r)
 }
 
-// CheckChange implements ingress.Driver. It covers a list that was too long already, or is now empty.
-func (g *gateway) CheckChange(before, after *ingress.Ingress, _ ingress.Delta, r *ingress.Report) {
+// CheckChange implements ingress.Driver.
+func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
 	switch was, is := g.countListeners(before), g.countListeners(after); {
 	case was > maxListeners && is > was:
 		tooManyListeners(is, r)
@@ -29,13 +37,72 @@ func (g *gateway) CheckChange(before, after *ingress.Ingress, _ ingress.Delta, r
 		r.Add(listenerLimit, ingress.Error, r.At, "none", "this removes the Gateway's last listener, and the API requires one").
 			WithHint("add another listener first, or delete the Gateway")
 	}
+	routes.CheckNamespaces(g.Site, after, d, r)
+	for _, l := range g.listeners {
+		if !slices.Contains(d.Removed, l.key()) && !slices.Contains(d.Retargeted, l.key()) {
+			continue
+		}
+		own, _ := g.ownRoute(l.key())
+		for _, route := range g.attached(l) {
+			if route.Object != own.Object || route.addedTo() {
+				r.Notes = append(r.Notes, fmt.Sprintf("%s stays in %s, and no longer gets %s; delete it by hand if it has no other use", route.ID, route.at(), l.key()))
+			}
+		}
+	}
 }
 
+// countListeners counts the Gateway's own, as a ListenerSet has a limit of its own.
 func (g *gateway) countListeners(in *ingress.Ingress) int {
-	return len(g.doc.Get("spec", "listeners").Items()) + len(in.Mappings) - len(g.in.Mappings)
+	count := len(ingress.Diff(g.in, in).Added)
+	for _, l := range g.listeners {
+		if l.parent == g.id() && (in.Has(l.key()) || !g.in.Has(l.key())) {
+			count++
+		}
+	}
+	return count
 }
 
 func tooManyListeners(count int, r *ingress.Report) {
 	r.Add(listenerLimit, ingress.Error, r.At, "many", "the Gateway has %d listeners, and the API allows %d", count, maxListeners).
 		WithHint("unmap a port first, or use a second Gateway")
+}
+
+// checkDetached reports listeners and routes that do not find each other.
+func (g *gateway) checkDetached(report *ingress.Report) {
+	warn := func(at fault.Position, format string, args ...any) *ingress.Finding {
+		what := fmt.Sprintf(format, args...)
+		return report.Add(routes.Detached, ingress.Warning, at, what, "%s", what)
+	}
+	for _, l := range g.listeners {
+		k := l.key()
+		m, admitted := g.in.Mappings[k], l.Get(admittedPath()...).Text()
+		ours := l.name == listenerName(k) && admitted != "" && !ports.IsTemplate(admitted)
+		r, hasOwn := g.ownRoute(k)
+		refused := slices.IndexFunc(g.routes, func(r route) bool { return r.ref(l).Get("sectionName") != nil && !g.admitsRoute(l, r) })
+		switch {
+		case ours && hasOwn && admitted != r.namespace && !r.NamespaceSet.IsZero():
+			warn(r.at(), "%s would not stay in its namespace: %s moves it to %s", r.writtenName(), r.NamespaceSet, r.namespace).
+				WithHint("move it to a file that no namespace is applied to, or to a folder of the namespace %s", admitted)
+		case ours && hasOwn && admitted != r.namespace && !ports.IsTemplate(r.namespace):
+			warn(m.At, "the listener %s admits the namespace %s, and its route is in %s", l.name, admitted, r.namespace).
+				WithHint("set %s to %s in its allowedRoutes", namespaceLabel, r.namespace)
+		case ours && hasOwn && r.File() == g.object.File() && !g.stays(r.namespace):
+			warn(r.at(), "%s would not stay in its namespace: %s", r.ID, g.moves.What).
+				WithHint("move it to a file that no namespace is applied to, and run `portctl init --routes-file PATH --namespace NS`")
+		case ours && m.Text == "":
+			warn(m.At, "no route attaches to the listener %s", l.name).
+				WithHint("restore the route or correct its parentRefs, or run `portctl unmap %s --force`", k)
+		case refused >= 0 && g.certain():
+			warn(g.routes[refused].at(), "%s names the listener %s, which does not admit it", g.routes[refused].ID, l.name).
+				WithHint("widen allowedRoutes at %s", l.Position())
+		}
+	}
+	for _, r := range g.routes {
+		for _, ref := range r.spec.Get("parentRefs").Items() {
+			section := ref.Get("sectionName").Text()
+			if _, found := g.named(section); !found && routes.Managed(r.Object) && names(ref, r.namespace, g.id()) && strings.HasSuffix(r.writtenName(), "-"+section) {
+				warn(r.at(), "the listener of %s is gone", r.ID).WithHint("delete the route, or map its port again")
+			}
+		}
+	}
 }

@@ -5,65 +5,74 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
 )
 
-// overrideOf says which mappings or pins a path in the style of --set beats, if any.
-func overrideOf(setPath, what string, at fault.Position) (chart.Override, bool) {
-	o := chart.Override{Spot: ingress.Spot{What: what, At: at}}
-	parts := strings.Split(strings.NewReplacer(`"`, "", `'`, "").Replace(setPath), ".")
-	if parents := pinParents(); len(parts) >= len(parents) && slices.Equal(parts[:len(parents)], parents) {
-		o.Pins, parts = true, parts[len(parents):]
-		if len(parts) == 0 {
-			return o, true
-		}
-	}
-	if len(parts) == 3 && parts[0] == "controller" && parts[1] == "extraArgs" {
-		protocol, ok := strings.CutSuffix(parts[2], configMapFlag)
-		if !ok {
-			return o, false
-		}
-		parts = []string{protocol}
-	}
-	o.Key.Protocol = ports.Protocol(parts[0])
-	if !slices.Contains(ports.Protocols(), o.Key.Protocol) {
-		return o, false
-	}
-	if len(parts) == 1 {
-		return o, true
-	}
-	o.Key.Port = loosePort(parts[1])
-	return o, o.Key.Port != 0
-}
-
-// soften records a parameter of Argo CD or k3s that beats the values.
-func (h *home) soften(setPath, what string, at fault.Position) {
-	if o, ok := overrideOf(strings.TrimPrefix(setPath, chartName+"."), what, at); ok {
-		o.Soft = true
-		h.traits.Overrides = append(h.traits.Overrides, o)
-	}
-}
-
 const configMapFlag = "-services-configmap"
 
-// readConfigMapFlags notes flags that point the controller away from the chart's own port maps.
-func (r *reader) readConfigMapFlags() {
-	fullName := cmp.Or(r.values.Get("fullnameOverride").Text(), r.releaseName)
-	if !strings.Contains(fullName, chartName) && r.values.Get("fullnameOverride") == nil {
-		fullName += "-" + chartName
+// readOverrides notes the settings that beat the port maps or the pins.
+func (r *reader) readOverrides() {
+	for _, s := range r.Settings {
+		if o, ok := overrideOf(s.Path); ok {
+			o.Spot, o.Soft = ingress.Spot{What: s.What, At: s.At}, s.Deliberate
+			r.Overrides, r.in.Avoid = append(r.Overrides, o), append(r.in.Avoid, o.Key.Port)
+		}
 	}
 	for _, protocol := range ports.Protocols() {
 		flag := string(protocol) + configMapFlag
-		arg := r.controller.Get("extraArgs", flag)
-		namespace, name, _ := strings.Cut(arg.Text(), "/")
-		own := name == fullName+"-"+string(protocol) && (namespace == "$(POD_NAMESPACE)" || namespace == r.object.Namespace)
-		if arg.Text() != "" && !own {
-			r.Overrides = append(r.Overrides, chart.Override{
-				Key: ports.Key{Protocol: protocol}, Spot: spot("controller.extraArgs."+flag, arg),
-			})
+		if arg := r.controller.Get("extraArgs", flag); arg.Text() != "" && !r.ownsConfigMap(arg.Text(), protocol) {
+			r.Overrides = append(r.Overrides, chart.Override{Key: ports.Key{Protocol: protocol}, Spot: chart.Spot("controller.extraArgs."+flag, arg)})
+			for k, m := range r.in.Mappings {
+				m.Ignored = m.Ignored || k.Protocol == protocol
+				r.in.Mappings[k] = m
+			}
 		}
 	}
+}
+
+// overrideOf says which mappings or pins a value at the path beats, if any.
+func overrideOf(path []string) (o chart.Override, ok bool) {
+	if parents := pinParents(); len(path) >= len(parents) && slices.Equal(path[:len(parents)], parents) {
+		o.Pins, path = true, path[len(parents):]
+	}
+	if len(path) == 0 {
+		return o, o.Pins
+	}
+	o.Key.Protocol = ports.Protocol(path[0])
+	if !slices.Contains(ports.Protocols(), o.Key.Protocol) {
+		return o, false
+	}
+	if len(path) == 1 {
+		return o, true
+	}
+	o.Key.Port = loosePort(path[1])
+	return o, o.Key.Port != 0
+}
+
+// ownsConfigMap reports whether a flag's value names the ConfigMap that the chart makes of its port map.
+func (r *reader) ownsConfigMap(ref string, protocol ports.Protocol) bool {
+	namespace, name, _ := strings.Cut(ref, "/")
+	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
+	return name == r.fullName()+"-"+string(protocol) && (namespace == "$(POD_NAMESPACE)" || namespace == own || own == "")
+}
+
+// fullName is the start of the names of the chart's objects. A release whose name is not known has the usual one.
+func (r *reader) fullName() string {
+	if override := r.values.Get("fullnameOverride").Text(); override != "" {
+		return override
+	}
+	name := chartName
+	if r.rke2 {
+		name = "rke2-" + chartName
+	}
+	if len(r.Keys) > 0 && r.Chart.Is(chartName) {
+		name = r.Keys[len(r.Keys)-1] // an alias renames the chart
+	}
+	name = cmp.Or(r.values.Get("nameOverride").Text(), name)
+	if release := cmp.Or(r.Release.Name, name); strings.Contains(release, name) {
+		return release
+	}
+	return r.Release.Name + "-" + name
 }

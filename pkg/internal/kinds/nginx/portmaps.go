@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -21,7 +22,11 @@ func (r *reader) readPortMaps() {
 		r.noteDuplicateParents([]string{string(protocol)}, false)
 		r.noteDuplicateParents(pinPath(protocol), true)
 		for _, e := range r.entries([]string{string(protocol)}, protocol, false) {
-			r.in.Mappings[e.key] = readMapping(e.value, e.at)
+			m := readMapping(e.value, e.at)
+			if written := e.value.Key().Written().Text(); ports.IsTemplate(written) {
+				m.Variable = written
+			}
+			r.in.Mappings[e.key] = m
 		}
 		for _, e := range r.entries(pinPath(protocol), protocol, true) {
 			if pin, ok := readPin(e.value, e.at); ok {
@@ -31,11 +36,11 @@ func (r *reader) readPortMaps() {
 	}
 }
 
-// noteDuplicateParents notes a key that stands twice on the way to a map, and so hides entries.
+// noteDuplicateParents notes a key that is listed twice on the way to a map, and so hides entries.
 func (r *reader) noteDuplicateParents(path []string, ofPin bool) {
-	path = slices.Concat(r.path, path)
+	path = slices.Concat(r.Own.Path, path)
 	for i, key := range path {
-		n := r.base.Get(path[:i+1]...)
+		n := r.Own.Base.Get(path[:i+1]...)
 		at := n.Key().Position()
 		if n.DuplicateLine() != 0 && !slices.ContainsFunc(r.in.OddKeys, func(o ingress.OddKey) bool { return o.At == at && o.Text == key }) {
 			r.in.OddKeys = append(r.in.OddKeys, ingress.OddKey{
@@ -62,7 +67,7 @@ func (r *reader) entries(path []string, protocol ports.Protocol, ofPin bool) []e
 			Key: ports.Key{Protocol: protocol, Port: loosePort(key.Text())},
 		})
 	}
-	var unquoted []ports.Port
+	var unquoted []*yamledit.Node
 	for _, e := range all {
 		port, ok := ports.AsPort(e.Key.Text())
 		if !ok {
@@ -76,16 +81,16 @@ func (r *reader) entries(path []string, protocol ports.Protocol, ofPin bool) []e
 		if seen[port]++; seen[port] > 1 {
 			note(ingress.DuplicateKey, e.Key)
 		}
-		if r.manifest && !e.Key.IsString() {
+		if key := e.Key.Written(); key.Kind() == yamledit.Scalar && !key.IsString() && chart.InManifest(key) {
 			note(ingress.UnquotedKey, e.Key)
-			unquoted = append(unquoted, port)
+			unquoted = append(unquoted, key)
 		}
 		out = append(out, entry{ports.Key{Protocol: protocol, Port: port}, e.Value, e.Key.Position()})
 	}
-	for _, port := range unquoted {
+	for _, key := range unquoted {
 		// Which of two entries is meant is not ours to say.
-		if seen[port] == 1 {
-			r.unquoted = append(r.unquoted, slices.Concat(path, []string{port.String()}))
+		if seen[loosePort(key.Text())] == 1 {
+			r.unquoted = append(r.unquoted, key)
 		}
 	}
 	return out
@@ -113,7 +118,7 @@ func readPin(n *yamledit.Node, at fault.Position) (ingress.Pin, bool) {
 	if n.Kind() == yamledit.Null || n.Kind() == yamledit.Scalar && (n.Text() == "" || n.Text() == "0") {
 		return ingress.Pin{}, false
 	}
-	pin := ingress.Pin{NodePort: portOf(n, 0), At: at}
+	pin := ingress.Pin{NodePort: chart.Port(n, 0), At: at}
 	if pin.NodePort == 0 && !opaque(n.Text()) {
 		pin.Malformed = strconv.Quote(n.Text())
 	}
@@ -128,11 +133,4 @@ func loosePort(text string) ports.Port {
 	digits, _, _ := strings.Cut(strings.TrimSpace(text), "/")
 	port, _ := ports.AsPort(strings.TrimLeft(digits, "+0"))
 	return port
-}
-
-func portOf(n *yamledit.Node, otherwise ports.Port) ports.Port {
-	if port, ok := ports.AsPort(n.Text()); ok {
-		return port
-	}
-	return otherwise
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -25,19 +27,19 @@ func (r *reader) readService() {
 		Class:                 n.Get("loadBalancerClass").Text(),
 		Annotations:           ingress.Strings(n.Get("annotations")),
 		ExternalTrafficPolicy: n.Get("externalTrafficPolicy").Text(),
-		HealthCheckNodePort:   portOf(n.Get("healthCheckNodePort"), 0),
+		HealthCheckNodePort:   chart.Port(n.Get("healthCheckNodePort"), 0),
 		At:                    cmp.Or(n.Get("type").Position(), n.Position()),
 	}
 	for _, cidr := range n.Get("loadBalancerSourceRanges").Items() {
 		s.SourceRanges = append(s.SourceRanges, cidr.Text())
 	}
 	// RKE2's chart has no Service by default; values that describe one mean to have it.
-	if !enabled(n.Get("enabled"), !r.rke2 || n != nil) || !enabled(n.Get("external", "enabled"), true) {
+	if !helm.Enabled(n.Get("enabled"), !r.rke2 || n != nil) || !helm.Enabled(n.Get("external", "enabled"), true) {
 		s.Type = ""
 	}
 	hasNodePorts := s.Type != "" && s.Type != ingress.TypeClusterIP
 	for _, w := range webPorts() {
-		if !enabled(n.Get(w.enable), true) {
+		if !helm.Enabled(n.Get(w.enable), true) {
 			continue
 		}
 		port := ingress.WebPort{Port: r.own("the Service's "+w.name+" port", n.Get("ports", w.name), w.port)}
@@ -50,7 +52,7 @@ func (r *reader) readService() {
 		r.nodePort("healthCheckNodePort", n.Get("healthCheckNodePort"), 0)
 	}
 	r.readInternalService(n.Get("internal"))
-	if metrics := r.controller.Get("metrics"); isTrue(metrics.Get("enabled")) {
+	if metrics := r.controller.Get("metrics"); helm.IsTrue(metrics.Get("enabled")) {
 		r.nodePort("metrics.service.nodePort", metrics.Get("service", "nodePort"), 0)
 	}
 }
@@ -58,12 +60,12 @@ func (r *reader) readService() {
 // readInternalService notes the second Service, which has every mapping too, and node ports of its own.
 func (r *reader) readInternalService(n *yamledit.Node) {
 	for _, w := range webPorts() {
-		if isTrue(n.Get("enabled")) {
+		if helm.IsTrue(n.Get("enabled")) {
 			r.own("the internal Service's "+w.name+" port", n.Get("ports", w.name), 0)
 		}
 	}
 	// Its node ports count unless it is switched off outright, as another source of values may enable it.
-	if !enabled(n.Get("enabled"), true) {
+	if !helm.Enabled(n.Get("enabled"), true) {
 		return
 	}
 	for _, w := range webPorts() {
@@ -77,7 +79,7 @@ func (r *reader) readInternalService(n *yamledit.Node) {
 }
 
 func (r *reader) nodePort(what string, n *yamledit.Node, serves ports.Port) ports.Port {
-	port := portOf(n, 0)
+	port := chart.Port(n, 0)
 	if port != 0 {
 		r.in.NodePorts = append(r.in.NodePorts, ingress.NodePort{Port: port, What: what, At: n.Position(), For: serves})
 	}
@@ -96,10 +98,10 @@ func (r *reader) readOwnPorts() {
 	for _, flag := range flags {
 		r.own("the controller's "+flag.name, r.controller.Get("extraArgs", flag.name), flag.port)
 	}
-	if webhook := r.controller.Get("admissionWebhooks"); enabled(webhook.Get("enabled"), true) {
+	if webhook := r.controller.Get("admissionWebhooks"); helm.Enabled(webhook.Get("enabled"), true) {
 		r.own("the admission webhook's port", webhook.Get("port"), 8443)
 	}
-	if metrics := r.controller.Get("metrics"); isTrue(metrics.Get("enabled")) || metrics.Get("port") != nil {
+	if metrics := r.controller.Get("metrics"); helm.IsTrue(metrics.Get("enabled")) || metrics.Get("port") != nil {
 		r.own("the controller's metrics port", metrics.Get("port"), 10254)
 	}
 	containerPorts := r.controller.Get("containerPort")
@@ -112,17 +114,17 @@ func (r *reader) readOwnPorts() {
 	// Nothing listens on any further ones: people list their mapped ports there. A mapping then
 	// declares the TCP port twice, which only server-side apply and host ports reject.
 	for _, e := range containerPorts.Entries() {
-		if port := portOf(e.Value, 0); port != 0 {
+		if port := chart.Port(e.Value, 0); port != 0 {
 			r.in.Own = append(r.in.Own, ingress.OwnPort{
 				Port: port, TCPOnly: true, What: "the controller's containerPort." + e.Key.Text(), At: e.Key.Position(),
-				Tolerated: r.traits.ClientSideApply != "" && !r.hostPorts(),
+				Tolerated: r.Traits.ClientSideApply != "" && !r.hostPorts(),
 			})
 		}
 	}
 }
 
 func (r *reader) own(what string, n *yamledit.Node, otherwise ports.Port) ports.Port {
-	port := portOf(n, otherwise)
+	port := chart.Port(n, otherwise)
 	if port != 0 {
 		r.in.Own = append(r.in.Own, ingress.OwnPort{Port: port, What: what, At: n.Position()})
 	}

@@ -1,0 +1,168 @@
+package chart
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Chart is what a kind says about its chart, so that its releases can be found.
+type Chart struct {
+	Kind, Name string
+	// TellingKeys are top-level values that few other charts have, and OtherKeys are the rest of this one's.
+	TellingKeys, OtherKeys []string
+	// NameWords suggest this chart in the name of an object that does not name its chart.
+	NameWords []string
+	// HasPorts reports whether the values of one layer hold mappings.
+	HasPorts func(values *yamledit.Node) bool
+	// Load fills in the ingress from the values.
+	Load func(*Values) error
+}
+
+// match is a release as one chart sees it.
+type match struct {
+	helm.Release
+	// evident says that the files show it to be that chart's.
+	evident bool
+	// doubt says why portctl may not see all of it.
+	doubt    string
+	rejected *fault.Error
+}
+
+// Find returns a candidate for each release of the site, and for each path at which it may hold the chart's values.
+func (c Chart) Find(site *ingress.Site) []*ingress.Candidate {
+	var found []*ingress.Candidate
+	for _, r := range site.Releases {
+		var paths []string
+		for _, l := range r.Layers {
+			paths = append(paths, site.ValuesPaths(c.layer(r, l))...)
+		}
+		if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) == 0 || r.Keys != nil {
+			paths = []string{""}
+		}
+		for _, valuesPath := range paths {
+			// A dependency is a release of its own.
+			if !slices.ContainsFunc(r.Chart.Dependencies, func(d helm.Dependency) bool {
+				return d.Key == valuesPath || valuesPath == "" && d.Is(c.Name)
+			}) {
+				found = append(found, c.candidate(site, c.match(r, valuesPath)))
+			}
+		}
+	}
+	return found
+}
+
+// match decides from the chart, or failing that from names and keys, whether the release is of this chart.
+func (c Chart) match(r helm.Release, valuesPath string) match {
+	origin, name := r.Chart.Origin, r.Chart.Name
+	umbrella := origin == helm.Folder || origin == helm.Unknown || r.Chart.Dir != "" && !r.Chart.Is(c.Name)
+	m := match{Release: r}
+	if valuesPath != "" {
+		m.Release = r.Below(strings.Split(valuesPath, ".")...)
+	} else if umbrella && r.Values.Get(c.Name) != nil {
+		m.Release = r.Below(c.Name)
+	}
+	switch {
+	case origin == helm.Named && r.Chart.Is(c.Name),
+		origin == helm.Folder && r.Chart.Is(c.Name) && (helm.Chart{Name: r.Chart.Repository}).Is(c.Name),
+		origin == helm.Referenced && strings.Contains(name, c.Name):
+		m.evident = true
+	case origin == helm.Referenced && r.ID.Kind == "HelmRelease" && c.suggestedBy(name) && name != "nginx-ingress":
+		m.evident, m.doubt = true, "names its chart only in an object that portctl cannot find"
+	case origin == helm.Patch && !c.isAnother(r.ID.Name):
+		m.evident, m.doubt = c.suggestedBy(r.ID.Name), "names no chart, so it is taken for a patch"
+	case umbrella && len(m.Keys) > len(r.Keys) && r.Values != nil, origin == helm.Unknown:
+		c.matchKeys(&m)
+	default:
+		m.rejected = Another(ingress.ObjectOf(r.Home().ID), cmp.Or(name, r.ID.Name))
+	}
+	return m
+}
+
+// matchKeys judges values whose chart is not known by their keys.
+func (c Chart) matchKeys(m *match) {
+	telling := slices.ContainsFunc(c.TellingKeys, func(key string) bool { return m.Values.Get(key) != nil })
+	foreign := slices.ContainsFunc(m.Values.Entries(), func(e yamledit.Entry) bool {
+		return !slices.Contains(c.OtherKeys, e.Key.Text()) && e.Key.Text() != "enabled"
+	})
+	keys := strings.Join(m.Keys, ".")
+	switch kind := m.Values.Kind(); {
+	case keys == c.Name:
+		m.evident = telling
+	case c.isAnother(keys):
+		m.rejected = Another(ingress.Object{}, keys)
+	case foreign && !telling || keys == "" && (kind == yamledit.List || kind == yamledit.Scalar):
+		m.rejected = fault.New(fault.BadFile, "there is no ingress in this file: it is no manifest, and its keys are not those of an ingress's chart").
+			WithHint("if the chart's values are below a key, say which with --values-path a.b; `portctl ingresses` lists what portctl can edit")
+	default:
+		m.evident = telling && keys != ""
+	}
+}
+
+func (c Chart) suggestedBy(name string) bool {
+	has := func(word string) bool { return strings.Contains(name, word) }
+	return has(c.Name) || slices.ContainsFunc(c.NameWords, has) && !c.isAnother(name) && !slices.ContainsFunc([]string{"gateway", "monitor"}, has)
+}
+
+// isAnother reports whether a name gives away that it is about another proxy.
+func (c Chart) isAnother(name string) bool {
+	proxies := []string{"nginx", "traefik", "haproxy", "kong", "istio", "contour", "apisix", "cloudflare", "envoy", "cilium"}
+	named := slices.DeleteFunc(proxies, func(proxy string) bool { return !strings.Contains(name, proxy) })
+	return len(named) > 0 && !slices.ContainsFunc(named, func(proxy string) bool { return strings.Contains(c.Name, proxy) })
+}
+
+// Another is the refusal of a release, or of values, of a chart that no kind knows.
+func Another(object ingress.Object, chart string) *fault.Error {
+	err := fault.New(fault.BadFile, "%s is of another chart, %q, which portctl cannot edit", cmp.Or(object.String(), "this"), chart)
+	if path.Base(chart) == "nginx-ingress" {
+		return err.WithHint("nginx-ingress is F5's chart, whose values differ from ingress-nginx's; `portctl ingresses` lists what portctl can edit")
+	}
+	return err.WithHint("`portctl ingresses` lists what it can edit, with the flags for each")
+}
+
+func (c Chart) layer(r helm.Release, l helm.Layer) ingress.Layer {
+	layer := ingress.Layer{Object: ingress.ObjectOf(l.ID), Position: l.At, Defines: l.Defines, HasPorts: c.HasPorts(l.Written())}
+	if l.ID.Kind == "" {
+		layer.Kind = ingress.ValuesKind
+		// An umbrella chart may have the chart several times, under aliases.
+		if keys := strings.Join(r.Keys, "."); keys != c.Name {
+			layer.Name = keys
+		}
+	}
+	switch {
+	case l.Base == nil && l.Err == nil:
+		layer.ReadOnly = "portctl edits no JSON patch, replacement, Secret or Helm template"
+	case l.Shared && !layer.HasPorts:
+		layer.ReadOnly = "releases of other charts get it too"
+	}
+	return layer
+}
+
+func (c Chart) candidate(site *ingress.Site, m match) *ingress.Candidate {
+	candidate := &ingress.Candidate{
+		Kind: c.Kind, Cluster: site.Cluster, Namespace: m.ID.Namespace, Name: m.ID.Name, ValuesPath: strings.Join(m.Keys, "."),
+		Evident: m.evident, Guess: !m.evident,
+	}
+	for _, l := range m.Layers {
+		candidate.Layers = append(candidate.Layers, c.layer(m.Release, l))
+	}
+	if m.rejected != nil {
+		candidate.Rejected = m.rejected.In(m.Home().At)
+		return candidate
+	}
+	candidate.Load = func(target ingress.Target) (*ingress.Ingress, error) {
+		own := slices.IndexFunc(candidate.Layers, func(l ingress.Layer) bool { return l == target.Layer })
+		if own < 0 {
+			own = slices.IndexFunc(candidate.Layers, target.Layer.Is)
+		}
+		return c.load(site, m, m.Layers[own], target)
+	}
+	candidate.AddLayer = patcher(site, m.Release)
+	return candidate
+}

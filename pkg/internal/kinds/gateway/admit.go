@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+)
+
+// NumericTargets implements ingress.NumericTargets.
+func (*gateway) NumericTargets() {}
+
+// WritesRoutes implements ingress.Router.
+func (*gateway) WritesRoutes() {}
+
+// Admit implements ingress.Driver.
+func (g *gateway) Admit(k ports.Key, m ingress.Mapping) error {
+	t := m.Target
+	if _, numeric := ports.AsPort(t.Port); !numeric {
+		return fault.New(fault.Refused, "a route takes the Service's port by number, and %q is a named port that the repo does not show", t.Port).
+			WithHint("give the number that has this name in the Service: %s/%s:NUMBER", t.Namespace, t.Service)
+	}
+	if t.Proxied() {
+		return fault.New(fault.Refused, "the Gateway API has no field for the PROXY protocol").
+			WithHint("map it without PROXY, and turn that on in your implementation's policy, " +
+				"such as Envoy Gateway's ClientTrafficPolicy or BackendTrafficPolicy")
+	}
+	if l, ok := g.named(listenerName(k)); ok && l.key() != k {
+		return fault.New(fault.Refused, "a listener on another port or protocol is already called %s", l.name).
+			In(l.Position()).WithHint("rename that listener, or choose another port")
+	}
+	if err := g.checkRivals(k, t); err != nil {
+		return err
+	}
+	if g.namespace == "" {
+		return fault.New(fault.Refused, "a route must name the Gateway's namespace, and the repo does not give it").In(g.in.Position).
+			WithHint("say where routes go and where the Gateway lives: `portctl init --routes-file PATH --namespace NS`")
+	}
+	if g.retargets(k, m) {
+		return nil
+	}
+	_, err := g.place(k, m)
+	return err
+}
+
+// named returns the Gateway's own listener of that name.
+func (g *gateway) named(name string) (listener, bool) {
+	i := slices.IndexFunc(g.listeners, func(l listener) bool { return l.name == name && l.parent == g.id() })
+	if i < 0 {
+		return listener{}, false
+	}
+	return g.listeners[i], true
+}
+
+// checkRivals refuses where a route that is there already would attach to the new listener, as the oldest route wins.
+func (g *gateway) checkRivals(k ports.Key, t ports.Target) error {
+	own, _ := g.ownRoute(k)
+	for _, r := range g.routes {
+		switch ref := r.ref(g.newListener(k)); {
+		case r.namespace != t.Namespace || r.Object == own.Object && !own.addedTo():
+		case r.Kind == k.Protocol.Upper()+"Route" && r.Name == g.routeName(k, t):
+			return fault.New(fault.Refused, "there is already a hand-written %s", r.ID).In(r.at()).WithHint("remove or rename that route")
+		case ref != nil:
+			return fault.New(fault.Refused, "%s would attach to the listener for %s too, and take its traffic", r.ID, k).In(ref.Position()).
+				WithHint("give that route's parentRef a sectionName that names the listener it is meant for")
+		}
+	}
+	return nil
+}
+
+// routeName starts with the Gateway's name, and with its namespace too where a Gateway of the same name got there first.
+func (g *gateway) routeName(k ports.Key, t ports.Target) string {
+	name := g.object.Name + "-" + listenerName(k)
+	if slices.ContainsFunc(g.routes, func(r route) bool {
+		return r.namespace == t.Namespace && r.writtenName() == name && routes.Managed(r.Object) && r.ref(g.newListener(k)) == nil
+	}) {
+		return g.namespace + "-" + name
+	}
+	return name
+}
+
+// place returns where a new route goes: where it was told to, else into the Gateway's file, else beside its target.
+func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
+	if place, ok := g.Named(m); ok && (place.File != g.object.File() || g.stays(m.Target.Namespace)) {
+		return place, nil
+	}
+	file, name, why := g.object.File(), g.routeName(k, m.Target), g.moves
+	beside, found := g.BesideTarget(m.Target, name)
+	switch {
+	case found && g.Target.Settings[routes.PlacementSetting] != "":
+	case !g.stays(m.Target.Namespace):
+	case !g.MayEdit(file):
+		why = ingress.Spot{What: "the Gateway's file goes to other clusters, or gives each another name", At: cmp.Or(g.object.NameSet, g.in.Position)}
+	case repofiles.IsYAML(file) && !g.inJSON():
+		return routes.Place{File: file}, nil
+	case g.Site.Cluster.Deployer != deploy.None:
+		return g.Beside(g.object, name), nil
+	default:
+		return beside, fault.New(fault.BadFile, "this Gateway is written in JSON, so its file cannot take a route").In(g.in.Position).
+			WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
+	}
+	if !found {
+		return beside, routes.Nowhere(m.Target.Namespace, why)
+	}
+	return beside, nil
+}
+
+// stays reports whether a route in the Gateway's file would be left in the namespace.
+func (g *gateway) stays(namespace string) bool { return g.moves.What == "" || namespace == g.namespace }
+
+func (g *gateway) inJSON() bool {
+	data, _ := g.Site.Files.Read(g.object.File()) // the Gateway was read from it
+	return json.Valid(bytes.TrimPrefix(data, []byte("\ufeff")))
+}

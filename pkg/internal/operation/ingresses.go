@@ -1,0 +1,58 @@
+package operation
+
+import (
+	"context"
+	"slices"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
+)
+
+// Ingress is one row of `ingresses`. Scripts depend on its JSON.
+type Ingress struct {
+	Cluster   string `json:"cluster"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Kind      string `json:"kind"`
+	// File is the layer that a write goes to, and Flags pick it.
+	File     string   `json:"file"`
+	Layers   []string `json:"layers"`
+	Writable bool     `json:"writable"`
+	Reason   string   `json:"reason,omitempty"`
+	Flags    string   `json:"flags"`
+}
+
+// Ingresses returns every ingress that the flags leave, as each cluster gets it.
+func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) ([]Ingress, []manifest.Unread, error) {
+	r, err := openRepo(ctx, snap, where, env)
+	if err != nil {
+		return nil, nil, err
+	}
+	choices, err := r.Ingresses()
+	if err != nil {
+		return nil, nil, err
+	}
+	all := []Ingress{}
+	for _, choice := range choices {
+		c := choice.Reach[0]
+		row := Ingress{Cluster: c.Cluster.Name, Namespace: c.Namespace, Name: c.Name, Kind: c.Kind, File: choice.Layer.File, Flags: r.Flags(choice.Layer)}
+		for _, l := range c.Layers {
+			if !slices.Contains(row.Layers, l.File) {
+				row.Layers = append(row.Layers, l.File)
+			}
+		}
+		w, err := r.Load(choice)
+		if err == nil {
+			err = w.Writable()
+		}
+		if row.Writable = err == nil; err != nil {
+			if row.Reason = err.Error(); fault.From(err).Kind == fault.Failed {
+				return nil, nil, err
+			}
+		}
+		all = append(all, row)
+	}
+	return all, r.Unread(), nil
+}

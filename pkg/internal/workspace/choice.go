@@ -1,0 +1,171 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
+)
+
+// Choice is a layer that a command can be about.
+type Choice struct {
+	Layer ingress.Layer
+	// Reach is the ingress in each cluster that gets the layer, and Selected those of them that the flags leave.
+	Reach, Selected []*ingress.Candidate
+	// named says that --file names the layer.
+	named bool
+}
+
+func (c Choice) ref() ledger.Ref { return refOf(c.Layer) }
+
+func refOf(l ingress.Layer) ledger.Ref {
+	return ledger.Ref{File: l.File, Object: ledger.Object(l.Object)}
+}
+
+// clusterNames returns the names of the candidates' clusters. Files that stand in for a cluster have none.
+func clusterNames(candidates []*ingress.Candidate) []string {
+	var names []string
+	for _, c := range candidates {
+		if c.Cluster.Name != "" {
+			names = append(names, c.Cluster.Name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// means reports whether --name, --cluster and --values-path allow the candidate.
+func (w Where) means(c *ingress.Candidate) bool {
+	isName := func(o ingress.Object) bool { return w.Name == o.Name || w.Name == o.FullName() }
+	named := w.Name == "" || isName(ingress.Object{Name: c.Name, Namespace: c.Namespace}) ||
+		slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return (l.Defines || l.File == w.File) && isName(l.Object) })
+	return named && (w.Cluster == "" || w.Cluster == c.Cluster.Name) && (w.ValuesPath == "" || c.ValuesPath == "" || w.ValuesPath == c.ValuesPath)
+}
+
+// reach returns the ingresses that have the layer.
+func (r *Repo) reach(l ingress.Layer) []*ingress.Candidate {
+	return slices.DeleteFunc(slices.Clone(r.byFile[l.File]), func(c *ingress.Candidate) bool {
+		return c.Rejected != nil || !slices.ContainsFunc(c.Layers, l.Is)
+	})
+}
+
+// bestLayer returns the one among the layers that writes go to. It reports false where none can be edited.
+func (r *Repo) bestLayer(layers []ingress.Layer) (ingress.Layer, bool) {
+	score := func(l ingress.Layer) int {
+		switch hasState := r.hasState(l); {
+		case l.ReadOnly != "":
+			return 0
+		case l.Defines && (hasState || l.HasPorts):
+			return 5
+		case hasState:
+			return 4
+		case l.HasPorts:
+			return 3
+		case l.Defines:
+			return 2
+		}
+		return 1
+	}
+	best := layers[0]
+	for _, l := range layers[1:] {
+		// A layer with a state file stays the choice when one above it gets one too.
+		if a, b := score(l), score(best); a > b || a == b && a != 4 && (a != 0 || l.Defines) {
+			best = l
+		}
+	}
+	return best, best.ReadOnly == ""
+}
+
+// layerFor returns the layer of a candidate that the flags mean: one that nothing but the selected ingresses get, if there is one.
+func (r *Repo) layerFor(c *ingress.Candidate, where Where) ingress.Layer {
+	layers := slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return where.File != "" && l.File != where.File })
+	own := slices.DeleteFunc(slices.Clone(layers), func(l ingress.Layer) bool {
+		return slices.ContainsFunc(r.reach(l), func(o *ingress.Candidate) bool { return !where.means(o) })
+	})
+	if len(own) > 0 {
+		if l, ok := r.bestLayer(own); ok {
+			return l
+		}
+	}
+	l, _ := r.bestLayer(layers)
+	return l
+}
+
+// group returns one choice for the candidates that share the layer which the flags mean.
+func (r *Repo) group(candidates []*ingress.Candidate, where Where) []Choice {
+	var choices []Choice
+	seen := map[ledger.Ref]bool{}
+	for _, c := range candidates {
+		if l := r.layerFor(c, where); !seen[refOf(l)] {
+			seen[refOf(l)], choices = true, append(choices, r.choiceOf(l, where))
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b Choice) int {
+		return cmp.Or(cmp.Compare(a.Layer.File, b.Layer.File), cmp.Compare(a.Layer.Line, b.Layer.Line))
+	})
+	return choices
+}
+
+func (r *Repo) choiceOf(l ingress.Layer, where Where) Choice {
+	c := Choice{Layer: l, Reach: r.reach(l), named: where.File != ""}
+	c.Selected = slices.DeleteFunc(slices.Clone(c.Reach), func(o *ingress.Candidate) bool { return !where.means(o) })
+	return c
+}
+
+// layersIn returns the layers of ingresses that are in a file, once each.
+func (r *Repo) layersIn(file string) []ingress.Layer {
+	var layers []ingress.Layer
+	for _, c := range r.byFile[file] {
+		for _, l := range c.Layers {
+			if c.Rejected == nil && l.File == file && !slices.ContainsFunc(layers, l.Is) {
+				layers = append(layers, l)
+			}
+		}
+	}
+	return layers
+}
+
+// Flags returns the flags that pick a layer, for a shell.
+func (r *Repo) Flags(l ingress.Layer) string {
+	words := []string{"--file", l.File}
+	others := slices.ContainsFunc(r.byFile[l.File], func(c *ingress.Candidate) bool {
+		return c.Rejected == nil && !slices.ContainsFunc(c.Layers, l.Is)
+	})
+	switch {
+	case l.Kind == ingress.ValuesKind && (others || l.Name != ""):
+		words = append(words, "--values-path", r.reach(l)[0].ValuesPath)
+	case others:
+		words = append(words, "--name", l.FullName())
+	}
+	return shellquote.Join(words...)
+}
+
+// describe gives each choice a line, and below it the flags that pick it.
+func (r *Repo) describe(choices []Choice) []string {
+	var lines []string
+	for _, c := range choices {
+		flags := "  " + r.Flags(c.Layer)
+		if names := clusterNames(c.Reach); len(names) > 0 {
+			flags += "   # " + inClusters(names)
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s", c.Layer.Position, c.Layer.Object), flags)
+	}
+	return lines
+}
+
+func inClusters(names []string) string {
+	if len(names) == 1 {
+		return "cluster " + names[0]
+	}
+	return "clusters " + strings.Join(names, ", ")
+}
+
+// Again returns the choice that a repo with other edits made, as this one has it.
+func (r *Repo) Again(c Choice) Choice {
+	_, _ = r.inFile(Where{File: c.Layer.File}) // a file that nothing deploys is looked at only when it is named
+	return r.choiceOf(c.Layer, r.where)
+}

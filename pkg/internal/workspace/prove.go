@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/rules"
+)
+
+// identity tells the same ingress before and after an edit.
+type identity struct {
+	cluster, kind, name, valuesPath string
+	home                            ledger.Ref
+}
+
+func identityOf(c *ingress.Candidate) identity {
+	return identity{c.Cluster.Name, c.Kind, c.FullName(), c.ValuesPath, refOf(c.Home())}
+}
+
+// staysWithinSelection refuses a change to the mappings of a cluster that the flags left out.
+func (s Side) staysWithinSelection() error {
+	if len(s.Selected) == len(s.Reach) {
+		return nil
+	}
+	for i, after := range s.Views() {
+		c, d := s.Reach[i], ingress.Diff(s.views[i], after)
+		repinned := slices.DeleteFunc(d.Pinned, func(k ports.Key) bool { return !after.Has(k) })
+		if changed := slices.Concat(d.Written(), d.Removed, repinned); len(changed) > 0 && !slices.Contains(s.Selected, c) {
+			return fault.New(fault.Refused, "this would also change %s of %s%s, which gets the same file", changed[0], c.FullName(), prefixed(" in cluster ", c.Cluster.Name)).
+				In(cmp.Or(s.views[i].Mappings[changed[0]].At, s.In.Position)).
+				WithHint("leave out --cluster and --name to change all that get it, or give the one that you mean a file or a patch of its own")
+		}
+	}
+	return nil
+}
+
+// prove works the deployment out again from the edited files, and requires that exactly the intended ports changed.
+func (w *Workspace) prove(d *Draft, edits []repofiles.Edit) error {
+	if !slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return !ledger.IsStateFile(e.Path) }) {
+		return nil
+	}
+	after, err := w.with(edits...)
+	if err != nil {
+		return err
+	}
+	if err := w.stillReadable(after); err != nil {
+		return err
+	}
+	proven := map[*ingress.Candidate]bool{}
+	for _, s := range d.Sides {
+		if err := after.proveSide(s); err != nil {
+			return err
+		}
+		for _, c := range s.Reach {
+			proven[c] = true
+		}
+	}
+	others := map[identity]*ingress.Candidate{}
+	for _, c := range after.found {
+		others[identityOf(c)] = c
+	}
+	for _, c := range w.found {
+		touched := slices.ContainsFunc(edits, func(e repofiles.Edit) bool {
+			return c.Cluster.Reads(e.Path) || slices.Contains(w.byFile[e.Path], c) || e.Created && !ledger.IsStateFile(e.Path)
+		})
+		if proven[c] || !touched {
+			continue
+		}
+		if was, err := w.view(c); err == nil {
+			if err := after.proveUnchanged(was.In, c, others[identityOf(c)]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stillReadable refuses an edit that breaks something else, such as a JSON patch of an entry that is now gone.
+func (w *Workspace) stillReadable(after *Repo) error {
+	known := map[string]bool{}
+	for _, u := range w.Deployment.Unread() {
+		known[u.File] = true
+	}
+	unread := after.Deployment.Unread()
+	if i := slices.IndexFunc(unread, func(u manifest.Unread) bool { return !known[u.File] }); i >= 0 {
+		return noEffect(fault.Position{File: unread[i].File, Line: unread[i].Line}, "after this change the cluster's files would no longer build: %s", unread[i].Reason)
+	}
+	return nil
+}
+
+func noEffect(at fault.Position, format string, args ...any) *fault.Error {
+	return fault.New(fault.Refused, format+" [%s]", append(args, rules.NoEffect)...).In(at).
+		WithHint("make the change in that file, with --file or by hand; if portctl misjudges how the repo is deployed, pass --allow %s", rules.NoEffect)
+}
+
+// proveSide requires that each cluster gets the side as the draft has it.
+func (r *Repo) proveSide(s Side) error {
+
+	reach := r.Again(s.Choice).Reach
+	for i, want := range s.Views() {
+		c := s.Reach[i]
+		j := slices.IndexFunc(reach, func(o *ingress.Candidate) bool { return identityOf(o) == identityOf(c) })
+		if j < 0 {
+			return noEffect(want.Position, "after this change %s would no longer be found", want.Object)
+		}
+		got, err := r.loadViews(Choice{Layer: s.Layer, Reach: reach[j : j+1]}, s.State)
+		if err != nil {
+			return err
+		}
+		if err := compare(want, got[0], c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
+	where := prefixed(" in cluster ", c.Cluster.Name)
+	// What is missing altogether was replaced by a layer above, or put where nothing deploys it.
+	top := c.Layers[len(c.Layers)-1].Position
+	for _, k := range ingress.Sorted(want.Mappings) {
+		switch m, wanted := got.Mappings[k], want.Mappings[k]; {
+		case !got.Has(k):
+			return noEffect(top, "this would leave %s unmapped%s", k, where)
+		case m.Text == "" && wanted.Text != "":
+			file := cmp.Or(wanted.Route.File, "its file")
+			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys %s, or it lands in another namespace", k, where, file).
+				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), rules.NoEffect)
+		case m.Text != wanted.Text:
+			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
+		case got.Pins[k].NodePort != want.Pins[k].NodePort:
+			return noEffect(cmp.Or(got.Pins[k].At, top), "this would keep %s from getting its node port%s", k, where)
+		}
+	}
+	for _, k := range ingress.Sorted(got.Mappings) {
+		if m := got.Mappings[k]; !want.Has(k) {
+			return noEffect(m.At, "this would still map %s to %s%s", k, m.Describe(), where)
+		}
+	}
+	return nil
+}
+
+func (r *Repo) proveUnchanged(was *ingress.Ingress, before, after *ingress.Candidate) error {
+	name := before.FullName() + prefixed(" in cluster ", before.Cluster.Name)
+	if after == nil {
+		return noEffect(was.Position, "this change would also remove the ingress %s", name)
+	}
+	now, err := r.view(after)
+	if err != nil {
+		return err
+	}
+	d := ingress.Diff(was, now.In)
+	if changed := slices.Concat(d.Written(), d.Removed); len(changed) > 0 {
+		return noEffect(was.Position, "this change would also alter %s of another ingress, %s", changed[0], name)
+	}
+	return nil
+}
