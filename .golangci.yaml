@@ -16,8 +16,8 @@ linters:
         transaction: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction}/**", *tests], deny: [{pkg: portctl/pkg/internal/transaction}]}
         operation: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
         expose: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
-        workspace: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
-        allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
+        workspace: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate,workspace}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
+        allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
         rules: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace,allocate,rules}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules}]}
         rules-itself: {files: ["**/pkg/internal/rules/loadbalancer/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
         ledger: {files: ["**/pkg/internal/{kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ledger}]}

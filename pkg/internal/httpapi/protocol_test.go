@@ -20,7 +20,7 @@ func TestReserveAllocateRemove(t *testing.T) {
 
 	held := r.Reserve()
 	equal(t, "reply", held.Body, fmt.Sprintf(`{"port":%d,"secret":%q}`+"\n", firstPort, held.Secret))
-	r.Get("/api/ports").Want(t, 200, `{"port":49152,"status":"reserved","expiresAt":`, `{"port":49153,"status":"open"}`)
+	r.Get("/api/ports").Want(t, 200, `{"port":49152,"status":"reserved","expiresAt":`, `{"port":49153,"status":"open"`)
 
 	r.Allocate(held.Port, "app/web", "wrong").Want(t, 409, "wrong secret", "\nhint: ")
 	r.Allocate(held.Port, "app/web", "").Want(t, 409, "is reserved")
@@ -128,7 +128,7 @@ func TestTakesOverTheAllocatorsState(t *testing.T) {
 		stateFile:   `{"preOpenPorts":[50001,50002],"blocklist":{"50001":{},"50002":{},"50003":{}},"reserve":{"50003":"` + secret + `"}}`,
 	}).start()
 	equal(t, "secret in clear", strings.Contains(r.repo.File("main", stateFile)+r.log.String(), secret), false)
-	r.Get("/api/ports").Want(t, 200, `{"port":50002,"status":"open"}`)
+	r.Get("/api/ports").Want(t, 200, `{"port":50002,"status":"open"`)
 	r.Allocate(50003, "app/new", secret).Want(t, 200)
 	r.Remove(50001, "app/old").Want(t, 200)
 }

@@ -39,3 +39,7 @@ type NumericTargets interface{ NumericTargets() }
 
 // Router is a Driver that writes routes, so a mapping can name a file for its route.
 type Router interface{ WritesRoutes() }
+
+// HostRouter is a Driver that lets several mappings share a TCP port by TLS server name. Their keys have a Host.
+// It counts such a port among Own, and opens it with the first name and closes it with the last.
+type HostRouter interface{ RoutesByHost() }

@@ -57,7 +57,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		"other JSON":    "{}",
 		"cut short":     good[:len(good)/2],
 		"two values":    good + good,
-		"newer":         edit(`"version": 1`, `"version": 2`),
+		"newer":         edit(`"version": 1`, `"version": 3`),
 		"no version":    edit(`"version": 1,`, ""),
 		"unknown field": edit(`"batch"`, `"bunch"`),
 		"a key twice":   edit(`"53": "dns"`, `"53": "dns", "53": "web"`),
