@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/forge"
@@ -114,7 +113,7 @@ func (w *writer) fingerprint(change store.Change) string {
 			continue
 		}
 		data := file.Data
-		if strings.HasSuffix(file.Path, ledger.Suffix) {
+		if ledger.IsStateFile(file.Path) {
 			data = volatile.ReplaceAll(data, nil)
 		}
 		fmt.Fprintf(sum, "%q %x\n", file.Path, sha256.Sum256(data))

@@ -21,12 +21,12 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-// withState adds a state file that differs at every call, as the real one does.
+// withState adds a state file of each name, which differs at every call as a real one does.
 func withState(decide Decide) Decide {
 	return func(ctx context.Context, files store.Snapshot) (store.Change, error) {
 		change, err := decide(ctx, files)
 		state := fmt.Appendf(nil, "{\n  \"revision\": %q,\n  \"freed\": %q\n}\n", rand.Text(), time.Now().Format(time.RFC3339Nano))
-		change.Files = append(change.Files, store.File{Path: "x.yaml-state.json", Data: state})
+		change.Files = append(change.Files, store.File{Path: "x.yaml-state.json", Data: state}, store.File{Path: ".portctl/infra+y.yaml.state", Data: state})
 		return change, err
 	}
 }
