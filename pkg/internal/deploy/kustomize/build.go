@@ -207,20 +207,20 @@ func isRemote(name string) bool {
 }
 
 // documents returns those of a file, or records why it cannot be read.
-func (b *builder) documents(file string) ([]*yamledit.Node, bool) {
+func (b *builder) documents(file string) []*yamledit.Node {
 	if !b.Ready(file) {
-		return nil, false
+		return nil
 	}
 	parsed, err := b.Files.YAML(file)
 	if err != nil {
 		b.out.Unread = append(b.out.Unread, manifest.UnreadFor(file, err))
-		return nil, false
+		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(parsed.Docs()), func(doc *yamledit.Node) bool { return doc.Kind() == yamledit.Null }), true
+	return slices.DeleteFunc(slices.Clone(parsed.Docs()), func(doc *yamledit.Node) bool { return doc.Kind() == yamledit.Null })
 }
 
 func (b *builder) document(file string) *yamledit.Node {
-	if docs, _ := b.documents(file); len(docs) > 0 {
+	if docs := b.documents(file); len(docs) > 0 {
 		return docs[0]
 	}
 	return nil
@@ -237,6 +237,5 @@ func (b *builder) referenced(k *kustomization, item *yamledit.Node) []*yamledit.
 		return nil
 	}
 	b.out.Files = append(b.out.Files, file)
-	docs, _ := b.documents(file)
-	return docs
+	return b.documents(file)
 }
