@@ -19,7 +19,8 @@ func newLBCommand(a *app) *cobra.Command {
 		Long: `Show the listeners, firewall rules and health check that the ports need.
 
 For a NodePort Service this includes open and reserved ports, so that a firewall can be
-opened ahead of time. It is a prediction from the files; no cloud is asked.`,
+opened ahead of time. It is a prediction from the files; no cloud is asked.
+An internal Service that gets the same ports has a plan of its own, below the first.`,
 		Example: `  portctl lb
   portctl lb -o json
   portctl lb --load-balancer gce-internal`,
@@ -46,7 +47,7 @@ func (a *app) printPlans(v visit, plans []operation.Plan) error {
 		if a.announce(v, plans[0].Source); a.structured() {
 			return a.encode(plans[0])
 		}
-		return plans[0].Print(a.out)
+		return a.printPlan(plans[0])
 	}
 	if a.announceRepo(v); a.structured() {
 		return a.encode(struct {
@@ -56,9 +57,17 @@ func (a *app) printPlans(v visit, plans []operation.Plan) error {
 	for i, plan := range plans {
 		title := strings.TrimSpace(fmt.Sprintf("%s %s (%s)", plan.Cluster, plan.Ingress, plan.Source.File))
 		fmt.Fprintf(a.out, "%sIngress:  %s\n", strings.Repeat("\n", min(i, 1)), a.paint(a.outTerminal, bold, printable(title)))
-		if err := plan.Print(a.out); err != nil {
+		if err := a.printPlan(plan); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (a *app) printPlan(plan operation.Plan) error {
+	if err := plan.Print(a.out); err != nil || plan.Internal == nil {
+		return err
+	}
+	fmt.Fprintf(a.out, "\n%s\n", a.paint(a.outTerminal, bold, "Internal Service:"))
+	return plan.Internal.Print(a.out)
 }

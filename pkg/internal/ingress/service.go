@@ -25,6 +25,14 @@ type Service struct {
 	// ProxyByPolicy says that the PROXY protocol is set in objects that portctl does not read.
 	ProxyByPolicy bool
 	At            fault.Position
+	// Internal is a second Service that gets every mapping too, or nil. Verbs do not change it.
+	Internal *InternalService
+}
+
+// InternalService is a Service for a private network, with node ports of its own.
+type InternalService struct {
+	Service
+	Pins map[ports.Key]Pin
 }
 
 // WebPort is a port of the Service that is no mapping.
@@ -33,12 +41,25 @@ type WebPort struct{ Port, NodePort ports.Port }
 // OwnPort is a port that no mapping may take.
 type OwnPort struct {
 	Port ports.Port
-	// TCPOnly leaves the number usable for UDP.
-	TCPOnly bool
+	// TCPOnly leaves the number usable for UDP, and UDPOnly for TCP.
+	TCPOnly, UDPOnly bool
 	// Tolerated marks one that can be mapped as the release is applied today.
 	Tolerated bool
 	What      string
 	At        fault.Position
+}
+
+// Takes reports whether it keeps the key from being mapped.
+func (o OwnPort) Takes(k ports.Key) bool {
+	return k.Port == o.Port && (k.Protocol == ports.TCP && !o.UDPOnly || k.Protocol == ports.UDP && !o.TCPOnly)
+}
+
+// Take keeps new mappings, draws and reservations off a key that something else listens on.
+// A mapping that is there already may have its reasons, so it is left for the kind to warn of.
+func (in *Ingress) Take(k ports.Key, what string, at fault.Position) {
+	if !in.Has(k) {
+		in.Own = append(in.Own, OwnPort{Port: k.Port, TCPOnly: k.Protocol == ports.TCP, UDPOnly: k.Protocol == ports.UDP, What: what, At: at})
+	}
 }
 
 // NodePort is a node port and what holds it.

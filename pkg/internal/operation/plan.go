@@ -18,6 +18,8 @@ type Plan struct {
 	Cluster string `json:"cluster,omitempty"`
 	Ingress string `json:"ingress,omitempty"`
 	loadbalancer.Plan
+	// Internal is the plan of a second Service that gets every mapped port too.
+	Internal *loadbalancer.Plan `json:"internal,omitempty"`
 }
 
 // Plans returns the plan of the ingress that the flags mean, or those of all that they leave.
@@ -55,8 +57,13 @@ func plansOf(w *workspace.Workspace, kind loadbalancer.Kind) []Plan {
 	for i, s := range w.Subjects(w.AsRead, side) {
 		c := side.Reach[i]
 		s.LoadBalancer = cmp.Or(kind, s.LoadBalancer)
-		plan := Plan{w.Source(), c.Cluster.Name, c.FullName(), s.Balancer().Plan(s.Service())}
-		switch same := slices.IndexFunc(all, func(o Plan) bool { return reflect.DeepEqual(o.Plan, plan.Plan) }); {
+		plan := Plan{Source: w.Source(), Cluster: c.Cluster.Name, Ingress: c.FullName(), Plan: s.Balancer().Plan(s.Service())}
+		if internal, ok := s.Internal(); ok {
+			plan.Internal = new(internal.Balancer().Plan(internal.Service()))
+		}
+		switch same := slices.IndexFunc(all, func(o Plan) bool {
+			return reflect.DeepEqual(o.Plan, plan.Plan) && reflect.DeepEqual(o.Internal, plan.Internal)
+		}); {
 		case !slices.Contains(side.Selected, c):
 		case same >= 0:
 			all[same].Cluster = ""

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -20,6 +21,23 @@ func Describe(in *ingress.Ingress) loadbalancer.Service {
 // Balancer returns the load balancer in front of the ingress.
 func (s Subject) Balancer() loadbalancer.Balancer {
 	return loadbalancer.Detect(s.LoadBalancer, Describe(s.In))
+}
+
+// Internal returns the subject with its internal Service in place of the other, and whether it has one.
+func (s Subject) Internal() (Subject, bool) {
+	internal := s.In.Service.Internal
+	if internal == nil {
+		return s, false
+	}
+	in := *s.In
+	in.Service, in.Pins = internal.Service, internal.Pins
+	s.In, s.Pooling = &in, false
+	// The kind that was set is the other Service's, so it counts only where this one leaves doubt.
+	own := loadbalancer.Detect("", Describe(&in))
+	if settled := own.Kind != loadbalancer.None && !own.Guessed || in.Service.Type != ingress.TypeLoadBalancer; settled && s.LoadBalancer != loadbalancer.None {
+		s.LoadBalancer = ""
+	}
+	return s, true
 }
 
 // Service is Describe with the ports, in the chart's order.
@@ -56,20 +74,48 @@ func (s Subject) Service() loadbalancer.Service {
 	return svc
 }
 
-func (c *checker) balancerIssues() []loadbalancer.Issue {
-	if b := c.Balancer(); b.Kind != loadbalancer.None {
-		return b.Check(c.Service())
-	}
-	return nil
+// hasBalancerWork spares a Service that nothing is known about. One of no known kind may still have a provider's annotations.
+func (s Subject) hasBalancerWork() bool {
+	return s.Balancer().Kind != loadbalancer.None || len(s.In.Service.Annotations) > 0
 }
 
-func (c *checker) addIssues(issues []loadbalancer.Issue) {
+// balancerIssues returns the standing issues of the ingress's Service, and reports those of its internal one.
+func (c *checker) balancerIssues() []loadbalancer.Issue {
+	if internal, ok := c.Internal(); ok && internal.hasBalancerWork() {
+		internal.report(&c.Report, onInternal, internal.Balancer().Check(internal.Service()))
+	}
+	if !c.hasBalancerWork() {
+		return nil
+	}
+	return c.Balancer().Check(c.Service())
+}
+
+// BalancerChange reports what a change does to the load balancer of each of the ingress's Services.
+func BalancerChange(before, after Subject, r *ingress.Report) {
+	check := func(which string, before, after Subject) {
+		if after.hasBalancerWork() {
+			after.report(r, which, after.Balancer().CheckChange(before.Service(), after.Service()))
+		}
+	}
+	check("", before, after)
+	if internal, ok := after.Internal(); ok {
+		was, _ := before.Internal()
+		check(onInternal, was, internal)
+	}
+}
+
+const onInternal = "on the internal Service, "
+
+func (c *checker) addIssues(issues []loadbalancer.Issue) { c.report(&c.Report, "", issues) }
+
+// report adds the issues of one Service, which a prefix tells from the other's.
+func (s Subject) report(r *ingress.Report, prefix string, issues []loadbalancer.Issue) {
 	for _, issue := range issues {
 		severity := Warning
 		if issue.Error {
 			severity = Error
 		}
-		at := cmp.Or(c.In.Mappings[issue.Key].At, c.In.Service.At)
-		c.Add(issue.Rule, severity, at, issue.Key, "%s", issue.Message).WithHint("%s", issue.Hint)
+		at := cmp.Or(s.In.Mappings[issue.Key].At, s.In.Service.At)
+		r.Add(issue.Rule, severity, at, fmt.Sprint(prefix, issue.Key), "%s%s", prefix, issue.Message).WithHint("%s", issue.Hint).Port = issue.Key.Port
 	}
 }
