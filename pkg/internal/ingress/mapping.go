@@ -23,6 +23,8 @@ type Mapping struct {
 	Route fault.Position
 	// Variable is how the port is written, where a variable supplies it.
 	Variable string
+	// Vacant marks a port that is open and has no route, so that a mapping may take it as it is.
+	Vacant bool
 	// Ignored marks an entry that holds its port, but whose target the controller does not read.
 	Ignored bool
 	// Partial marks one that some of the clusters that a write reaches lack, or have otherwise.

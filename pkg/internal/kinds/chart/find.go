@@ -19,6 +19,11 @@ type Chart struct {
 	TellingKeys, OtherKeys []string
 	// NameWords suggest this chart in the name of an object that does not name its chart.
 	NameWords []string
+	// OtherWords, in such a name, suggest a chart that only goes with this one.
+	OtherWords []string
+	// Resembles is set for a chart that is not the usual one. Such a chart is never preferred over another
+	// ingress, and a release that does not name it is taken for it only where its values resemble this chart's.
+	Resembles func(values *yamledit.Node) bool
 	// HasPorts reports whether the values of one layer hold mappings.
 	HasPorts func(values *yamledit.Node) bool
 	// Load fills in the ingress from the values.
@@ -48,10 +53,13 @@ func (c Chart) Find(site *ingress.Site) []*ingress.Candidate {
 		}
 		for _, valuesPath := range paths {
 			// A dependency is a release of its own.
-			if !slices.ContainsFunc(r.Chart.Dependencies, func(d helm.Dependency) bool {
+			if slices.ContainsFunc(r.Chart.Dependencies, func(d helm.Dependency) bool {
 				return d.Key == valuesPath || valuesPath == "" && d.Is(c.Name)
 			}) {
-				found = append(found, c.candidate(site, c.match(r, valuesPath)))
+				continue
+			}
+			if m := c.match(r, valuesPath); c.Resembles == nil || m.evident || m.rejected == nil && c.Resembles(m.Values) {
+				found = append(found, c.candidate(site, m))
 			}
 		}
 	}
@@ -71,7 +79,7 @@ func (c Chart) match(r helm.Release, valuesPath string) match {
 	switch {
 	case origin == helm.Named && r.Chart.Is(c.Name),
 		origin == helm.Folder && r.Chart.Is(c.Name) && (helm.Chart{Name: r.Chart.Repository}).Is(c.Name),
-		origin == helm.Referenced && strings.Contains(name, c.Name):
+		origin == helm.Referenced && c.namedIn(name):
 		m.evident = true
 	case origin == helm.Referenced && r.ID.Kind == "HelmRelease" && c.suggestedBy(name) && name != "nginx-ingress":
 		m.evident, m.doubt = true, "names its chart only in an object that portctl cannot find"
@@ -105,9 +113,13 @@ func (c Chart) matchKeys(m *match) {
 	}
 }
 
+func (c Chart) namedIn(name string) bool {
+	return strings.Contains(name, c.Name) && !slices.ContainsFunc(c.OtherWords, func(word string) bool { return strings.Contains(name, word) })
+}
+
 func (c Chart) suggestedBy(name string) bool {
 	has := func(word string) bool { return strings.Contains(name, word) }
-	return has(c.Name) || slices.ContainsFunc(c.NameWords, has) && !c.isAnother(name) && !slices.ContainsFunc([]string{"gateway", "monitor"}, has)
+	return c.namedIn(name) || slices.ContainsFunc(c.NameWords, has) && !c.isAnother(name) && !slices.ContainsFunc([]string{"gateway", "monitor"}, has)
 }
 
 // isAnother reports whether a name gives away that it is about another proxy.
@@ -147,7 +159,7 @@ func (c Chart) layer(r helm.Release, l helm.Layer) ingress.Layer {
 func (c Chart) candidate(site *ingress.Site, m match) *ingress.Candidate {
 	candidate := &ingress.Candidate{
 		Kind: c.Kind, Cluster: site.Cluster, Namespace: m.ID.Namespace, Name: m.ID.Name, ValuesPath: strings.Join(m.Keys, "."),
-		Evident: m.evident, Guess: !m.evident,
+		Evident: m.evident && c.Resembles == nil, Guess: !m.evident,
 	}
 	for _, l := range m.Layers {
 		candidate.Layers = append(candidate.Layers, c.layer(m.Release, l))

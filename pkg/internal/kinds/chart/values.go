@@ -101,6 +101,24 @@ func (v *Values) Delete(changes *repofiles.Changes, path ...string) {
 	}
 }
 
+// DeleteEntries removes entries of the map at the path. Unless keep is set, a map goes with its last entry.
+func (v *Values) DeleteEntries(changes *repofiles.Changes, names []string, keep bool, path ...string) {
+	for _, l := range v.editable() {
+		if entries := l.Written().Get(path...).Entries(); keep || len(entries) == 0 ||
+			slices.ContainsFunc(entries, func(e yamledit.Entry) bool { return !slices.Contains(names, e.Key.Text()) }) {
+			for _, name := range names {
+				l.Delete(changes, append(slices.Clone(path), name)...)
+			}
+			continue
+		}
+		last := len(path)
+		for last > 1 && len(l.Written().Get(path[:last-1]...).Entries()) == 1 {
+			last--
+		}
+		l.Delete(changes, path[:last]...)
+	}
+}
+
 // asWritten returns the path with its last key as the file has it, which may be a variable.
 func (v *Values) asWritten(path []string) []string {
 	last := len(path) - 1

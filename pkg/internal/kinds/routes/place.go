@@ -59,6 +59,21 @@ func (p Placer) MayEdit(file string) bool {
 	return p.Target.MayEdit(file) && (!p.Alone || len(p.Target.Readers(file)) <= 1)
 }
 
+// Recorded returns the objects of the recorded routes file, where the cluster is not known to get them. It may return nil.
+func (p Placer) Recorded() (*deploy.Cluster, error) {
+	file, cluster := p.Target.Settings[FileSetting], p.Site.Cluster
+	if file == "" {
+		return nil, nil
+	}
+	if clean, err := repofiles.CleanPath(file); err != nil || clean != file {
+		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", file).WithHint("correct it in the state file")
+	}
+	if _, err := p.Site.Files.YAML(file); err != nil || cluster.Reads(file) || cluster.Deployer != deploy.None && cluster.Deployer != deploy.Kustomize {
+		return nil, err
+	}
+	return p.Site.Deployment.Loose(file), nil
+}
+
 // Named returns the file that a flag or a setting names, if any.
 func (p Placer) Named(m ingress.Mapping) (Place, bool) {
 	file := cmp.Or(m.Route.File, p.Target.Settings[FileSetting])

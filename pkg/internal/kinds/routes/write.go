@@ -23,9 +23,15 @@ const (
 
 // Metadata returns that of a route of portctl's.
 func Metadata(name, namespace string, more ...yamledit.Field) yamledit.Field {
+	return LabelledMetadata(name, namespace, nil, more...)
+}
+
+// LabelledMetadata is Metadata with further labels.
+func LabelledMetadata(name, namespace string, labels []yamledit.Field, more ...yamledit.Field) yamledit.Field {
 	text := yamledit.TextField
+	labels = append([]yamledit.Field{text(managedByLabel, manager)}, labels...)
 	return yamledit.MapField("metadata", append([]yamledit.Field{
-		text("name", name), text("namespace", namespace), yamledit.MapField("labels", text(managedByLabel, manager)),
+		text("name", name), text("namespace", namespace), yamledit.MapField("labels", labels...),
 	}, more...)...)
 }
 

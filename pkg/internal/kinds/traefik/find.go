@@ -1,0 +1,77 @@
+// Package traefik is Traefik's chart as an ingress. A mapping is an entry point in the chart's values, and a route to it.
+package traefik
+
+import (
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/yamledit"
+)
+
+const (
+	chartName      = "traefik"
+	versionSetting = "chartVersion"
+)
+
+// Kind is Traefik's chart.
+type Kind struct{}
+
+// Name implements ingress.Kind.
+func (Kind) Name() string { return "traefik" }
+
+// Chart implements ingress.Charted.
+func (Kind) Chart() string { return chartName }
+
+// Objects implements ingress.Kind.
+func (Kind) Objects() []string { return []string{"IngressRouteTCP", "IngressRouteUDP"} }
+
+// Settings implements ingress.Configurable.
+func (Kind) Settings() []ingress.Setting {
+	return append(routes.Settings(), ingress.Setting{
+		Key: versionSetting, Flag: "chart-version", Usage: "the `VERSION` of Traefik's chart, where the repo does not show it",
+		Parse: func(text string) (string, error) {
+			if major, ok := exactMajor(text); !ok || major < oldestChart {
+				return "", fault.New(fault.Usage, "it is not a version of Traefik's chart").
+					WithHint("give the chart's version, such as 34.2.1, and not Traefik's own; `helm list -A` shows it")
+			}
+			return text, nil
+		},
+	})
+}
+
+// Find implements ingress.Kind.
+func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
+	found := describeChart(load).Find(site)
+	for _, c := range found {
+		c.Successor = true
+	}
+	return found
+}
+
+func describeChart(load func(*chart.Values) error) chart.Chart {
+	telling := []string{"ingressRoute", "additionalArguments", "globalArguments", "tlsOptions", "tlsStore", "certificatesResolvers", "certResolvers"}
+	return chart.Chart{
+		Kind: Kind{}.Name(), Name: chartName, OtherWords: []string{"auth", "crd", "middleware", "hub", "mesh", "bouncer"},
+		TellingKeys: append(telling, "providers", "ports"),
+		OtherKeys:   []string{"deployment", "service", "gateway", "gatewayClass", "ingressClass", "hostNetwork", "logs", "log"},
+		Resembles: func(values *yamledit.Node) bool {
+			isEntryPoint := func(e yamledit.Entry) bool {
+				_, builtIn := builtIn(anyVersion())[e.Key.Text()]
+				return builtIn && e.Value.Kind() == yamledit.Map || e.Value.Get("exposedPort") != nil || e.Value.Get("expose") != nil
+			}
+			return slices.ContainsFunc(telling, func(key string) bool { return values.Get(key) != nil }) ||
+				slices.ContainsFunc(values.Get("ports").Entries(), isEntryPoint) ||
+				values.Get("providers", crdProvider) != nil || values.Get("providers", gatewayProvider) != nil
+		},
+		HasPorts: func(values *yamledit.Node) bool {
+			return slices.ContainsFunc(values.Get("ports").Entries(), func(e yamledit.Entry) bool {
+				_, builtIn := builtIn(anyVersion())[e.Key.Text()]
+				return !builtIn
+			})
+		},
+		Load: load,
+	}
+}

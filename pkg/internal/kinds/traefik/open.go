@@ -1,0 +1,142 @@
+package traefik
+
+import (
+	"fmt"
+	"slices"
+
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+const (
+	// firstHighPort is the lowest that Traefik can bind without privileges.
+	firstHighPort = 1024
+	// portStep keeps the exposed port readable in the container's: 53 listens on 10053.
+	portStep = 10000
+)
+
+// opener chooses the names and container ports of one change's new entry points.
+// Every cluster that the write reaches must come to the same choice, so it looks at all of them.
+type opener struct {
+	t *traefik
+	// used holds for both protocols, as client-side apply tells a pod's ports apart by number alone.
+	used  map[ports.Port]bool
+	names map[string]bool
+}
+
+func (t *traefik) newOpener() *opener {
+	o := &opener{t: t, used: map[ports.Port]bool{}, names: map[string]bool{}}
+	for _, each := range t.inEachCluster() {
+		// An upgrade may move the dashboard, and a default may come back.
+		for _, v := range []version{anyVersion(), {}} {
+			for _, e := range builtIn(v) {
+				o.used[e.container] = true
+			}
+		}
+		for _, e := range each.entryPoints {
+			o.used[e.container], o.names[e.name] = true, true
+		}
+		// A route that names an entry point would attach to a new one of that name, in whichever Traefik.
+		for _, r := range each.routes {
+			for _, name := range r.entryPoints() {
+				o.names[name] = o.names[name] || !r.isOurs()
+			}
+		}
+		for _, other := range each.others() {
+			for _, e := range other.entryPoints {
+				o.names[e.name] = true
+			}
+		}
+	}
+	return o
+}
+
+// open returns a new entry point for the key.
+func (o *opener) open(k ports.Key) *entryPoint {
+	e := &entryPoint{name: baseName(k), protocol: k.Protocol, exposed: k.Port, container: o.containerPort(k.Port)}
+	for n := 2; o.names[e.name]; n++ {
+		e.name = fmt.Sprintf("%s-%d", baseName(k), n)
+	}
+	o.used[e.container] = true
+	return e
+}
+
+func (o *opener) containerPort(p ports.Port) ports.Port {
+	if t := o.t; t.dialsPod() || t.hostNetwork() && t.entryPointOnHost(p) == nil && (p >= firstHighPort || t.bindsLowPorts()) {
+		return p
+	}
+	for candidate := p; candidate.Valid(); candidate += portStep {
+		if candidate >= firstHighPort && !o.used[candidate] {
+			return candidate
+		}
+	}
+	candidate := ports.Port(portStep)
+	for o.used[candidate] {
+		candidate++
+	}
+	return candidate
+}
+
+func (t *traefik) entryPointOnHost(p ports.Port) *entryPoint {
+	if i := slices.IndexFunc(t.entryPoints, func(e *entryPoint) bool { return e.container == p }); i >= 0 {
+		return t.entryPoints[i]
+	}
+	return nil
+}
+
+// entryPointValue is a new entry under `ports`, reached in the ways that the chart's own are.
+func (t *traefik) entryPointValue(e *entryPoint, pin ingress.Pin, acceptProxy bool) yamledit.Value {
+	fields := []yamledit.Field{yamledit.IntField("port", int(e.container)), yamledit.IntField("exposedPort", int(e.exposed))}
+	if t.webHostPort() != nil && !t.hostNetwork() {
+		fields = append(fields, yamledit.IntField("hostPort", int(e.exposed)))
+	}
+	fields = append(fields, yamledit.TextField("protocol", e.protocol.Upper()), t.exposeField())
+	if pin.NodePort != 0 {
+		fields = append(fields, yamledit.IntField("nodePort", int(pin.NodePort)))
+	}
+	if acceptProxy {
+		fields = append(fields, t.proxyField())
+	}
+	return yamledit.MapOf(fields...)
+}
+
+func (t *traefik) exposeField() yamledit.Field {
+	if t.version.before(exposeIsMap) {
+		return yamledit.BoolField("expose", true)
+	}
+	var services []yamledit.Field
+	for _, name := range t.newPortServices() {
+		services = append(services, yamledit.BoolField(name, true))
+	}
+	return yamledit.MapField("expose", services...)
+}
+
+// newPortServices returns the Services that get a new port: the chart's own, or where that is off, those that have websecure.
+func (t *traefik) newPortServices() []string {
+	if others := t.otherServices(t.values.Get("ports", "websecure")); t.in.Service.Type == "" && len(others) > 0 {
+		return others
+	}
+	return []string{"default"}
+}
+
+// trustedProxies returns the addresses from which another entry point takes the PROXY protocol.
+func (t *traefik) trustedProxies() []*yamledit.Node {
+	for _, e := range t.entryPoints {
+		if trusted := e.Get("proxyProtocol", "trustedIPs").Items(); len(trusted) > 0 {
+			return trusted
+		}
+	}
+	return nil
+}
+
+func (t *traefik) proxyField() yamledit.Field {
+	var trusted []yamledit.Value
+	for _, n := range t.trustedProxies() {
+		trusted = append(trusted, yamledit.String(n.Written().Text()))
+	}
+	if trusted == nil {
+		return yamledit.MapField("proxyProtocol", yamledit.BoolField("insecure", true))
+	}
+	return yamledit.MapField("proxyProtocol", yamledit.Field{Key: "trustedIPs", Value: yamledit.ListOf(trusted...)})
+}

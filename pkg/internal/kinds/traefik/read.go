@@ -1,0 +1,239 @@
+package traefik
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+// traefik is one release as one cluster gets it, and is its driver.
+type traefik struct {
+	*chart.Values
+	in      *ingress.Ingress
+	values  *yamledit.Node
+	placer  routes.Placer
+	version version
+	nodes   chart.Nodes
+
+	entryPoints []*entryPoint
+	byName      map[string]*entryPoint
+	byKey       map[ports.Key]*entryPoint
+	// web are the entry points that serve HTTP.
+	web map[*entryPoint]bool
+
+	// clusters hold the routes. Traefik reads those in routes, and not those in passedOver.
+	clusters           []*deploy.Cluster
+	routes, passedOver []*route
+	// naming has the routes by the entry points that they name, and unbound those that name none.
+	naming  map[string][]*route
+	unbound []*route
+	// routeOf has the route that serves each mapping.
+	routeOf map[ports.Key]*route
+
+	// reach and neighbours are filled in when they are first needed.
+	reach, neighbours []*traefik
+}
+
+func load(v *chart.Values) error {
+	if err := v.Own.RequireMaps("ports"); err != nil {
+		return err
+	}
+	t := readValues(v)
+	var err error
+	if t.clusters, err = t.sources(); err != nil {
+		return err
+	}
+	t.readRoutes()
+	for _, e := range t.entryPoints {
+		t.readEntryPoint(e)
+	}
+	t.nodes = chart.ReadNodes(t.Site, t.in)
+	return nil
+}
+
+// readValues reads all that does not depend on routes.
+func readValues(v *chart.Values) *traefik {
+	t := &traefik{
+		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target},
+		byName: map[string]*entryPoint{}, byKey: map[ports.Key]*entryPoint{}, web: map[*entryPoint]bool{}, routeOf: map[ports.Key]*route{},
+	}
+	t.in.Driver = t
+	t.readVersion()
+	t.readService()
+	t.readDeployment()
+	t.entryPoints = t.readEntryPoints()
+	for _, e := range t.entryPoints {
+		t.byName[e.name] = e
+		if k := t.key(e); k.Port != 0 && t.byKey[k] == nil {
+			t.byKey[k] = e
+		}
+	}
+	return t
+}
+
+func (t *traefik) readEntryPoint(e *entryPoint) {
+	k := t.key(e)
+	t.noteOddKeys(e)
+	if t.byKey[k] != e {
+		return
+	}
+	t.web[e] = t.servesHTTP(e)
+	for _, r := range t.attached(e) {
+		for _, rule := range r.rules {
+			if rule.catchAll && !t.web[e] {
+				t.addMapping(k, e, r, rule)
+			}
+			for _, host := range rule.hosts {
+				if r.hasTLS() {
+					t.addMapping(ports.Key{Protocol: k.Protocol, Port: k.Port, Host: host}, e, r, rule)
+				}
+			}
+		}
+	}
+	switch {
+	case t.web[e]:
+		t.readWebPort(k.Port, e)
+		return
+	case t.in.Has(k):
+	case slices.ContainsFunc(t.attached(e), (*route).hasTLS):
+		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
+	default:
+		t.in.Mappings[k] = ingress.Mapping{Foreign: true, Vacant: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
+	}
+	if n := e.Get("nodePort"); n.Text() != "" && n.Kind() != yamledit.Null && n.Text() != "0" && t.in.Service.Type != "" {
+		pin := ingress.Pin{NodePort: chart.Port(n, 0), At: n.Position()}
+		if pin.NodePort == 0 && !ports.IsTemplate(n.Text()) {
+			pin.Malformed = strconv.Quote(n.Text())
+		}
+		t.in.Pins[k] = pin
+	}
+}
+
+// attached returns the routes of an entry point, with portctl's first.
+func (t *traefik) attached(e *entryPoint) []*route {
+	var ours, others []*route
+	for _, r := range t.naming[e.name] {
+		if r.protocol == e.protocol && r.isOurs() {
+			ours = append(ours, r)
+		} else if r.protocol == e.protocol {
+			others = append(others, r)
+		}
+	}
+	for _, r := range t.unbound {
+		// Names that such a route brings to every port are shown on the one for HTTPS.
+		if r.protocol == e.protocol && t.takesUnbound(e) && (r.catchesAll() && len(ours)+len(others) == 0 || !r.catchesAll() && e.name == "websecure") {
+			others = append(others, r)
+		}
+	}
+	return append(ours, others...)
+}
+
+// takesUnbound reports whether routes that name no entry point go to this one.
+func (t *traefik) takesUnbound(e *entryPoint) bool {
+	isDefault := func(e *entryPoint) bool { return helm.IsTrue(e.Get("asDefault")) }
+	return e.protocol == ports.UDP || isDefault(e) || !slices.ContainsFunc(t.entryPoints, isDefault)
+}
+
+func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
+	if t.in.Has(k) {
+		return
+	}
+	m := ingress.Mapping{Foreign: !r.isOurs(), At: e.at, Route: r.at()}
+	if m.At.IsZero() {
+		m.At = m.Route
+	}
+	if written := cmp.Or(e.Get("exposedPort"), e.Get("port")).Written().Text(); ports.IsTemplate(written) {
+		m.Variable = written
+	}
+	if target := t.target(r, rule); target.Service != "" {
+		// On a shared port, the PROXY header comes before the name, and so belongs to no one mapping.
+		target.AcceptProxy = k.Host == "" && t.acceptsProxy(e)
+		m.Text = strings.TrimPrefix(target.For(k.Protocol).String(), "/")
+		m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
+	}
+	t.in.Mappings[k], t.routeOf[k] = m, r
+}
+
+func (t *traefik) readWebPort(port ports.Port, e *entryPoint) {
+	t.in.Own = append(t.in.Own, ingress.OwnPort{Port: port, TCPOnly: true, What: "the port of the entry point " + e.name, At: e.at})
+	if helm.IsTrue(e.Get("http3", "enabled")) {
+		quic := chart.Port(e.Get("http3", "advertisedPort"), port)
+		if t.dialsPod() {
+			quic = port
+		}
+		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: quic, UDPOnly: true, What: "the HTTP/3 port of the entry point " + e.name, At: e.at})
+	}
+	if e.onService {
+		nodePort := t.holdNodePort("ports."+e.name+".nodePort", e.Get("nodePort"))
+		t.in.Service.Web = append(t.in.Service.Web, ingress.WebPort{Port: port, NodePort: nodePort})
+	}
+}
+
+// servesHTTP tells the ingress's own entry points from those for raw TCP, which the values alone do not.
+func (t *traefik) servesHTTP(e *entryPoint) bool {
+	if e.builtIn || e.protocol != ports.TCP {
+		return e.builtIn
+	}
+	if slices.ContainsFunc(t.naming[e.name], func(r *route) bool { return r.catchesAll() }) || t.opened(e) {
+		return false
+	}
+	hasSetting := func(path ...string) bool { return e.Get(path...) != nil || e.Get("http").Get(path...) != nil }
+	if strings.HasPrefix(e.name, "web") || strings.Contains(e.name, "http") || helm.IsTrue(e.Get("http3", "enabled")) ||
+		slices.ContainsFunc([]string{"redirections", "redirectTo", "middlewares", "forwardedHeaders"}, func(key string) bool { return hasSetting(key) }) ||
+		t.values.Get("metrics", "prometheus", "entryPoint").Text() == e.name || namesEntryPoint(t.values.Get("ingressRoute"), e.name) {
+		return true
+	}
+	for _, o := range t.objects("IngressRoute", e.name) {
+		if namesEntryPoint(o.Doc(), e.name) {
+			return true
+		}
+	}
+	for _, o := range t.objects("Ingress", e.name) {
+		names := o.Doc().Get("metadata", "annotations", "traefik.ingress.kubernetes.io/router.entrypoints").Text()
+		if slices.Contains(strings.Split(strings.ReplaceAll(names, " ", ""), ","), e.name) {
+			return true
+		}
+	}
+	return false
+}
+
+// namedByAChart reports whether another chart seems to make a route to the entry point from its values.
+func (t *traefik) namedByAChart(e *entryPoint) bool {
+	return slices.ContainsFunc(t.Site.Releases, func(r helm.Release) bool { return namesEntryPoint(r.Values, e.name) })
+}
+
+// namesEntryPoint reports whether a key such as entryPoints, anywhere below n, has the name.
+func namesEntryPoint(n *yamledit.Node, name string) bool {
+	is := func(item *yamledit.Node) bool { return item.Text() == name }
+	return slices.ContainsFunc(n.Items(), func(item *yamledit.Node) bool { return namesEntryPoint(item, name) }) ||
+		slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool {
+			return strings.HasPrefix(strings.ToLower(e.Key.Text()), "entrypoint") && (is(e.Value) || slices.ContainsFunc(e.Value.Items(), is)) ||
+				namesEntryPoint(e.Value, name)
+		})
+}
+
+// noteOddKeys notes an entry point whose ports cannot be read, or whose name is listed twice.
+func (t *traefik) noteOddKeys(e *entryPoint) {
+	for _, field := range []string{"port", "exposedPort"} {
+		n := e.Get(field)
+		odd := ingress.OddKey{Map: "ports." + e.name + "." + field, Text: n.Text(), At: n.Position()}
+		if ports.IsTemplate(n.Text()) {
+			odd.Problem = ingress.TemplateKey
+		}
+		if n.Kind() == yamledit.Scalar && chart.Port(n, 0) == 0 {
+			t.in.OddKeys = append(t.in.OddKeys, odd)
+		}
+	}
+	if e.Written().DuplicateLine() != 0 {
+		t.in.OddKeys = append(t.in.OddKeys, ingress.OddKey{Problem: ingress.DuplicateParent, Map: "ports", Text: e.name, At: e.at})
+	}
+}

@@ -1,0 +1,108 @@
+package traefik
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+// serviceField returns a field of the Service's spec, which older charts also take one level up.
+func (t *traefik) serviceField(name string) *yamledit.Node {
+	n := t.values.Get("service", "spec", name)
+	if n == nil && !t.version.from(typeInSpec) {
+		return t.values.Get("service", name)
+	}
+	return n
+}
+
+func (t *traefik) readService() {
+	n, kind := t.values.Get("service"), t.serviceField("type")
+	s := &t.in.Service
+	*s = ingress.Service{
+		Type:                  cmp.Or(kind.Text(), ingress.TypeLoadBalancer),
+		Class:                 t.serviceField("loadBalancerClass").Text(),
+		Annotations:           ingress.Strings(n.Get("annotations")),
+		ExternalTrafficPolicy: n.Get("spec", "externalTrafficPolicy").Text(),
+		HealthCheckNodePort:   chart.Port(n.Get("spec", "healthCheckNodePort"), 0),
+		At:                    cmp.Or(kind.Position(), n.Position()),
+	}
+	maps.Copy(s.Annotations, ingress.Strings(n.Get("annotationsTCP")))
+	for _, cidr := range t.serviceField("loadBalancerSourceRanges").Items() {
+		s.SourceRanges = append(s.SourceRanges, cidr.Text())
+	}
+	if !helm.Enabled(n.Get("enabled"), true) {
+		s.Type = ""
+	}
+	t.holdNodePort("service.spec.healthCheckNodePort", n.Get("spec", "healthCheckNodePort"))
+}
+
+func (t *traefik) holdNodePort(what string, n *yamledit.Node) ports.Port {
+	port := chart.Port(n, 0)
+	if port == 0 || !t.serviceIsPublic() {
+		return 0
+	}
+	t.in.NodePorts = append(t.in.NodePorts, ingress.NodePort{Port: port, What: what, At: n.Position()})
+	return port
+}
+
+func (t *traefik) serviceIsPublic() bool {
+	return t.in.Service.Type != "" && t.in.Service.Type != ingress.TypeClusterIP
+}
+
+func (t *traefik) hostNetwork() bool { return helm.IsTrue(t.values.Get("hostNetwork")) }
+
+// dialsPod reports whether clients dial the very port that Traefik listens on.
+func (t *traefik) dialsPod() bool { return t.hostNetwork() && !t.serviceIsPublic() }
+
+// webHostPort returns the host port of web or websecure, where the repo reaches Traefik that way.
+func (t *traefik) webHostPort() *yamledit.Node {
+	for _, name := range []string{"websecure", "web"} {
+		if n := t.values.Get("ports", name, "hostPort"); chart.Port(n, 0) != 0 {
+			return n
+		}
+	}
+	return nil
+}
+
+// bindsLowPorts reports whether the values show that Traefik may listen below 1024.
+func (t *traefik) bindsLowPorts() bool {
+	container, pod := t.values.Get("securityContext"), t.values.Get("podSecurityContext")
+	return cmp.Or(container.Get("runAsUser"), pod.Get("runAsUser")).Text() == "0" ||
+		slices.ContainsFunc(container.Get("capabilities", "add").Items(), func(n *yamledit.Node) bool { return n.Text() == "NET_BIND_SERVICE" }) ||
+		slices.ContainsFunc(pod.Get("sysctls").Items(), func(n *yamledit.Node) bool { return n.Get("name").Text() == "net.ipv4.ip_unprivileged_port_start" })
+}
+
+func (t *traefik) readDeployment() {
+	if t.hostNetwork() {
+		t.in.OnHost = chart.Spot("hostNetwork", t.values.Get("hostNetwork"))
+	} else if n := t.webHostPort(); n != nil {
+		t.in.OnHost = chart.Spot("hostPort", n)
+	}
+	if n := t.values.Get("updateStrategy", "type"); n.Text() == "Recreate" {
+		t.Recreate = chart.Spot("updateStrategy.type", n)
+	}
+}
+
+// traits leaves out the trouble with pairs where TCP and UDP have a Service and a container port each.
+func (t *traefik) traits() chart.Traits {
+	traits := t.Traits
+	if !helm.Enabled(t.values.Get("service", "single"), true) && !t.hostNetwork() {
+		traits.ClientSideApply = ""
+	}
+	return traits
+}
+
+// Pinning implements ingress.Pinner.
+func (t *traefik) Pinning() ingress.Pinning {
+	pinning := ingress.Pinning{Setting: "ports", TypeSetting: "service.type"}
+	if t.version.from(typeInSpec) {
+		pinning.TypeSetting = "service.spec.type"
+	}
+	return pinning
+}

@@ -1,0 +1,187 @@
+package traefik
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Write implements ingress.Driver.
+func (t *traefik) Write(after *ingress.Ingress, changes *repofiles.Changes) {
+	d := ingress.Diff(t.in, after)
+	for _, name := range d.Annotated {
+		t.Set(changes, yamledit.String(after.Service.Annotations[name]), "service", "annotations", name)
+	}
+	w := routes.NewWriter(t.Site, changes)
+	defer w.Close()
+	closed := t.closed(after, d)
+	opened := t.openPorts(after, d, changes)
+	for _, k := range d.Removed {
+		if r := t.routeOf[k]; r != nil && r.isOurs() && t.Target.MayEdit(r.File()) {
+			w.Remove(r.Object)
+		}
+	}
+	for _, k := range d.Written() {
+		t.writeRoute(k, after.Mappings[k], cmp.Or(opened[plain(k)], t.kept(k)), changes, w)
+	}
+	for _, k := range d.Pinned {
+		if e := t.entryPointOf(k); e != nil && opened[k] == nil {
+			t.Set(changes, yamledit.Int(int(after.Pins[k].NodePort)), "ports", e.name, "nodePort")
+		}
+	}
+	for _, k := range d.Unpinned {
+		if e := t.entryPointOf(k); e != nil && t.opened(e) && !slices.Contains(closed, e.name) {
+			t.Delete(changes, "ports", e.name, "nodePort")
+		}
+	}
+	t.DeleteEntries(changes, closed, len(opened) > 0, "ports")
+}
+
+// closed returns the names of the entry points that go: portctl's with their last route, and any that is removed by force.
+func (t *traefik) closed(after *ingress.Ingress, d ingress.Delta) []string {
+	inUse := map[ports.Key]bool{}
+	for k := range after.Mappings {
+		inUse[plain(k)] = true
+	}
+	var names []string
+	for _, k := range slices.Concat(d.Removed, d.Retargeted) {
+		e, was := t.entryPointOf(k), t.in.Mappings[k]
+		forced := k.Host == "" && was.Foreign && (!was.Vacant || !inUse[k])
+		if (forced || !inUse[plain(k)] && t.opened(e)) && !slices.Contains(names, e.name) {
+			names = append(names, e.name)
+		}
+	}
+	return names
+}
+
+// openPorts writes an entry point for each new mapping that has none, and returns them by their plain keys.
+func (t *traefik) openPorts(after *ingress.Ingress, d ingress.Delta, changes *repofiles.Changes) map[ports.Key]*entryPoint {
+	opened := map[ports.Key]*entryPoint{}
+	var o *opener
+	for _, k := range d.Written() {
+		if t.kept(k) != nil || opened[plain(k)] != nil {
+			continue
+		}
+		if o == nil {
+			o = t.newOpener()
+		}
+		e := o.open(k)
+		opened[plain(k)] = e
+		if changes.Once(t.in.Position.String(), "entry point "+e.name) {
+			t.Set(changes, t.entryPointValue(e, after.Pins[plain(k)], after.Mappings[k].Target.AcceptProxy), "ports", e.name)
+		}
+	}
+	return opened
+}
+
+func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, changes *repofiles.Changes, w *routes.Writer) {
+	if accept := m.Target.AcceptProxy; k.Host == "" && t.opened(e) && accept && !t.acceptsProxy(e) {
+		t.Set(changes, t.proxyField().Value, "ports", e.name, "proxyProtocol")
+	} else if k.Host == "" && t.opened(e) && !accept {
+		t.Delete(changes, "ports", e.name, "proxyProtocol")
+	}
+	if t.retargets(k, m) {
+		service := t.routeOf[k].rules[0].service().Written()
+		if !m.Target.SendProxy {
+			changes.Of(service).Delete(service, []string{"proxyProtocol"})
+		}
+		for _, f := range t.serviceFields(k, m.Target) {
+			if f.Key != "proxyProtocol" || service.Get(f.Key) == nil {
+				changes.Of(service).Set(service, []string{f.Key}, f.Value)
+			}
+		}
+		return
+	}
+	for _, r := range t.routes {
+		if t.replaces(k, r) && t.Target.MayEdit(r.File()) {
+			w.Remove(r.Object)
+		}
+	}
+	place, _ := t.place(k, m) // Admit has found it
+	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m.Target, e))
+}
+
+// retargets reports whether portctl's route can change in place, so that comments and added fields stay.
+func (t *traefik) retargets(k ports.Key, m ingress.Mapping) bool {
+	r := t.routeOf[k]
+	return r != nil && r.isOurs() && t.Target.MayEdit(r.File()) && (m.Route.File == "" || m.Route.File == r.File()) &&
+		t.in.Mappings[k].Target.Namespace == m.Target.Namespace &&
+		r.annotation(numberAnnotation) == "" && t.hiddenPortName(m.Target, k.Protocol) == ""
+}
+
+func (t *traefik) routeValue(k ports.Key, target ports.Target, e *entryPoint) yamledit.Value {
+	text := yamledit.TextField
+	annotations := map[string]string{}
+	var spec, rule, more []yamledit.Field
+	// Only Traefik 3.7 reads the field, so it takes a route that has it to show that it works.
+	if slices.ContainsFunc(t.routes, func(r *route) bool { return r.spec.Get("ingressClassName") != nil }) && t.class() != "" {
+		spec = append(spec, text("ingressClassName", t.class()))
+	} else if t.class() != "" {
+		annotations[classAnnotation] = t.class()
+	}
+	if t.looksWritten(e) && !t.opened(e) {
+		annotations[reusedAnnotation] = "true"
+	}
+	if t.hiddenPortName(target, k.Protocol) != "" {
+		annotations[numberAnnotation] = target.Port
+	}
+	if len(annotations) > 0 {
+		more = append(more, yamledit.MapField("annotations", textFields(annotations)...))
+	}
+	if k.Protocol == ports.TCP {
+		rule = append(rule, text("match", "HostSNI(`"+cmp.Or(k.Host, "*")+"`)"))
+	}
+	spec = append(spec,
+		yamledit.Field{Key: "entryPoints", Value: yamledit.ListOf(yamledit.String(e.name))},
+		yamledit.OneItemField("routes", append(rule, yamledit.OneItemField("services", t.serviceFields(k, target)...))...),
+	)
+	if k.Host != "" {
+		spec = append(spec, yamledit.MapField("tls", yamledit.BoolField("passthrough", true)))
+	}
+	return yamledit.MapOf(
+		text("apiVersion", t.apiGroup()+"/v1alpha1"), text("kind", routeKind(k.Protocol)),
+		routes.LabelledMetadata(t.routeName(k), target.Namespace, textFields(t.crds().wantedLabels()), more...),
+		yamledit.MapField("spec", spec...),
+	)
+}
+
+func (t *traefik) serviceFields(k ports.Key, target ports.Target) []yamledit.Field {
+	// Traefik takes a quoted number for a name.
+	port := yamledit.TextField("port", cmp.Or(t.hiddenPortName(target, k.Protocol), target.Port))
+	if number, ok := ports.AsPort(cmp.Or(t.hiddenPortName(target, k.Protocol), target.Port)); ok {
+		port = yamledit.IntField("port", int(number))
+	}
+	fields := []yamledit.Field{yamledit.TextField("name", target.Service), port}
+	if target.SendProxy {
+		// Version 1 is what ingress-nginx sends, so a target notices no migration.
+		fields = append(fields, yamledit.MapField("proxyProtocol", yamledit.IntField("version", 1)))
+	}
+	return fields
+}
+
+// apiGroup goes by the chart's version, and where that reads both or is not known, by the repo's other routes.
+func (t *traefik) apiGroup() string {
+	if t.version.before(newGroup) {
+		return oldAPIGroup
+	}
+	group := apiGroup
+	for _, cluster := range t.clusters {
+		for _, kind := range []string{"IngressRouteTCP", "IngressRouteUDP", "IngressRoute"} {
+			for _, o := range cluster.Objects(kind) {
+				if o.Group == apiGroup || t.version.from(onlyNewGroup) {
+					return apiGroup
+				}
+				// With no version to go by, an old route may be one that nobody has noticed to be dead.
+				if o.Group == oldAPIGroup && t.version.before(onlyNewGroup) {
+					group = oldAPIGroup
+				}
+			}
+		}
+	}
+	return group
+}
