@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/traefik"
 )
 
 // All returns every kind.
@@ -15,6 +16,7 @@ func All() []ingress.Kind {
 	return []ingress.Kind{
 		nginx.Kind{},
 		gateway.Kind{},
+		traefik.Kind{},
 	}
 }
 
