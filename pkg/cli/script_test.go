@@ -36,6 +36,7 @@ func TestScripts(t *testing.T) {
 			},
 			"exits": exits, "helmrelease": helmRelease, "publish": publish, "pull": pull,
 			"commits": commits, "changed": changed, "capture": capture, "replace": replace,
+			"fluxcluster": fluxCluster, "restored": restored, "repeat": repeat,
 		},
 	})
 }
@@ -110,8 +111,7 @@ func helmRelease(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	text += "  values:\n"
 	indent(args[1], "    ")
-	ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o755))
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o644))
+	writeFile(ts, args[0], text)
 }
 
 // publish commits the checkout as a person would, pushes it, and points PORTCTL_REPO at the remote.
