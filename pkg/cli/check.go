@@ -26,7 +26,7 @@ func newCheckCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [--fix] [--strict]",
 		Short: "Find port entries that would break the release",
-		Long: `Hold the ingress of --file, or every ingress in the repo, against the rules.
+		Long: `Hold the ingress of each --file, or every ingress in the repo, against the rules.
 
 It reads the checkout unless --repo is typed; PORTCTL_REPO does not count. It exits 1 for
 an error, and with --strict for a warning too. --fix is a write: it quotes keys and drops
@@ -58,7 +58,7 @@ func (w *writer) inspect(cmd *cobra.Command) (report operation.Report, _ *landin
 		return report, nil, err
 	}
 	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-		report, err = operation.Check(ctx, snap, w.where, newEnv())
+		report, err = operation.Check(ctx, snap, w.where, newEnv(), w.files...)
 		return err
 	})
 	w.announce(v, report.Sources...)
@@ -74,7 +74,7 @@ func (w *writer) fix(cmd *cobra.Command) (report operation.Report, _ *landing, e
 		return report, nil, err
 	}
 	d, v, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
-		d, report, err = operation.Fix(ctx, snap, w.where, newEnv())
+		d, report, err = operation.Fix(ctx, snap, w.where, newEnv(), w.guards, w.files...)
 		return d, err
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ func (w *writer) fix(cmd *cobra.Command) (report operation.Report, _ *landing, e
 }
 
 func (w *writer) printReport(report operation.Report, landed *landing) error {
-	findings := slices.DeleteFunc(report.Findings, func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
+	findings := slices.DeleteFunc(w.completeHints(report.Findings), func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
 	var text strings.Builder
 	if landed != nil {
 		text.WriteString(w.paintDiff(landed.Diff))
@@ -93,8 +93,8 @@ func (w *writer) printReport(report operation.Report, landed *landing) error {
 	count := map[ingress.Severity]int{}
 	for _, f := range findings {
 		count[f.Severity]++
-		text.WriteString(w.findingText(f))
 	}
+	text.WriteString(w.findingsText(findings))
 	var err error
 	if w.structured() {
 		err = w.encode(checkResult{landed, findings})
@@ -120,6 +120,28 @@ func (w *writer) printReport(report operation.Report, landed *landing) error {
 		return findingsError{}
 	}
 	return nil
+}
+
+// findingsText lays out the findings. On a terminal, a long run of one rule in one file is cut short.
+func (a *app) findingsText(findings []rules.Finding) string {
+	const shown = 3
+	var text strings.Builder
+	for len(findings) > 0 {
+		first, run := findings[0], 1
+		for run < len(findings) && findings[run].Rule == first.Rule && findings[run].File == first.File && findings[run].Severity == first.Severity {
+			run++
+		}
+		for i, f := range findings[:run] {
+			if a.outTerminal && a.format != formatGitHub && i == shown && run > shown+1 {
+				more := fmt.Sprintf("... and %d more of [%s], up to line %d; a pipe or -o json gets them all", run-shown, f.Rule, findings[run-1].Line)
+				text.WriteString(a.paint(true, dim, more) + "\n")
+				break
+			}
+			text.WriteString(a.findingText(f))
+		}
+		findings = findings[run:]
+	}
+	return text.String()
 }
 
 func (a *app) findingText(f rules.Finding) string {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,21 +44,32 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 }
 
 func (a *app) printError(f *fault.Error) {
-	a.say(red, "error: ", f.Error())
+	a.say(red, "error: ", a.hideSecrets(f.Error()))
 	for _, line := range f.Details {
-		a.say(plain, "  ", line)
+		a.say(plain, "  ", a.hideSecrets(line))
 	}
 	hint := f.Hint
 	if hint == "" {
 		hint = "run it again with --verbose to see each step"
 	}
-	a.say(cyan, "hint: ", hint)
+	a.say(cyan, "hint: ", a.hideSecrets(a.completeHint(hint, "")))
 }
 
 // usageError words one of cobra's errors as portctl's own.
 func usageError(cmd *cobra.Command, err error) *fault.Error {
 	cause, suggestions, suggested := strings.Cut(err.Error(), "\n\nDid you mean this?\n")
 	f := fault.New(fault.Usage, "%s", cause).WithHint("see `%s --help`", cmd.CommandPath())
+	// What follows the name of a flag that is not understood may be a secret.
+	if flag := regexp.MustCompile(`^(?:unknown flag: |unknown shorthand flag: .* in |bad flag syntax: )(-+)([a-z-]*)`).FindStringSubmatch(cause); flag != nil {
+		name := flag[2]
+		if flag[1] == "-" && cmd.Flags().Lookup(name) == nil {
+			name = name[:min(len(name), 1)]
+		}
+		f = fault.New(fault.Usage, "unknown flag: %s%s", flag[1], name).WithHint("%s", f.Hint)
+		if len(name) > 1 && cmd.Flags().Lookup(name) != nil {
+			f.Hint = "write it with two dashes, and its value after a space or an equals sign: --" + name
+		}
+	}
 	if inner := fault.From(err); inner.Hint != "" {
 		f.Hint = inner.Hint
 	} else if suggested {

@@ -37,6 +37,8 @@ type globalFlags struct {
 	repo, branch string
 	local        bool
 	where        workspace.Where
+	// files are all that --file gave, and where has the last.
+	files []string
 
 	format  string
 	timeout time.Duration
@@ -51,7 +53,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.StringVar(&g.repo, "repo", "", "the repo's `URL` or path; a write is one commit, pushed ($PORTCTL_REPO)")
 	f.StringVar(&g.branch, "branch", "", "the branch's `NAME`; default: the remote's HEAD ($PORTCTL_BRANCH)")
 	f.BoolVar(&g.local, "local", false, "use the files of the checkout around the current directory; no commit")
-	f.StringVar(&g.where.File, "file", "", "the `PATH` of the ingress's file, or of one of its layers, from the repo's root ($PORTCTL_FILE)")
+	f.StringArrayVar(&g.files, "file", nil, "the `PATH` of the ingress's file, or of one of its layers, from the repo's root ($PORTCTL_FILE)")
 	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
 	f.StringVar(&g.where.Cluster, "cluster", "", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
 	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
@@ -88,6 +90,7 @@ func (a *app) fromEnv(cmd *cobra.Command, flag string, value *string) {
 // resolve completes and checks the global flags.
 func (a *app) resolve(cmd *cobra.Command) error {
 	typed := cmd.Flags().Changed
+	a.cmd = cmd
 	if !slices.Contains(formats(cmd), a.format) {
 		return fault.New(fault.Usage, "%s has no output format %q", cmd.Name(), a.format).
 			WithHint("use -o %s", strings.Join(formats(cmd), ", "))
@@ -110,11 +113,26 @@ func (a *app) resolve(cmd *cobra.Command) error {
 	a.fromEnv(cmd, "file", &a.where.File)
 	a.fromEnv(cmd, "name", &a.where.Name)
 	a.fromEnv(cmd, "cluster", &a.where.Cluster)
-	var err error
-	if a.where.File != "" {
-		a.where.File, err = repofiles.CleanPath(a.where.File)
+	return a.resolveFiles(cmd)
+}
+
+// resolveFiles takes the last --file. check takes them all.
+func (a *app) resolveFiles(cmd *cobra.Command) (err error) {
+	if a.files == nil {
+		a.files = []string{a.where.File}
 	}
-	return err
+	for i, name := range a.files {
+		if name != "" {
+			if name, err = repofiles.CleanPath(name); err != nil {
+				return err
+			}
+		}
+		a.files[i], a.where.File = name, name
+	}
+	if a.files = slices.Compact(a.files); len(a.files) > 1 && cmd.Name() != "check" {
+		a.say(yellow, "warning: ", fmt.Sprintf("--file was given %d times, and %s takes only the last: %s", len(a.files), cmd.Name(), a.where.File))
+	}
+	return nil
 }
 
 // config returns how to reach the repo or the checkout.
@@ -147,7 +165,7 @@ func readToken(flag, name string) (string, error) {
 			WithHint("give it the path of a file that holds the token")
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if token == "" || printable(token) != token {
+	if token == "" || hasControl(token) {
 		return "", fault.New(fault.Usage, "the file given to %s does not hold one line of text", flag).
 			WithHint("put the token in it, and nothing else")
 	}
@@ -171,6 +189,7 @@ func (a *app) within(ctx context.Context, c transaction.Config,
 		return visit{}, err
 	}
 	defer repo.Close()
+	a.rememberFlags(a.cmd, repo.Source())
 	defer a.settle()
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()

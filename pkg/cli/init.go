@@ -59,6 +59,7 @@ With --create, write a working ingress-nginx HelmRelease at --file, which must n
 		case !verb.Create && verb.Replicas != 0:
 			return fault.New(fault.Usage, "--replicas needs --create").WithHint("for an existing ingress, edit controller.replicaCount")
 		}
+		verb.SubjectPrefix = w.subjectPrefix
 		verb.Options = map[string]string{}
 		for key, given := range options {
 			if *given != nil {

@@ -17,7 +17,7 @@ func Main() int {
 	// The first signal lets a push find out how it ended; a second one kills.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{streams: systemStreams(), getenv: os.Getenv}
+	a := &app{streams: systemStreams(), getenv: os.Getenv, secrets: secretsIn(os.Args[1:])}
 	root := newRootCommand(a)
 	root.SetArgs(os.Args[1:])
 	cmd, err := root.ExecuteContextC(ctx)
@@ -31,6 +31,10 @@ type app struct {
 	globalFlags
 	// started is set once the arguments are accepted. An error before that is one of usage.
 	started bool
+	cmd     *cobra.Command
+	typed   typed
+	// secrets are what no error may repeat of the arguments.
+	secrets []string
 }
 
 func newRootCommand(a *app) *cobra.Command {

@@ -24,7 +24,8 @@ where the port is a number, a name or a range as long as PORT.`,
 		Example: `  portctl map tcp 53 dns/coredns:53
   portctl map tcp,udp auto voice/server:9987 --owner voice
   portctl map udp 7000-7009 games/srv:7000-7009
-  portctl map tcp 25 mail/postfix:smtp --send-proxy --replace`,
+  portctl map tcp 25 mail/postfix:smtp --send-proxy --replace
+  portctl map tcp 443 db/pg:5432 --sni db.example.com`,
 		Args:              arguments(3, 3),
 		ValidArgsFunction: completeProtocol,
 	}
@@ -33,6 +34,7 @@ where the port is a number, a name or a range as long as PORT.`,
 	secret := a.secretFlag(cmd)
 	f := cmd.Flags()
 	f.Var(flagOf(&verb.NodePort, ports.ParsePort), "node-port", "pin it to node port `N`; a range counts up from there")
+	f.Var(flagOf(&verb.Host, ports.ParseHost), "sni", "pass TLS through for the server name `HOST` only, so that others can share the port")
 	f.BoolVar(&verb.Replace, "replace", false, "change the target or node port of an existing mapping")
 	f.BoolVar(&accept, "accept-proxy", false, "expect a PROXY header from clients (TCP only)")
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
@@ -59,8 +61,11 @@ where the port is a number, a name or a range as long as PORT.`,
 		case verb.NodePort != 0 && !ports.Span(verb.NodePort, len(verb.Targets)).Last.Valid():
 			return fault.New(fault.Usage, "the node ports would run past %d", ports.Max).WithHint("give a lower --node-port")
 		}
+		if err := checkSNI(verb.Host, verb.Protocols, len(verb.Targets)); err != nil {
+			return err
+		}
 		verb.Secret = secret()
-		return w.run(cmd, verb, showNumbers, ports.JoinProtocols(verb.Protocols), args[1], args[2])
+		return w.run(cmd, verb, showNumbers, withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1], args[2])...)
 	}
 	return cmd
 }
@@ -73,4 +78,19 @@ func parseTargets(text string, r ports.Range) ([]ports.Target, error) {
 			WithHint("a range maps to a range of the same length, as in 7000-7009 games/srv:7000-7009")
 	}
 	return targets, err
+}
+
+func checkSNI(host string, protocols []ports.Protocol, count int) error {
+	if host != "" && (slices.Contains(protocols, ports.UDP) || count > 1) {
+		return fault.New(fault.Usage, "--sni takes one TCP port").WithHint("give tcp and a single port; UDP has no server names")
+	}
+	return nil
+}
+
+// withHost adds a server name to the words that name a change.
+func withHost(host string, words ...string) []string {
+	if host == "" {
+		return words
+	}
+	return append(words, host)
 }

@@ -13,9 +13,9 @@ import (
 
 func newMigrateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "migrate --to GATEWAY_FILE [--to-name NAME] [--remove]",
-		Short: "Copy the mappings from ingress-nginx to a Gateway",
-		Long: `Copy every mapping to a Gateway in one commit, so that both serve while DNS moves.
+		Use:   "migrate --to FILE [--to-name NAME] [--remove]",
+		Short: "Copy the mappings from one ingress to another",
+		Long: `Copy every mapping to another ingress, of any kind, in one commit, so that both serve while DNS moves.
 
 From then on the two share one pool. Run it again to carry over what changed, and with
 --remove to clear the old side. What cannot be carried is listed, and nothing changes
@@ -27,15 +27,15 @@ until each is resolved or skipped.`,
 	}
 	var verb operation.Migrate
 	f := cmd.Flags()
-	f.Var(flagOf(&verb.To, repofiles.CleanPath), "to", "the Gateway's `FILE`, from the repo's root")
-	f.StringVar(&verb.ToName, "to-name", "", "the Gateway's `NAME`, where the file holds several")
+	f.Var(flagOf(&verb.To, repofiles.CleanPath), "to", "the new ingress's `FILE`, from the repo's root")
+	f.StringVar(&verb.ToName, "to-name", "", "the new ingress's `NAME`, where the file holds several")
 	f.BoolVar(&verb.Remove, "remove", false, "remove what was carried from the old ingress")
 	f.Var(listOf(&verb.Resolve, parseResolve), "resolve", "the number of a named port, as `NS/SVC:NAME=53`; may be repeated")
 	f.Var(listOf(&verb.Skip, parseSkip), "skip", "an `ENTRY` to leave behind: 53, tcp/53, 7000-7009 or a malformed key; may be repeated")
 	w := newWriter(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if verb.To == "" {
-			return fault.New(fault.Usage, "migrate needs --to").WithHint("give it the path of the Gateway's file")
+			return fault.New(fault.Usage, "migrate needs --to").WithHint("give it the path of the new ingress's file; `portctl ingresses` lists them")
 		}
 		words := []string{verb.To, verb.ToName}
 		if verb.Remove {

@@ -57,7 +57,7 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 	if show != nil {
 		out.Ports = append([]operation.Port{}, r.Ports...)
 	}
-	for _, f := range r.Warnings {
+	for _, f := range w.completeHints(r.Warnings) {
 		out.Warnings = append(out.Warnings, warning{f.Rule, f.Message, f.File, f.Line, f.Hint})
 	}
 	w.warn(r.Warnings)
@@ -91,10 +91,10 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 	return err
 }
 
-func (s *streams) warn(findings []rules.Finding) {
-	for _, f := range findings {
-		s.say(yellow, "warning: ", f.String())
-		s.say(cyan, "hint: ", f.Hint)
+func (a *app) warn(findings []rules.Finding) {
+	for _, f := range a.completeHints(findings) {
+		a.say(yellow, "warning: ", f.String())
+		a.say(cyan, "hint: ", f.Hint)
 	}
 }
 
@@ -113,7 +113,7 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 	if l.Changed && len(l.Clusters) > 1 {
 		w.say(cyan, "note: ", "this reaches the clusters "+strings.Join(l.Clusters, ", ")+"; --cluster NAME limits a write to one")
 	}
-	what, commit := strings.TrimPrefix(d.Subject, "ingress: "), v.Commit[:min(len(v.Commit), 10)]
+	what, commit := d.Summary, v.Commit[:min(len(v.Commit), 10)]
 	switch {
 	case !l.Changed:
 		w.say(plain, "", "nothing to change")

@@ -132,6 +132,7 @@ func (s *serveFlags) serverConfig(cmd *cobra.Command) (c httpapi.Config, err err
 	if err := s.checkRules(); err != nil {
 		return c, err
 	}
+	s.guards.SubjectPrefix = s.subjectPrefix
 	c = httpapi.Config{
 		Where: s.where, Guards: s.guards, Env: newEnv, Access: s.clients, Log: s.logger(), MaxQueue: s.maxQueue, MaxBatch: s.maxBatch,
 	}

@@ -124,17 +124,27 @@ func (s *streams) prompt(question string) (string, error) {
 	return string(answer), err
 }
 
-// printable escapes control characters, so that text from a file cannot add a line or drive the terminal.
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+func hasControl(text string) bool { return strings.ContainsFunc(text, isControl) }
+
+// printable escapes what would let text from a file add a line, drive the terminal, or give
+// orders to a CI runner, which obeys :: at the start of a line and ##[ or ##vso[ anywhere.
 func printable(text string) string {
-	odd := func(r rune) bool {
-		return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, ":", `\x3a`, 1)
 	}
-	if !strings.ContainsFunc(text, odd) {
+	if strings.Contains(text, "##") {
+		text = strings.NewReplacer("##[", `##\x5b`, "##vso[", `##vso\x5b`).Replace(text)
+	}
+	if !hasControl(text) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if odd(r) {
+		if isControl(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)

@@ -17,7 +17,8 @@ func newSyncCommand(a *app) *cobra.Command {
 		Short: "Make an owner's mappings match its manifests",
 		Long: `Make the owner's mappings exactly what the input asks for, in one commit.
 
-The input is Services with the annotation portctl/expose ("true", or "dns=53,metrics"),
+The input is Services with the annotation portctl/expose ("true", or "dns=53,metrics") and
+optionally portctl/sni (a server name, so that Services can share a port),
 Services with Kubermatic's nodeport-proxy.k8s.io/expose, and ports: lists in the shape
 that "list -o yaml" prints, where port may be auto. Drawn ports stay the same from run to run.`,
 		Example: `  helm template app ./chart | portctl sync -f - --owner app --namespace app

@@ -24,10 +24,11 @@ of the owner and release its reservations.`,
 	}
 	var verb operation.Unmap
 	cmd.Flags().BoolVar(&verb.IgnoreNotFound, "ignore-not-found", false, "exit 0 where there is no such mapping")
+	cmd.Flags().Var(flagOf(&verb.Host, ports.ParseHost), "sni", "remove only the server name `HOST`; the port closes with its last name")
 	all := cmd.Flags().Bool("all", false, "remove all that --owner holds")
 	w := newWriter(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if *all && len(args) == 0 {
+		if *all && len(args) == 0 && verb.Host == "" {
 			if err := w.requireOwner(cmd); err != nil {
 				return err
 			}
@@ -47,7 +48,10 @@ of the owner and release its reservations.`,
 				return err
 			}
 		}
-		return w.run(cmd, verb, showNumbers, ports.JoinProtocols(verb.Protocols), args[1])
+		if err := checkSNI(verb.Host, verb.Protocols, verb.Ports.Len()); err != nil {
+			return err
+		}
+		return w.run(cmd, verb, showNumbers, withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1])...)
 	}
 	return cmd
 }

@@ -20,16 +20,25 @@ type commitFlags struct {
 	authorName, authorEmail, appendix string
 	sshKey, gpgKey                    string
 	signoff                           bool
+	subjectPrefix                     *string
 }
 
 func (c *commitFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&c.authorName, "author-name", "", "the commit's author `NAME`; default: git's user.name")
 	f.StringVar(&c.authorEmail, "author-email", "", "the author's `ADDRESS`; default: git's user.email")
+	f.Var(optional(&c.subjectPrefix, parseSubjectPrefix), "subject-prefix", "`TEXT` to start the commit's subject, in place of \"ingress: \"; init records it")
 	f.StringVar(&c.appendix, "message-appendix", "", "`TEXT` to add to the commit message")
 	f.StringVar(&c.sshKey, "sign-ssh-key", "", "sign the commit with this SSH key `FILE`")
 	f.StringVar(&c.gpgKey, "sign-gpg-key", "", "sign the commit with this OpenPGP `KEY`: a secret key file, or an id known to gpg")
 	f.BoolVar(&c.signoff, "signoff", false, "add a Signed-off-by trailer")
+}
+
+func parseSubjectPrefix(text string) (string, error) {
+	if hasControl(text) || !utf8.ValidString(text) || len(text) > 100 {
+		return "", fault.New(fault.Usage, "it is not one short line of text").WithHint("give up to 100 bytes, such as 'chore(ingress): '")
+	}
+	return text, nil
 }
 
 func (c *commitFlags) apply(config *transaction.Config) {
@@ -72,6 +81,7 @@ func (w *writer) allowFlag(cmd *cobra.Command, usage string) {
 // prepare completes and checks the flags of a write.
 func (w *writer) prepare(cmd *cobra.Command) error {
 	w.fromEnv(cmd, "owner", &w.guards.Owner)
+	w.guards.SubjectPrefix = w.subjectPrefix
 	if err := checkName("owner", w.guards.Owner); err != nil {
 		return err
 	}
@@ -93,7 +103,7 @@ func (w *writer) checkRules() error {
 
 // checkName admits any one line of text as an owner or a key.
 func checkName(what, name string) error {
-	if printable(name) != name || !utf8.ValidString(name) || len(name) > 253 || strings.TrimSpace(name) != name {
+	if hasControl(name) || !utf8.ValidString(name) || len(name) > 253 || strings.TrimSpace(name) != name {
 		return fault.New(fault.Usage, "bad %s %q", what, name).
 			WithHint("use up to 253 bytes of printable text, with no space at either end")
 	}

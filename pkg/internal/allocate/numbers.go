@@ -40,6 +40,11 @@ func (a *Allocator) known() (*numbers, error) {
 			n.hold(p, 0)
 		}
 		n.holdAll(s.In)
+		for k := range s.In.Mappings {
+			if k.Host != "" {
+				n.own.Add(k.Port)
+			}
+		}
 		if i == 0 || a.Pooling(s) {
 			for _, subject := range a.w.Subjects(a.Draft, s) {
 				n.suit(subject.In, subject.Balancer())
@@ -106,10 +111,14 @@ func (a *Allocator) Avoid(nodePorts []ports.Port) error {
 
 // barred reports a number that must not be handed out.
 func (a *Allocator) barred(p ports.Port) bool {
+	return a.unusable(p) || slices.ContainsFunc(a.Layers, func(l workspace.LayerState) bool { return l.State.Withholds(p, a.w.Env.Now) })
+}
+
+// unusable reports a number that is mapped, or that the ingress cannot map.
+func (a *Allocator) unusable(p ports.Port) bool {
 	n := a.numbers
 	return a.Mapped.Has(p) || n.own.Has(p) || !n.freeFor(p, p) || ports.NodeDaemon(p) != "" ||
-		n.pinned && !n.nodePortRange.Contains(p) || n.refused(p) ||
-		slices.ContainsFunc(a.Layers, func(l workspace.LayerState) bool { return l.State.Withholds(p, a.w.Env.Now) })
+		n.pinned && !n.nodePortRange.Contains(p) || n.refused(p)
 }
 
 // View returns the pool without recording anything.
@@ -145,6 +154,14 @@ func (a *Allocator) Take(count int) (ports.Range, error) {
 	}
 	a.refill = true
 	run, err := pool.Take(count)
+	// The last numbers of a range may lie in another layer's pool.
+	for i := 0; err != nil && count == 1 && i < len(a.Layers); i++ {
+		for _, p := range a.Layers[i].State.Open.Sorted() {
+			if !a.unusable(p) && a.LedgerOf(p) == a.Layers[i].State && !a.Ledger().Settings.Exclude.Contains(p) {
+				return ports.Single(p), nil
+			}
+		}
+	}
 	return run, a.WhyNone(err)
 }
 

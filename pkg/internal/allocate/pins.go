@@ -75,7 +75,7 @@ func (a *Allocator) pin(in *ingress.Ingress, p, nodePort ports.Port) {
 		if !pinned && a.base.Sides[a.side].In.Has(k) && a.pending[p] == 0 {
 			a.log.Note("%s had no pin and now shares node port %d; the one that Kubernetes chose for it goes away", k, nodePort)
 		}
-		if pinned || in.Has(k) {
+		if pinned || in.Serves(k) {
 			setPin(in, k, nodePort)
 		}
 	}

@@ -22,7 +22,9 @@ import (
 type Want struct {
 	Protocol ports.Protocol
 	// Port is zero to have one drawn. Wants with one target share their drawn number.
-	Port     ports.Port
+	Port ports.Port
+	// Host is the server name, where the port is shared.
+	Host     string
 	Target   ports.Target
 	NodePort ports.Port
 	// ServiceNodePort is the Service's own node port, where that should be the public number.

@@ -13,7 +13,7 @@ const entryHint = "an entry looks like {port: 53, protocol: tcp, target: dns/cor
 // entry reads one item of a ports: list.
 func (in *Input) entry(n *yamledit.Node) error {
 	fields := []string{
-		"port", "protocol", "status", "target", "nodePort", "owner",
+		"port", "protocol", "status", "target", "nodePort", "owner", "sni",
 		// `list` prints these too, and they ask for nothing.
 		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line",
 	}
@@ -54,6 +54,14 @@ func (in *Input) entry(n *yamledit.Node) error {
 	}
 	if want.NodePort, err = publicPort(cmp.Or(n.Get("nodePort").Text(), "auto")); err != nil {
 		return in.locate(n.Get("nodePort"), err)
+	}
+	if host := n.Get("sni"); host != nil {
+		if want.Host, err = ports.ParseHost(host.Text()); err != nil {
+			return in.locate(host, err)
+		}
+		if slices.Contains(protocols, ports.UDP) {
+			return in.errorAt(host, "UDP has no server names").WithHint("set the protocol to tcp, or remove sni")
+		}
 	}
 	if want.Target.Proxied() && !slices.Contains(protocols, ports.TCP) {
 		return in.errorAt(n.Get("target"), "UDP has no PROXY protocol").WithHint("remove the suffix")

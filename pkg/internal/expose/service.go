@@ -3,7 +3,6 @@ package expose
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"portctl/pkg/internal/ports"
@@ -18,7 +17,7 @@ const (
 )
 
 func isAnnotation(key string) bool {
-	return key == annotation || key == kubermatic || key == kubermatic+"-namespaced"
+	return key == annotation || key == sniAnnotation || key == kubermatic || key == kubermatic+"-namespaced"
 }
 
 func isCollection(n *yamledit.Node) bool {
@@ -71,8 +70,16 @@ func (in *Input) service(doc *yamledit.Node) error {
 			in.shared[shared] = true
 		}
 	}
-	if n := annotations.Get(annotation); n != nil {
-		return in.exposeNamed(doc, n, list)
+	n, hosts := annotations.Get(annotation), annotations.Get(sniAnnotation)
+	if n == nil && hosts != nil {
+		return in.errorAt(hosts, "%s needs %s beside it", sniAnnotation, annotation).WithHint(pickHint)
+	}
+	if n != nil {
+		first := len(in.Wants)
+		if err := in.exposeNamed(doc, n, list); err != nil || hosts == nil || len(in.Wants) == first {
+			return err
+		}
+		return in.addHosts(hosts, list, first)
 	}
 	for _, name := range []string{kubermatic, kubermatic + "-namespaced"} {
 		if n := annotations.Get(name); n != nil && n.Text() != "" && n.Text() != "false" {
@@ -96,9 +103,7 @@ func (in *Input) exposeNamed(doc, n *yamledit.Node, list []*yamledit.Node) error
 	for _, pick := range picks {
 		name, public, hasPublic := strings.Cut(pick, "=")
 		name = strings.TrimSpace(name)
-		matching := slices.DeleteFunc(slices.Clone(list), func(port *yamledit.Node) bool {
-			return name == "" || port.Get("name").Text() != name && port.Get("port").Text() != name
-		})
+		matching := named(list, name)
 		if len(matching) == 0 {
 			return in.errorAt(n, "%s names %q, and the Service has no such port", annotation, name).WithHint(pickHint)
 		}
@@ -117,15 +122,24 @@ func (in *Input) exposeNamed(doc, n *yamledit.Node, list []*yamledit.Node) error
 }
 
 func (in *Input) kubermatic(doc *yamledit.Node, name string, n *yamledit.Node, list []*yamledit.Node) error {
+	ownPorts := false
 	for mode := range strings.SplitSeq(n.Text(), ",") {
 		switch mode = strings.TrimSpace(mode); mode {
 		case "true", "NodePort":
-		case "SNI", "Tunneling":
-			return in.errorAt(n, "%s asks for %s, which shares one port among Services; portctl gives each its own", name, mode).
-				WithHint("set it to NodePort, or add %s: \"false\" to leave this Service to nodeport-proxy", annotation)
+			ownPorts = true
+		case "SNI":
+			if err := in.kubermaticHosts(doc, n, list); err != nil {
+				return err
+			}
+		case "Tunneling":
+			return in.errorAt(n, "%s asks for %s, which no ingress that portctl edits can do", name, mode).
+				WithHint("set it to NodePort or SNI, or add %s: \"false\" to leave this Service to nodeport-proxy", annotation)
 		default:
-			return in.errorAt(n, "%s has the unknown value %q", name, mode).WithHint(`write "true" or NodePort`)
+			return in.errorAt(n, "%s has the unknown value %q", name, mode).WithHint(`write "true", NodePort or SNI`)
 		}
+	}
+	if !ownPorts {
+		return nil
 	}
 	if len(list) == 0 {
 		return in.noPortsError(n)

@@ -31,6 +31,8 @@ type Finding struct {
 	Port ports.Port `json:"-"`
 	// Identity tells the same fault before and after a change, when lines and wording may differ.
 	Identity string `json:"-"`
+	// Flags pick the ingress that the hint is about, where a command needs them.
+	Flags string `json:"-"`
 	// RefusesIfNew marks a warning that no write may add.
 	RefusesIfNew bool `json:"-"`
 }

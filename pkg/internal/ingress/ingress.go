@@ -91,6 +91,30 @@ func (in *Ingress) Maps(p ports.Port) bool {
 	return in.Has(keys[0]) || in.Has(keys[1])
 }
 
+// Routes is Maps without the ports that are only open.
+func (in *Ingress) Routes(p ports.Port) bool {
+	keys := p.Keys()
+	return slices.ContainsFunc(keys[:], func(k ports.Key) bool { return in.Has(k) && !in.Mappings[k].Vacant })
+}
+
+// Hosts returns, in order, the mappings that share a key's port by server name.
+func (in *Ingress) Hosts(plain ports.Key) []ports.Key {
+	if _, can := in.Driver.(HostRouter); !can || plain.Protocol != ports.TCP {
+		return nil
+	}
+	var hosts []ports.Key
+	for k := range in.Mappings {
+		if k.Port == plain.Port && k.Host != "" {
+			hosts = append(hosts, k)
+		}
+	}
+	slices.SortFunc(hosts, ports.Key.Compare)
+	return hosts
+}
+
+// Serves reports whether a key is mapped, plainly or for any server name.
+func (in *Ingress) Serves(plain ports.Key) bool { return in.Has(plain) || len(in.Hosts(plain)) > 0 }
+
 // IsNodePort reports whether clients reach the ingress on node ports.
 func (in *Ingress) IsNodePort() bool { return in.Service.Type == TypeNodePort }
 

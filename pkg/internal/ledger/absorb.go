@@ -9,7 +9,7 @@ import (
 )
 
 // Absorb takes over the numbers and pool settings of another ingress, given what each side maps.
-// It returns the numbers that the two have promised to different parties; the state is then unusable.
+// It returns the numbers that the two have promised to different owners; the state is then unusable.
 // A number that is owned on one side alone passes only where it was copied to the other by hand.
 func (s *State) Absorb(other *State, theirs, ours Set, copied func(ports.Port) bool) (clashes []string) {
 	keys := map[string]string{}
@@ -19,24 +19,30 @@ func (s *State) Absorb(other *State, theirs, ours Set, copied func(ports.Port) b
 	for _, p := range slices.Sorted(maps.Keys(other.Reservations)) {
 		r := other.Reservations[p]
 		if secret, ok := keys[r.Key]; ok && r.Key != "" && secret != r.SecretSHA256 {
-			clashes = append(clashes, fmt.Sprintf("the key %q of port %d also holds a reservation on the Gateway", r.Key, p))
+			clashes = append(clashes, fmt.Sprintf("the key %q of port %d also holds a reservation on the new ingress", r.Key, p))
 		}
 		if held, ok := s.Reservations[p]; ok && held != r || ours.Has(p) {
-			clashes = append(clashes, fmt.Sprintf("port %d is reserved on the old ingress and taken on the Gateway", p))
+			clashes = append(clashes, fmt.Sprintf("port %d is reserved on the old ingress and taken on the new one", p))
 		}
 		s.MarkReserved(p, r)
 	}
 	for _, p := range theirs.Sorted() {
 		if _, ok := s.Reservations[p]; ok {
-			clashes = append(clashes, fmt.Sprintf("port %d is mapped on the old ingress and reserved on the Gateway", p))
+			clashes = append(clashes, fmt.Sprintf("port %d is mapped on the old ingress and reserved on the new one", p))
 		}
 		mine, their := s.Owners[p], other.Owners[p]
 		if mine != their && ours.Has(p) && (mine != "" && their != "" || !copied(p)) {
-			clashes = append(clashes, fmt.Sprintf("port %d has the owner %q on the old ingress and %q on the Gateway", p, their, mine))
+			clashes = append(clashes, fmt.Sprintf("port %d has the owner %q on the old ingress and %q on the new one", p, their, mine))
 		}
 		if their != "" {
 			s.Owners[p] = their
 		}
+	}
+	for k, their := range other.HostOwners {
+		if mine := s.HostOwners[k]; mine != "" && mine != their {
+			clashes = append(clashes, fmt.Sprintf("%s has the owner %q on the old ingress and %q on the new one", k, their, mine))
+		}
+		s.HostOwners[k] = their
 	}
 	for p, when := range other.Freed {
 		if !s.Pooled(p) && when.After(s.Freed[p]) {

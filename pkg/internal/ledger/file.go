@@ -35,6 +35,7 @@ type file struct {
 	Reserve      map[ports.Port]string `json:"reserve"`
 	Reservations byPort[Reservation]   `json:"reservations,omitempty"`
 	Owners       byPort[string]        `json:"owners,omitempty"`
+	HostOwners   []hostOwner           `json:"hostOwners,omitempty"`
 	InUse        ports.Ranges          `json:"inUse,omitempty"`
 	Freed        byPort[time.Time]     `json:"freed,omitempty"`
 	Sources      []Source              `json:"sources,omitempty"`
@@ -82,21 +83,13 @@ func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, 
 		PreOpenPorts: append([]ports.Port{}, s.Open.Sorted()...),
 		Blocklist:    byPort[struct{}](s.Drawn),
 		Reserve:      map[ports.Port]string{},
-		Reservations: s.Reservations, Owners: s.Owners, Freed: s.Freed,
+		Reservations: s.Reservations, Owners: s.Owners, HostOwners: s.hostOwners(), Freed: s.Freed,
 		InUse: ports.Join(s.InUse.Sorted()),
 	})
 	if bytes.Contains(previous, []byte("\r\n")) {
 		return bytes.ReplaceAll(out.Bytes(), []byte("\n"), []byte("\r\n")), err
 	}
 	return out.Bytes(), err
-}
-
-// version returns the lowest version that can say all that the state holds, so that older builds can share the repo.
-func (s *State) version() int {
-	if len(s.Settings.Options) > 0 {
-		return 2
-	}
-	return 1
 }
 
 // Decode reads a state file of portctl or of the pcloud allocator.
@@ -141,6 +134,9 @@ func (f *file) state(now time.Time) *State {
 	}
 	// Marking forgets an owner, but a number listed as open may well be mapped and owned.
 	maps.Copy(s.Owners, f.Owners)
+	for _, h := range f.HostOwners {
+		s.SetHostOwner(ports.Key{Protocol: ports.TCP, Port: h.Port, Host: h.Host}, h.Owner)
+	}
 	return s
 }
 
@@ -173,6 +169,11 @@ func (f *file) validate() error {
 	}
 	numbers := slices.Concat(f.PreOpenPorts, slices.Collect(maps.Keys(f.Blocklist)), slices.Collect(maps.Keys(f.Reserve)),
 		slices.Collect(maps.Keys(f.Reservations)), slices.Collect(maps.Keys(f.Owners)), slices.Collect(maps.Keys(f.Freed)))
+	for _, h := range f.HostOwners {
+		if numbers = append(numbers, h.Port); h.Host == "" {
+			return fmt.Errorf("an owner of a server name on %d lacks that name", h.Port)
+		}
+	}
 	for _, p := range numbers {
 		if !p.Valid() {
 			return fmt.Errorf("%d is not a port", p)

@@ -42,6 +42,8 @@ type IngressSettings struct {
 	Namespace    string   `json:"namespace,omitempty"`
 	RoutesFile   string   `json:"routesFile,omitempty"`
 	RouteVersion string   `json:"routeVersion,omitempty"`
+	// SubjectPrefix starts the subject of each commit.
+	SubjectPrefix string `json:"subjectPrefix,omitempty"`
 	// Options are a kind's own settings, but for the three above, which version 1 has fields for.
 	Options map[string]string `json:"options,omitempty"`
 }

@@ -44,7 +44,9 @@ type State struct {
 	Reservations map[ports.Port]Reservation
 	// Owners names the owner of each mapped number that has one.
 	Owners map[ports.Port]string
-	// Drawn is every number that was ever in the pool or reserved.
+	// HostOwners does the same for server names on a shared port.
+	HostOwners map[ports.Key]string
+	// Drawn is the numbers that were in the pool or reserved, until they have been freed and have cooled down.
 	Drawn Set
 	// InUse is the drawn numbers that were mapped at the last write. It tells a mapping that was
 	// removed by hand, which frees its number, from a number that the pcloud allocator retired.
@@ -79,6 +81,7 @@ type Source struct {
 type Carried struct {
 	Protocol ports.Protocol `json:"protocol"`
 	Port     ports.Port     `json:"port"`
+	Host     string         `json:"sni,omitempty"`
 	From     string         `json:"from"`
 	To       string         `json:"to"`
 }
@@ -90,6 +93,7 @@ func New(ingress Object) *State {
 		Open:         Set{},
 		Reservations: map[ports.Port]Reservation{},
 		Owners:       map[ports.Port]string{},
+		HostOwners:   map[ports.Key]string{},
 		Drawn:        Set{},
 		InUse:        Set{},
 		Freed:        map[ports.Port]time.Time{},
@@ -101,7 +105,7 @@ func (s *State) Clone() *State {
 	c := *s
 	c.Open, c.Drawn, c.InUse = maps.Clone(s.Open), maps.Clone(s.Drawn), maps.Clone(s.InUse)
 	c.Reservations, c.Owners, c.Freed = maps.Clone(s.Reservations), maps.Clone(s.Owners), maps.Clone(s.Freed)
-	c.Sources = slices.Clone(s.Sources)
+	c.Sources, c.HostOwners = slices.Clone(s.Sources), maps.Clone(s.HostOwners)
 	return &c
 }
 
@@ -202,8 +206,10 @@ func (s *State) Tidy(now time.Time, mapped Set) (expired []ports.Port) {
 		}
 	}
 	for p := range s.Freed {
-		if !s.Drawn.Has(p) && !s.cooling(p, now) {
+		// Such a number is drawn like one that was never used, so its record decides nothing.
+		if !s.cooling(p, now) {
 			delete(s.Freed, p)
+			delete(s.Drawn, p)
 		}
 	}
 	slices.Sort(expired)
@@ -211,3 +217,6 @@ func (s *State) Tidy(now time.Time, mapped Set) (expired []ports.Port) {
 }
 
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
+
+// Key is the mapping that was carried.
+func (c Carried) Key() ports.Key { return ports.Key{Protocol: c.Protocol, Port: c.Port, Host: c.Host} }

@@ -3,6 +3,7 @@ package operation
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
@@ -52,7 +53,7 @@ func (c *change) run(verb Verb) error {
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == Mapped {
-			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown].In, ports.Key{Protocol: p.Protocol, Port: p.Port})
+			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown].In, p.MappingKey())
 		}
 	}
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
@@ -68,6 +69,7 @@ func (c *change) settle() error {
 		return err
 	}
 	c.numbers.PinPool()
+	c.warnOfGuessedRange()
 	if c.Owner != "" {
 		c.Detail("on behalf of %q", c.Owner)
 	}
@@ -93,14 +95,14 @@ func (c *change) Note(format string, args ...any) {
 
 // report adds a mapping to the result. Its row is filled in once it is pinned.
 func (c *change) report(k ports.Key) {
-	c.result.Ports = append(c.result.Ports, Port{Port: k.Port, Protocol: k.Protocol, Status: Mapped})
+	c.result.Ports = append(c.result.Ports, Port{Port: k.Port, Protocol: k.Protocol, Status: Mapped, SNI: k.Host})
 }
 
 func row(d *workspace.Draft, in *ingress.Ingress, k ports.Key) Port {
 	m := in.Mappings[k]
 	return Port{
 		Port: k.Port, Protocol: k.Protocol, Status: Mapped, Target: m.Text,
-		NodePort: in.Pins[k].NodePort, Owner: d.OwnerOf(k.Port), HandWritten: m.Foreign, SNI: k.Host,
+		NodePort: in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort, Owner: d.OwnerOf(k), HandWritten: m.Foreign, SNI: k.Host,
 	}
 }
 
@@ -108,21 +110,22 @@ func reservedRow(p ports.Port, r ledger.Reservation) Port {
 	return Port{Port: p, Status: Reserved, Owner: r.Owner, Key: r.Key, ExpiresAt: r.ExpiresAt}
 }
 
-// mayChange refuses a mapped number that is not the caller's.
-func (c *change) mayChange(p ports.Port) error {
-	switch holder := c.OwnerOf(p); {
+// mayChange refuses a mapped number, or a server name on it, that is not the caller's.
+func (c *change) mayChange(k ports.Key) error {
+	what := strings.TrimSuffix(fmt.Sprintf("port %d for %s", k.Port, k.Host), " for ")
+	switch holder := c.OwnerOf(k); {
 	case c.Force || holder == c.Owner:
 		return nil
 	case holder == "":
-		return fault.New(fault.Refused, "port %d is mapped without an owner, and %q does not take it over", p, c.Owner).
+		return fault.New(fault.Refused, "%s is mapped without an owner, and %q does not take it over", what, c.Owner).
 			WithHint("choose another port, leave out --owner and PORTCTL_OWNER, or take it over with --force")
 	default:
-		return anotherOwner(p, holder)
+		return anotherOwner(what, holder)
 	}
 }
 
-func anotherOwner(p ports.Port, holder string) error {
-	return fault.New(fault.Refused, "port %d belongs to the owner %q", p, holder).
+func anotherOwner(what, holder string) error {
+	return fault.New(fault.Refused, "%s belongs to the owner %q", what, holder).
 		WithHint("choose another port, pass that name to --owner if it is yours, or override with --force")
 }
 
@@ -133,7 +136,7 @@ func (c *change) mayTake(p ports.Port, r ledger.Reservation, secret string) erro
 	case c.Force, r.Owner != "" && r.Owner == c.Owner:
 		return nil
 	case r.Owner != "" && c.Owner != "":
-		return anotherOwner(p, r.Owner)
+		return anotherOwner("port "+p.String(), r.Owner)
 	case r.Opens(secret):
 		return nil
 	case secret != "":

@@ -20,13 +20,40 @@ type Report struct {
 	Unreadable, Skipped []error
 }
 
-// Check holds the ingresses that the flags leave against the rules.
-func Check(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Report, error) {
-	r, err := openRepo(ctx, snap, where, env)
+// Check holds the ingresses that the flags leave against the rules. Each of names takes the place of where.File in turn.
+func Check(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, names ...string) (Report, error) {
+	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return Report{}, err
 	}
-	return checkRepo(r)
+	return checkFiles(files, forEachFile(where, names), env)
+}
+
+func forEachFile(where workspace.Where, names []string) []workspace.Where {
+	if len(names) == 0 {
+		return []workspace.Where{where}
+	}
+	var wheres []workspace.Where
+	for _, where.File = range names {
+		wheres = append(wheres, where)
+	}
+	return wheres
+}
+
+func checkFiles(files *repofiles.Files, wheres []workspace.Where, env workspace.Env) (Report, error) {
+	total := Report{Findings: []rules.Finding{}}
+	for _, where := range wheres {
+		r, err := workspace.OpenRepo(files, where, env)
+		if err != nil {
+			return Report{}, err
+		}
+		report, err := checkRepo(r)
+		if err != nil {
+			return Report{}, err
+		}
+		total.add(report)
+	}
+	return total, nil
 }
 
 func checkRepo(r *workspace.Repo) (Report, error) {
@@ -50,16 +77,17 @@ func checkRepo(r *workspace.Repo) (Report, error) {
 		report.Findings = append(report.Findings, found...)
 	}
 	misplaced, _ := r.MisplacedStates()
-	report.Add(Report{Findings: misplaced})
+	report.Findings = append(report.Findings, misplaced...)
 	return report, nil
 }
 
-// Add takes in another report. A finding that several layers or clusters share is kept once.
-func (report *Report) Add(other Report) {
+// add takes in another report. A finding that several layers or clusters share is kept once.
+func (report *Report) add(other Report) {
 	report.Sources = append(report.Sources, other.Sources...)
 	report.Unreadable, report.Skipped = append(report.Unreadable, other.Unreadable...), append(report.Skipped, other.Skipped...)
 	seen := map[rules.Finding]bool{}
 	report.Findings = slices.DeleteFunc(append(report.Findings, other.Findings...), func(f rules.Finding) bool {
+		f.Flags = ""
 		defer func() { seen[f] = true }()
 		return seen[f]
 	})
@@ -74,7 +102,13 @@ func (report *Report) check(r *workspace.Repo, c workspace.Choice) ([]rules.Find
 	if err != nil {
 		return nil, err
 	}
-	report.Sources = append(report.Sources, w.Source())
+	source := w.Source()
+	for i := range found {
+		if !source.Alone {
+			found[i].Flags = source.Flags
+		}
+	}
+	report.Sources = append(report.Sources, source)
 	return found, w.StrayState()
 }
 

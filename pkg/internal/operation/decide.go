@@ -1,12 +1,13 @@
 package operation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/workspace"
@@ -38,7 +39,8 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	if len(done) == 0 {
 		return d, nil
 	}
-	d.Subject, d.Body = message(done, expired, d.Source)
+	d.Summary, d.Body = message(done, expired, d.Source)
+	d.describeCommit(w.Repo, current.Sides[0].State, requests[0].Guards)
 	var err error
 	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
 	return d, err
@@ -60,36 +62,7 @@ func message(done []account, expired []ports.Port, source workspace.Source) (sub
 	if len(lines) > 0 {
 		body += ":\n- " + strings.Join(lines, "\n- ")
 	}
-	return "ingress: " + subject, body
-}
-
-// refuseOrWarn refuses the findings that are not allowed, and keeps the others as warnings.
-func (c *change) refuseOrWarn(findings []rules.Finding) error {
-	var refused []rules.Finding
-	for _, f := range findings {
-		if place, ok := c.asked[f.Port]; ok {
-			f.Message += " (asked for at " + place + ")"
-		}
-		if (f.Severity == rules.Error || c.Strict) && !slices.Contains(c.Allow, f.Rule) {
-			refused = append(refused, f)
-		} else {
-			f.Severity = rules.Warning
-			c.result.Warnings = append(c.result.Warnings, f)
-		}
-	}
-	if len(refused) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(refused, func(a, b rules.Finding) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
-	first := refused[0]
-	err := fault.New(fault.Refused, "%s [%s]", first.Message, first.Rule).At(first.File, first.Line).WithHint("%s", first.Hint)
-	if first.Severity == rules.Warning {
-		err.Hint += "; --strict refuses warnings, and --allow " + first.Rule + " lets this one pass"
-	}
-	for _, f := range refused[1:] {
-		err.Details = append(err.Details, f.String())
-	}
-	return err
+	return subject, body
 }
 
 // verify holds the change against the rules, on every side that it touched and in every cluster that gets it.
@@ -116,4 +89,13 @@ func (c *change) verify() error {
 		}
 	}
 	return c.refuseOrWarn(added)
+}
+
+// describeCommit gives the decision its subject, and says what demands a signature.
+func (d *Decision) describeCommit(r *workspace.Repo, state *ledger.State, g Guards) {
+	prefix := orElse(g.SubjectPrefix, cmp.Or(r.SubjectPrefix(state), "ingress: "))
+	if strings.HasSuffix(prefix, ":") || strings.HasSuffix(prefix, "]") {
+		prefix += " "
+	}
+	d.Subject, d.verifiers = prefix+d.Summary, r.Verifiers()
 }

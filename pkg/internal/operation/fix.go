@@ -15,41 +15,63 @@ import (
 )
 
 // Fix repairs what has one safe fix, in one commit, and reports what is left.
-func Fix(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Decision, Report, error) {
-	r, err := openRepo(ctx, snap, where, env)
+func Fix(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, g Guards, names ...string) (Decision, Report, error) {
+	wheres := forEachFile(where, names)
+	stored, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return Decision{}, Report{}, err
 	}
-	report, err := checkRepo(r)
-	if err != nil {
-		return Decision{}, report, err
-	}
-	stored := r.Files
-	total := Decision{Subject: "ingress: fix what check found", Results: []Result{{}}}
-	var bodies []string
-	keep := func(edits []repofiles.Edit, body string) (err error) {
-		if len(edits) > 0 {
-			total.Edits, bodies = stored.Combine(edits, total.Edits), append(bodies, body)
-			r, err = workspace.OpenRepo(stored.With(total.Edits...), where, env)
+	f := &fixing{stored: stored, env: env, total: Decision{Summary: "fix what check found", Results: []Result{{}}}}
+	for _, f.where = range wheres {
+		if err := f.run(); err != nil {
+			return Decision{}, Report{}, err
 		}
+	}
+	f.total.describeCommit(f.repo, nil, g)
+	f.total.Body, f.total.Results[0].Changed = strings.Join(f.bodies, "\n\n"), len(f.total.Edits) > 0
+	report, err := checkFiles(f.repo.Files, wheres, env)
+	return f.total, report, err
+}
+
+// fixing is one run of Fix.
+type fixing struct {
+	stored *repofiles.Files
+	where  workspace.Where
+	env    workspace.Env
+	// repo has the fixes so far.
+	repo   *workspace.Repo
+	total  Decision
+	bodies []string
+}
+
+func (f *fixing) run() error {
+	if err := f.reopen(); err != nil {
 		return err
 	}
-	choices, _ := r.Layers() // the report has the error
+	choices, _ := f.repo.Layers() // the report has the error
 	for _, c := range choices {
-		d, err := fixOne(r, r.Again(c))
+		d, err := fixOne(f.repo, f.repo.Again(c))
 		if err != nil && fault.From(err).Kind != fault.Failed {
-			total.Results[0].Notes = append(total.Results[0].Notes, "not fixed: "+err.Error())
-		} else if err := cmp.Or(err, keep(d.Edits, d.Body)); err != nil {
-			return Decision{}, report, err
+			f.total.Results[0].Notes = append(f.total.Results[0].Notes, "not fixed: "+err.Error())
+		} else if err := cmp.Or(err, f.keep(d.Edits, d.Body)); err != nil {
+			return err
 		}
 	}
-	_, moves := r.MisplacedStates()
-	if err := keep(moves, "Move state files to where no deployer takes them for manifests."); err != nil || len(total.Edits) == 0 {
-		return total, report, err
+	_, moves := f.repo.MisplacedStates()
+	return f.keep(moves, "Move state files to where no deployer takes them for manifests.")
+}
+
+func (f *fixing) keep(edits []repofiles.Edit, body string) error {
+	if len(edits) == 0 {
+		return nil
 	}
-	total.Body, total.Results[0].Changed = strings.Join(bodies, "\n\n"), true
-	report, err = checkRepo(r)
-	return total, report, err
+	f.total.Edits, f.bodies = f.stored.Combine(edits, f.total.Edits), append(f.bodies, body)
+	return f.reopen()
+}
+
+func (f *fixing) reopen() (err error) {
+	f.repo, err = workspace.OpenRepo(f.stored.With(f.total.Edits...), f.where, f.env)
+	return err
 }
 
 func fixOne(r *workspace.Repo, c workspace.Choice) (Decision, error) {

@@ -17,8 +17,8 @@ import (
 type Init struct {
 	Pool ledger.PoolSettings
 	// A nil field is not given, and an empty one clears the setting.
-	Peers        []string
-	LoadBalancer *string
+	Peers                       []string
+	LoadBalancer, SubjectPrefix *string
 	// Options are the kind's own settings, by key.
 	Options map[string]string
 	// Create writes a new ingress with this many replicas. Its namespace is the option of that name.
@@ -47,6 +47,7 @@ func (i Init) apply(c *change) error {
 	}
 	own := &c.Sides[0].State.Settings.IngressSettings
 	own.LoadBalancer = orElse(i.LoadBalancer, own.LoadBalancer)
+	own.SubjectPrefix = orElse(i.SubjectPrefix, own.SubjectPrefix)
 	if i.Peers != nil {
 		own.Peers = slices.Compact(slices.Sorted(slices.Values(i.Peers)))
 	}

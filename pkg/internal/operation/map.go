@@ -5,7 +5,6 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 )
 
@@ -19,6 +18,8 @@ type Map struct {
 	NodePort ports.Port
 	Secret   string
 	Replace  bool
+	// Host is the server name to map, on a port that others may share.
+	Host string
 	// RouteFile is where a kind that writes routes is to put them.
 	RouteFile string
 	// NeedReservation refuses a port that is not reserved under Secret, unless it is mapped as asked.
@@ -45,21 +46,21 @@ func (m Map) apply(c *change) error {
 	for i, target := range m.Targets {
 		cl := claim{
 			port: run.First + ports.Port(i), targets: map[ports.Protocol]ports.Target{},
-			secret: m.Secret, replace: m.Replace, routeFile: m.RouteFile, needReservation: m.NeedReservation,
+			secret: m.Secret, replace: m.Replace, host: m.Host, routeFile: m.RouteFile, needReservation: m.NeedReservation,
 		}
 		if m.NodePort != 0 {
 			cl.nodePort = m.NodePort + ports.Port(i)
 		}
 		for _, protocol := range m.Protocols {
 			cl.targets[protocol] = c.In().Resolve(target.For(protocol), protocol)
-			c.report(ports.Key{Protocol: protocol, Port: cl.port})
+			c.report(ports.Key{Protocol: protocol, Port: cl.port, Host: m.Host})
 		}
 		changed, err := c.place(cl)
 		if err != nil {
 			return err
 		}
 		if changed && c.summary == "" {
-			c.did("map %s %s to %s", ports.JoinProtocols(m.Protocols), run, describeTargets(m.Targets))
+			c.did("map %s %s%s to %s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host), describeTargets(m.Targets))
 		}
 	}
 	return nil
@@ -70,7 +71,7 @@ func (m Map) auto(c *change) (ports.Range, error) {
 	for _, s := range c.Sides {
 		var starts []ports.Port
 		for k, mapping := range s.In.Mappings {
-			if slices.Contains(m.Protocols, k.Protocol) && k.Host == "" && mapping.Target.Plain() == s.In.Resolve(m.Targets[0], k.Protocol).Plain() {
+			if slices.Contains(m.Protocols, k.Protocol) && k.Host == m.Host && mapping.Target.Plain() == s.In.Resolve(m.Targets[0], k.Protocol).Plain() {
 				starts = append(starts, k.Port)
 			}
 		}
@@ -93,13 +94,13 @@ func (m Map) has(c *change, in *ingress.Ingress, run ports.Range) bool {
 		p := run.First + ports.Port(i)
 		found := false
 		for _, protocol := range m.Protocols {
-			mapping, ok := in.Mappings[ports.Key{Protocol: protocol, Port: p}]
+			mapping, ok := in.Mappings[ports.Key{Protocol: protocol, Port: p, Host: m.Host}]
 			if ok && mapping.Target.Plain() != in.Resolve(target, protocol).Plain() {
 				return false
 			}
 			found = found || ok
 		}
-		if !found || c.OwnerOf(p) != c.Owner {
+		if !found || c.OwnerOf(ports.Key{Protocol: ports.TCP, Port: p, Host: m.Host}) != c.Owner {
 			return false
 		}
 	}
@@ -112,93 +113,4 @@ func describeTargets(targets []ports.Target) string {
 		t.Port += "-" + targets[len(targets)-1].Port
 	}
 	return t.String()
-}
-
-// Unmap removes mappings.
-type Unmap struct {
-	Protocols []ports.Protocol
-	Ports     ports.Range
-	// Targets, if given, are where the ports must point.
-	Targets        []ports.Target
-	IgnoreNotFound bool
-}
-
-func (u Unmap) apply(c *change) error {
-	for p := range u.Ports.All() {
-		// The owner record goes with the last protocol, so ask once, before either.
-		allowed := c.mayChange(p)
-		for _, protocol := range u.Protocols {
-			k := ports.Key{Protocol: protocol, Port: p}
-			if !c.In().Has(k) {
-				if !u.IgnoreNotFound {
-					return fault.New(fault.NotFound, "%s is not mapped", k).At(c.In().File, 0).
-						WithHint("see `portctl list`; pass --ignore-not-found if that is fine")
-				}
-				c.result.Ports = append(c.result.Ports, c.unmappedRow(k))
-				continue
-			}
-			if err := u.pointsRight(c.In(), k); err != nil {
-				return err
-			}
-			if allowed != nil {
-				return allowed
-			}
-			if err := c.unmap(k); err != nil {
-				return err
-			}
-			c.did("unmap %s %s", ports.JoinProtocols(u.Protocols), u.Ports)
-		}
-	}
-	return nil
-}
-
-func (u Unmap) pointsRight(in *ingress.Ingress, k ports.Key) error {
-	if len(u.Targets) == 0 {
-		return nil
-	}
-	m, want := in.Mappings[k], in.Resolve(u.Targets[k.Port-u.Ports.First].For(k.Protocol), k.Protocol)
-	if m.Target == want || m.Target.Plain() == want {
-		return nil
-	}
-	return fault.New(fault.Refused, "%s is mapped to %s, not to %s", k, m.Describe(), want).In(m.At).
-		WithHint("check the port; without a target, unmap removes whatever is there")
-}
-
-func (c *change) unmappedRow(k ports.Key) Port {
-	if r, ok := c.LedgerOf(k.Port).Reservations[k.Port]; ok {
-		return reservedRow(k.Port, r)
-	}
-	if c.LedgerOf(k.Port).Open.Has(k.Port) {
-		return Port{Port: k.Port, Status: Opened}
-	}
-	return Port{Port: k.Port, Protocol: k.Protocol, Status: Freed}
-}
-
-// UnmapAll removes the mappings and releases the reservations of the request's owner.
-type UnmapAll struct{}
-
-func (UnmapAll) apply(c *change) error {
-	for _, k := range c.owned(c.LedgerOf) {
-		if err := c.unmap(k); err != nil {
-			return err
-		}
-		c.Detail("unmap %s", k)
-	}
-	for _, state := range c.Ledgers() {
-		for _, p := range state.Reserved(c.ownsReservation) {
-			c.release(p)
-			c.Detail("release %d", p)
-		}
-	}
-	if len(c.details) > 0 {
-		c.did("unmap all ports of %s", c.Owner)
-	}
-	return nil
-}
-
-// owned returns the caller's mappings on the ingress that the command names.
-func (c *change) owned(ledgerOf func(ports.Port) *ledger.State) []ports.Key {
-	return slices.DeleteFunc(ingress.Sorted(c.In().Mappings), func(k ports.Key) bool {
-		return c.Owner == "" || k.Host != "" || ledgerOf(k.Port).Owners[k.Port] != c.Owner
-	})
 }

@@ -15,7 +15,7 @@ import (
 	"portctl/pkg/internal/workspace"
 )
 
-// Migrate copies the mappings of ingress-nginx to a Gateway, and with Remove clears the old side.
+// Migrate copies the mappings of one ingress to another, and with Remove clears the old side.
 type Migrate struct {
 	To, ToName string
 	Remove     bool
@@ -54,9 +54,9 @@ func (m Migrate) open(r *workspace.Repo) (*workspace.Workspace, error) {
 type migration struct {
 	Migrate
 	*change
-	old, gateway *ingress.Ingress
-	before       map[ports.Key]ledger.Carried
-	carried      []ledger.Carried
+	old, next *ingress.Ingress
+	before    map[ports.Key]ledger.Carried
+	carried   []ledger.Carried
 	// obstacles say what cannot be carried, and how to go on.
 	obstacles []string
 	// blocked are the mappings among them, as --skip takes them.
@@ -65,13 +65,13 @@ type migration struct {
 
 func (m Migrate) apply(c *change) error {
 	c.shown = c.Home
-	run := &migration{Migrate: m, change: c, old: c.In(), gateway: c.Sides[c.Home].In, before: map[ports.Key]ledger.Carried{}}
-	if err := run.gateway.Sealed; err != nil {
+	run := &migration{Migrate: m, change: c, old: c.In(), next: c.Sides[c.Home].In, before: map[ports.Key]ledger.Carried{}}
+	if err := run.next.Sealed; err != nil {
 		return err
 	}
 	source := c.Migrated(c.Sides[0])
 	for _, was := range source.Carried {
-		run.before[ports.Key{Protocol: was.Protocol, Port: was.Port}] = was
+		run.before[was.Key()] = was
 	}
 	run.withdraw()
 	run.oddKeys()
@@ -79,28 +79,31 @@ func (m Migrate) apply(c *change) error {
 		run.carry(k)
 	}
 	if len(run.obstacles) > 0 {
-		return fault.New(fault.Refused, "cannot carry everything to %s, so nothing was changed", run.gateway.Object).
+		return fault.New(fault.Refused, "cannot carry everything to %s, so nothing was changed", run.next.Object).
 			WithDetails(run.obstacles...).
 			WithHint("resolve each, or leave it on the old ingress with --skip %s", cmp.Or(strings.Join(run.blocked, ","), "KEY"))
 	}
 	if stored := c.w.Stored(c.Sides[c.Home].LayerState); stored != nil && !c.Ledger().Settings.Keeps(stored.Settings.PoolSettings) {
-		c.Note("the shared pool has the old ingress's settings, in place of the Gateway's; `portctl init` changes them")
+		c.Note("the shared pool has the old ingress's settings, in place of the new one's; `portctl init` changes them")
 	}
 	for _, unseen := range run.old.Unseen {
 		c.Note("%s may define ports that portctl cannot see, and so did not carry", unseen.What)
 	}
-	c.summarize(fmt.Sprintf("migrate the ports to %s", run.gateway.Object), c.Home)
+	c.summarize(fmt.Sprintf("migrate the ports to %s", run.next.Object), c.Home)
 	if m.Remove {
-		run.clear()
+		if err := run.clear(); err != nil {
+			return err
+		}
 	}
 	was := *source
 	source.Carried = run.carried
-	source.Cleared = len(run.old.Mappings) == 0 && (m.Remove || was.Cleared)
+	source.Cleared = !slices.ContainsFunc(ingress.Sorted(run.old.Mappings), func(k ports.Key) bool { return !run.old.Mappings[k].Vacant }) &&
+		(m.Remove || was.Cleared)
 	if c.summary == "" && (c.w.Stale(c.Sides[0].LayerState) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
-		c.did("share the ports with %s", run.gateway.Object)
+		c.did("share the ports with %s", run.next.Object)
 	}
 	if source.Cleared && !was.Cleared {
-		c.did("move the ports to %s", run.gateway.Object)
+		c.did("move the ports to %s", run.next.Object)
 		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.Ledger().Pooled(k.Port) || c.Mapped.Has(k.Port) })
 	}
 	sortRows(c.result.Ports)
@@ -110,13 +113,13 @@ func (m Migrate) apply(c *change) error {
 // withdraw removes the copies of mappings that are gone from the old side.
 func (m *migration) withdraw() {
 	for _, k := range ingress.Sorted(m.before) {
-		copied, ok := m.gateway.Mappings[k]
+		copied, ok := m.next.Mappings[k]
 		switch {
 		case m.old.Has(k) || !ok:
 		case copied.Text == m.before[k].To && !copied.Foreign:
-			m.result.Ports = append(m.result.Ports, m.remove(m.gateway, k))
+			m.result.Ports = append(m.result.Ports, m.remove(m.next, k))
 		default:
-			m.Note("%s is gone from the old ingress, but stays on the Gateway, where it was changed", k)
+			m.Note("%s is gone from the old ingress, but stays on the new ingress, where it was changed", k)
 		}
 	}
 }
@@ -150,6 +153,10 @@ func (m *migration) oddKeys() {
 func (m *migration) carry(k ports.Key) {
 	from := m.old.Mappings[k]
 	was, known := m.before[k]
+	if from.Vacant {
+		m.Note("left %s behind, as it has no route", k)
+		return
+	}
 	if m.skipped(k) {
 		m.Note("skipped %s to %s: it stays on the old ingress", k, from.Describe())
 		if known {
@@ -157,17 +164,18 @@ func (m *migration) carry(k ports.Key) {
 		}
 		return
 	}
-	copied, present := m.gateway.Mappings[k]
+	copied, present := m.next.Mappings[k]
+	present = present && !copied.Vacant
 	count := len(m.obstacles)
 	if !known || !present {
 		m.checkNodePort(k, from)
 	}
 	if _, resolved := m.resolved(from.Target); known && present && was.From == from.Text && (!resolved || copied.Text != was.To) {
 		if copied.Text != was.To {
-			m.Note("%s was changed on the Gateway, and stays as it is there", k)
+			m.Note("%s was changed on the new ingress, and stays as it is there", k)
 		}
 	} else if target, ok := m.translate(k, from); ok {
-		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, From: from.Text, To: target.String()}
+		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, Host: k.Host, From: from.Text, To: target.String()}
 		m.copy(k, target)
 	}
 	if len(m.obstacles) > count {
@@ -175,56 +183,67 @@ func (m *migration) carry(k ports.Key) {
 		return
 	}
 	if known && !present {
-		m.Note("%s was removed from the Gateway alone, and is copied again; to drop it, unmap it on the old ingress", k)
+		m.Note("%s was removed from the new ingress alone, and is copied again; to drop it, unmap it on the old ingress", k)
 	}
 	m.carried = append(m.carried, was)
 	m.report(k)
 }
 
-// translate returns the target as a route can have it.
+// translate returns the target as the new ingress can have it.
 func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, bool) {
-	target, count := m.gateway.Resolve(from.Target, k.Protocol), len(m.obstacles)
+	target, count := m.next.Resolve(from.Target, k.Protocol), len(m.obstacles)
 	number, resolved := m.resolved(from.Target)
 	_, numeric := ports.AsPort(target.Port)
+	_, needsNumber := m.next.Driver.(ingress.NumericTargets)
 	switch {
 	case from.Problem != "":
 		m.block(from.At, "%s has a malformed target: %s", k, from.Problem)
+	case from.Text == "" || from.Ignored:
+		m.block(from.At, "%s has no target that portctl can see", k)
 	case !from.Known():
 		m.block(from.At, "%s goes to the template %s, whose value portctl cannot know", k, from.Text)
 	case resolved:
 		target.Port = number.String()
-	case !numeric:
+	case !numeric && needsNumber:
 		m.block(from.At, "%s goes to a named port; give its number with --resolve %s=NUMBER", k, target.Plain())
 	}
-	if target.Proxied() {
-		m.block(from.At, "%s uses the PROXY protocol (%s), for which the Gateway API has no field", k, from.Text)
+	if target.Proxied() && m.next.Service.ProxyByPolicy {
+		m.block(from.At, "%s uses the PROXY protocol (%s), for which %s has no field", k, from.Text, m.next.Object)
+	}
+	if err := routesByHost(m.Sides[m.Home]); err != nil && k.Host != "" {
+		m.block(from.At, "%s: %s", k, fault.From(err).Unwrap())
 	}
 	return target, len(m.obstacles) == count
 }
 
 func (m *migration) copy(k ports.Key, target ports.Target) {
 	at := m.old.Mappings[k].At
-	copied, present := m.gateway.Mappings[k]
-	twin, paired := m.gateway.Mappings[k.Twin()]
-	own := slices.IndexFunc(m.gateway.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
+	copied, present := m.next.Mappings[k]
+	twin, paired := m.next.Mappings[k.Twin()]
+	present, paired = present && !copied.Vacant, paired && !twin.Vacant
+	plain := ports.Key{Protocol: k.Protocol, Port: k.Port}
+	opens := !m.next.Serves(plain) || copied.Vacant
+	own := slices.IndexFunc(m.next.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
 	switch {
 	case present && copied.Target == target:
 	case present && (copied.Foreign || copied.Text != m.before[k].To):
-		m.block(at, "%s goes to %s here, and to %s on the Gateway; unmap it on one side", k, target, copied.Describe())
-	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.OwnerOf(k.Port) == "":
-		m.block(at, "%s would share its number with %s on the Gateway, which goes to %s", k, k.Twin(), twin.Describe())
-	case own >= 0:
-		m.block(at, "%s is %s", k, m.gateway.Own[own].What)
+		m.block(at, "%s goes to %s here, and to %s on the new ingress; unmap it on one side", k, target, copied.Describe())
+	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.OwnerOf(k) == "":
+		m.block(at, "%s would share its number with %s on the new ingress, which goes to %s", k, k.Twin(), twin.Describe())
+	case k.Host != "" && m.next.Has(plain) && !m.next.Mappings[plain].Vacant, k.Host == "" && len(m.next.Hosts(k)) > 0:
+		m.block(at, "%s would mix a plain mapping with server names on the new ingress", k)
+	case own >= 0 && k.Host == "":
+		m.block(at, "%s is %s", k, m.next.Own[own].What)
 	default:
 		if err := write(m.Sides[m.Home], k, target, ""); err != nil {
 			m.block(at, "%s: %s; %s", k, err, fault.From(err).Hint)
-		} else if !present {
+		} else if opens && own < 0 {
 			m.numbers.PinLater(k.Port, 0)
 		}
 	}
 }
 
-// checkNodePort stops at a node port that clients dial, since the Gateway serves the port's own number.
+// checkNodePort stops at a node port that clients dial, since the new ingress serves the port's own number.
 func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
 	pin, pinned := m.old.Pins[k]
 	_, forBalancer := m.w.Subject(m.Draft, m.Sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
@@ -239,25 +258,28 @@ func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
 		m.Note("clients of %s must move from %s to port %d", k, what, k.Port)
 		return
 	}
-	m.block(from.At, "clients reach %s on %s, which the Gateway will not have; pass --allow %s if they can move to port %d",
+	m.block(from.At, "clients reach %s on %s, which the new ingress will not have; pass --allow %s if they can move to port %d",
 		k, what, rules.NodePortClients, k.Port)
 }
 
 // clear removes what was carried from the old side.
-func (m *migration) clear() {
+func (m *migration) clear() error {
 	var kept []ledger.Carried
 	removed := 0
 	for _, was := range m.carried {
-		if k := (ports.Key{Protocol: was.Protocol, Port: was.Port}); m.skipped(k) {
+		if k := (was.Key()); m.skipped(k) {
 			kept = append(kept, was)
-		} else {
-			m.remove(m.old, k)
-			removed++
+			continue
+		} else if err := m.mayEdit(k); err != nil {
+			return err
 		}
+		m.remove(m.old, was.Key())
+		removed++
 	}
 	m.carried = kept
 	if removed > 0 {
-		m.did("move the ports to %s", m.gateway.Object)
+		m.did("move the ports to %s", m.next.Object)
 		m.Detail("remove from %s: %d", m.old.Object, removed)
 	}
+	return nil
 }

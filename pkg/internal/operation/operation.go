@@ -20,6 +20,8 @@ type Guards struct {
 	Force  bool
 	Strict bool
 	Allow  []string
+	// SubjectPrefix starts the commit's subject, unless it is nil.
+	SubjectPrefix *string
 }
 
 // Verb is a write: Init, Open, Reserve, Release, Map, Unmap, UnmapAll, Sync or Migrate.
@@ -79,18 +81,21 @@ type Result struct {
 
 // Decision is one commit, and the answer to each request in it.
 type Decision struct {
-	Source  workspace.Source
-	Edits   []repofiles.Edit
-	Subject string
-	Body    string
-	Results []Result
+	Source workspace.Source
+	Edits  []repofiles.Edit
+	// Summary is the subject without its prefix.
+	Summary, Subject string
+	Body             string
+	Results          []Result
 	// Census counts the numbers as Decide's commit leaves them. Call it while the snapshot is valid.
 	Census func() (Census, error)
+
+	verifiers []store.Verifier
 }
 
 // Change returns the decision for a store.
 func (d Decision) Change() store.Change {
-	change := store.Change{Subject: d.Subject, Body: d.Body}
+	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers}
 	for _, e := range d.Edits {
 		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
 	}
@@ -152,3 +157,8 @@ func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env w
 }
 
 func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule) }
+
+// MappingKey returns which mapping the row is.
+func (p Port) MappingKey() ports.Key {
+	return ports.Key{Protocol: p.Protocol, Port: p.Port, Host: p.SNI}
+}

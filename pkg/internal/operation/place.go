@@ -12,10 +12,11 @@ import (
 
 // claim asks for one number, on one protocol or both.
 type claim struct {
-	port      ports.Port
-	targets   map[ports.Protocol]ports.Target
-	nodePort  ports.Port
-	routeFile string
+	port     ports.Port
+	targets  map[ports.Protocol]ports.Target
+	nodePort ports.Port
+	// host is set where only one server name on the port is claimed.
+	host, routeFile string
 
 	secret          string
 	replace         bool
@@ -23,6 +24,9 @@ type claim struct {
 }
 
 func (cl claim) keys() []ports.Key {
+	if cl.host != "" {
+		return []ports.Key{{Protocol: ports.TCP, Port: cl.port, Host: cl.host}}
+	}
 	keys := cl.port.Keys()
 	return slices.DeleteFunc(keys[:], func(k ports.Key) bool {
 		_, ok := cl.targets[k.Protocol]
@@ -32,7 +36,7 @@ func (cl claim) keys() []ports.Key {
 
 // metBy reports whether the ingress already has the key as claimed.
 func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
-	return in.Mappings[k].Target == cl.targets[k.Protocol] && !in.Mappings[k].Partial && (cl.nodePort == 0 || in.Pins[k].NodePort == cl.nodePort)
+	return in.Mappings[k].Target == cl.targets[k.Protocol] && !in.Mappings[k].Partial && (cl.nodePort == 0 || in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort == cl.nodePort)
 }
 
 // place maps a number and reports whether that changed anything.
@@ -41,6 +45,9 @@ func (c *change) place(cl claim) (bool, error) {
 	if _, canPin := in.Pinning(); cl.nodePort != 0 && (!canPin || in.Service.Type == "") {
 		return false, fault.New(fault.Refused, "%s has no Service whose node ports portctl can pin", in.Object).
 			WithHint("leave out the node port")
+	}
+	if cl.host != "" {
+		return c.placeHost(cl)
 	}
 	unmet := slices.DeleteFunc(cl.keys(), func(k ports.Key) bool { return cl.metBy(in, k) })
 	if _, reserved := state.Reservations[p]; cl.secret != "" && !reserved {
@@ -54,7 +61,11 @@ func (c *change) place(cl claim) (bool, error) {
 		return false, err
 	}
 	for _, k := range unmet {
+		if err := c.mayMapPlain(k); err != nil {
+			return false, err
+		}
 		was, mapped := in.Mappings[k]
+		mapped = mapped && !was.Vacant
 		if !mapped || cl.nodePort != 0 {
 			c.numbers.PinLater(p, cl.nodePort)
 		}
@@ -82,7 +93,7 @@ func (c *change) place(cl claim) (bool, error) {
 // strayTwin returns the number's other protocol, where that is mapped and the claim leaves it out.
 func (c *change) strayTwin(cl claim) (ports.Key, bool) {
 	keys := cl.keys()
-	return keys[0].Twin(), len(keys) == 1 && c.In().Has(keys[0].Twin())
+	return keys[0].Twin(), len(keys) == 1 && cl.host == "" && c.In().Has(keys[0].Twin())
 }
 
 func write(s workspace.Side, k ports.Key, target ports.Target, routeFile string) error {
@@ -134,9 +145,13 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(cl.port) }) {
 		return "", c.taken(cl.port)
 	}
-	holder := c.OwnerOf(cl.port)
+	number := ports.Key{Port: cl.port}
+	holder := c.OwnerOf(number)
+	if holder == "" && !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Routes(cl.port) }) {
+		return c.Owner, nil
+	}
 	// An owner's name explains the refusal best; without one, what is in the way does.
-	if err := c.mayChange(cl.port); err != nil && holder != "" {
+	if err := c.mayChange(number); err != nil && holder != "" {
 		return "", err
 	}
 	for _, k := range unmet {
@@ -144,7 +159,7 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 			return "", err
 		}
 	}
-	if err := c.mayChange(cl.port); err != nil {
+	if err := c.mayChange(number); err != nil {
 		return "", err
 	}
 	if holder == "" && !c.Force {
@@ -163,15 +178,15 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 func (c *change) mayReplace(cl claim, k ports.Key) error {
 	for i, s := range c.Sides {
 		m, ok := s.In.Mappings[k]
-		// A Gateway has no PROXY suffixes, so the two sides of a migration may differ in those.
+		// Not every kind has the PROXY protocol, so the two sides of a migration may differ in those.
 		same := m.Target == cl.targets[k.Protocol] || i > 0 && m.Target.Plain() == cl.targets[k.Protocol].Plain()
-		if ok && !same && !cl.replace {
+		if ok && !m.Vacant && !same && !cl.replace {
 			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).In(m.At).
 				WithHint("choose another port, or pass --replace to change its target")
 		}
 	}
 	in := c.In()
-	if err := c.mayEdit(k); err != nil {
+	if err := c.mayEdit(k); err != nil && !in.Mappings[k].Vacant {
 		return err
 	}
 	for _, k := range cl.port.Keys() {
@@ -195,7 +210,7 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 				m, ok := s.In.Mappings[k]
 				_, claimed := cl.targets[k.Protocol]
 				follows := claimed && c.In().Has(k) && (i == 0 || !m.Foreign && m.Namespace() == c.In().Mappings[k].Namespace())
-				if ok && !follows && m.Namespace() != namespace {
+				if ok && !m.Vacant && !follows && m.Namespace() != namespace {
 					return fault.New(fault.Refused, "port %d belongs to another owner: %s is mapped to %s", cl.port, k, m.Describe()).
 						In(m.At).
 						WithHint("a number goes to one namespace or one named owner; choose another port, or override with --force")
@@ -208,12 +223,21 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 
 // remove unmaps a key from one side, and frees its number once nothing else maps it.
 func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
-	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k.Port)}
+	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k), SNI: k.Host}
 	delete(in.Mappings, k)
+	if k.Host != "" {
+		c.removeHost(in, k)
+		return row
+	}
 	if in.Maps(k.Port) {
 		return row
 	}
 	delete(in.Pins, k)
+	if in.Serves(k.Twin()) {
+		delete(c.Mapped, k.Port)
+		c.Ledger().MarkFreed(k.Port, c.w.Env.Now)
+		return row
+	}
 	delete(in.Pins, k.Twin())
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(k.Port) }) {
 		delete(c.Mapped, k.Port)

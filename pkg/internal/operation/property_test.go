@@ -289,7 +289,7 @@ func TestCommandsFollowTheModel(t *testing.T) {
 }
 
 // During a migration, whatever is done on either side, a number serves one party.
-func TestMigrationKeepsOneParty(t *testing.T) {
+func TestMigrationKeepsOneOwner(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom(homes()[:len(homes())-1]).Draw(t, "kind")
 		w := newWorld("old.yaml", genIngress(t, kind, rapid.Bool().Draw(t, "NodePort")))

@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules"
 )
 
 // Reserve holds numbers under one secret.
@@ -38,7 +39,9 @@ func (r Reserve) apply(c *change) error {
 		err = r.mayRenew(c, numbers)
 	} else {
 		verb = "reserve"
-		numbers, err = r.choose(c)
+		if numbers, err = r.choose(c); err == nil {
+			err = c.requireMappable(numbers)
+		}
 	}
 	if err != nil {
 		return err
@@ -128,4 +131,13 @@ func (c *change) release(p ports.Port) {
 
 func (c *change) ownsReservation(r ledger.Reservation) bool {
 	return r.Owner != "" && r.Owner == c.Owner
+}
+
+// requireMappable refuses numbers that `map` would refuse whatever their target.
+func (c *change) requireMappable(numbers []ports.Port) error {
+	var found []rules.Finding
+	for _, view := range c.Sides[0].Views() {
+		found = append(found, rules.Beyond(rules.Unmappable(rules.Subject{In: view}, numbers), found)...)
+	}
+	return c.refuseOrWarn(found)
 }

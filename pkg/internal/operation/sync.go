@@ -7,7 +7,6 @@ import (
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 )
@@ -30,8 +29,11 @@ func (s Sync) apply(c *change) error {
 		return err
 	}
 	// What the owner has through another layer is that layer's to sync.
-	owned := c.owned(func(ports.Port) *ledger.State { return c.Ledger() })
+	owned := c.owned(c.Ledger().OwnerOf)
 	kept := map[ports.Key]bool{}
+	if err := c.makeRoom(named, owned); err != nil {
+		return err
+	}
 	if err := c.grant(named, kept); err != nil {
 		return err
 	}
@@ -48,12 +50,17 @@ func (s Sync) apply(c *change) error {
 	if err := c.grant(fresh, kept); err != nil {
 		return err
 	}
-	for _, k := range owned {
-		if !kept[k] {
-			if err := c.unmap(k); err != nil {
-				return err
-			}
+	closing := slices.DeleteFunc(owned, func(k ports.Key) bool { return kept[k] })
+	for _, k := range closing {
+		if !c.In().Has(k) {
+			continue
 		}
+		if err := c.unmap(k); err != nil {
+			return err
+		}
+	}
+	if len(closing) > 0 {
+		c.Note("this closes %d of the ports of %q, which the input no longer asks for", len(closing), c.Owner)
 	}
 	sortRows(c.result.Ports)
 	c.summarize("sync the ports of "+c.Owner, 0)
@@ -87,6 +94,12 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 			return nil, nil, fault.New(fault.Refused, "this entry names the owner %q, not %q", want.Owner, c.Owner).
 				At(want.File, want.Line).WithHint("remove the entry or its owner; `portctl list --owner NAME -o yaml` prints one owner's ports")
 		}
+		if want.Host != "" {
+			if named, drawn, err = addHostWish(named, drawn, want); err != nil {
+				return nil, nil, err
+			}
+			continue
+		}
 		target := want.Target.Plain()
 		w := byPort[want.Port]
 		if want.Port == 0 {
@@ -114,7 +127,7 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 }
 
 func newWish(want expose.Want) *wish {
-	return &wish{claim{port: want.Port, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
+	return &wish{claim{port: want.Port, host: want.Host, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
 }
 
 func (w *wish) add(want expose.Want) error {
@@ -132,7 +145,7 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 	had := map[ports.Target][]ports.Key{}
 	for _, s := range c.base.Sides {
 		for _, k := range ingress.Sorted(s.In.Mappings) {
-			if target := s.In.Mappings[k].Target.Plain(); k.Host == "" && c.base.OwnerOf(k.Port) == c.Owner {
+			if target := s.In.Mappings[k].Target.Plain(); c.base.OwnerOf(k) == c.Owner {
 				had[target] = append(had[target], k)
 			}
 		}
@@ -143,7 +156,7 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 		for _, w := range wishes {
 			for _, k := range had[w.first.Target.Plain()] {
 				_, wanted := w.targets[k.Protocol]
-				if w.port != 0 || wanted != sameProtocol {
+				if w.port != 0 || wanted != sameProtocol || k.Host != w.host {
 					continue
 				}
 				if w.port = k.Port; slices.ContainsFunc(w.keys(), func(k ports.Key) bool { return kept[k] || claimed[k] }) {
@@ -171,7 +184,7 @@ func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 			w.port = run.First
 		}
 		// Taken over along with its number, it would be removed by the next run.
-		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.OwnerOf(w.port) != c.Owner {
+		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.OwnerOf(twin) != c.Owner {
 			return w.blame(fault.New(fault.Refused, "port %d is also somebody else's on %s, which the input does not name", w.port, twin.Protocol).
 				WithHint("name both protocols to take the number over, or unmap %s first", twin))
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/rules/loadbalancer"
 )
 
 // Change returns the findings that a write adds. A fault that was there before is not among them.
@@ -25,9 +24,7 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 		}
 	}
 	after.In.Driver.CheckChange(before.In, after.In, d, &c.Report)
-	if b := after.Balancer(); b.Kind != loadbalancer.None {
-		c.addIssues(b.CheckChange(before.Service(), after.Service()))
-	}
+	BalancerChange(before, after, &c.Report)
 	c.Sorted()
 	return c.Report
 }

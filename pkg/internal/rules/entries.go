@@ -41,7 +41,7 @@ func (c *checker) keys() {
 			f := c.Add(UnquotedKey, Error, k.At, about, "the key %s in %s is not quoted, which fails kustomize build", k.Text, k.Map).
 				WithHint(`write "%s":`, k.Text)
 			if !twice[about] {
-				f.Hint += ", or run portctl check --fix --local"
+				f.Hint += ", or run `portctl check --fix`"
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func (c *checker) ownPorts() {
 	seen := map[ports.Key]bool{}
 	for _, own := range c.In.Own {
 		for _, k := range own.Port.Keys() {
-			if seen[k] || own.TCPOnly && k.Protocol == ports.UDP {
+			if seen[k] || !own.Takes(k) {
 				continue
 			}
 			seen[k] = true
@@ -74,7 +74,7 @@ func (c *checker) ownPorts() {
 			} else if ok {
 				c.Add(ControllerPort, Error, m.At, k, "%s cannot be mapped: %d is %s", k, k.Port, own.What).
 					WithHint("choose another port, or let `portctl map %s auto` draw one", k.Protocol)
-			} else if k.Protocol == ports.TCP && c.pooled(k.Port) {
+			} else if (k.Protocol == ports.TCP || own.UDPOnly) && c.pooled(k.Port) {
 				c.Add(ControllerPort, Warning, own.At, k.Port, "%d cannot be open or reserved: it is %s", k.Port, own.What).
 					WithHint("choose another port; `portctl check --fix` takes an open one out of the pool").RefusesIfNew = true
 			}
@@ -105,7 +105,7 @@ func (c *checker) targetPorts() {
 		for i, p := range has {
 			names[i] = p.String()
 		}
-		c.Add(TargetPort, Warning, cmp.Or(m.Route, m.At), k.String()+m.Text, "%s goes to %s, but %s in %s has no %s port %s; it has %s",
+		c.Add(TargetPort, Warning, cmp.Or(m.At, has[0].At), k.String()+m.Text, "%s goes to %s, but %s in %s has no %s port %s; it has %s",
 			k, m.Text, service.ID, service.File(), k.Protocol, m.Target.Port, strings.Join(names, ", ")).
 			WithHint("name one of those ports, or add this one to the Service").Port = k.Port
 	}

@@ -49,13 +49,13 @@ func (c *checker) pins() {
 	for k, pin := range c.In.Pins {
 		_, twinPinned := c.In.Pins[k.Twin()]
 		switch {
-		case c.In.Has(k) && c.In.Service.Type == ingress.TypeClusterIP:
+		case c.In.Serves(k) && c.In.Service.Type == ingress.TypeClusterIP:
 			c.Add(NodePortType, Error, pin.At, k, "%s has a node port, and a ClusterIP Service may have none", k).
 				WithHint("leave out --node-port or delete its pin under %s, or set %s to NodePort", pinning.Setting, pinning.TypeSetting)
 		case c.In.Has(k) && pin.Malformed != "":
 			c.Add(NodePortRange, Error, pin.At, k, "the node port %s of %s is not a port", pin.Malformed, k).
 				WithHint("write a number in %s", c.State.NodePortRange(nil))
-		case !c.Mapped.Has(k.Port) && !c.State.Pooled(k.Port) && (k.Protocol == ports.TCP || !twinPinned):
+		case !c.Mapped.Has(k.Port) && !c.State.Pooled(k.Port) && !c.In.Serves(k) && (k.Protocol == ports.TCP || !twinPinned):
 			c.Add(OrphanPin, Warning, pin.At, k.Port, "port %d is pinned, but is not mapped, open or reserved", k.Port).
 				WithHint("delete its entries under %s; they render nothing", pinning.Setting)
 		}
@@ -64,7 +64,7 @@ func (c *checker) pins() {
 		return
 	}
 	for k, m := range c.In.Mappings {
-		if _, pinned := c.In.Pins[k]; !pinned && k.Host == "" {
+		if _, pinned := c.In.Pins[k]; !pinned && k.Host == "" && !m.Vacant {
 			c.Add(Unpinned, Warning, m.At, k, "%s has no pinned node port, so Kubernetes picks one that git does not know", k).
 				WithHint("pin the node port that it has now: `portctl map %s %s --node-port N`", k, cmp.Or(m.Text, "TARGET"))
 		}
@@ -126,9 +126,9 @@ func (c *checker) holders() []holder {
 	}
 	if t := c.In.Service.Type; t != "" && t != ingress.TypeClusterIP {
 		for k, pin := range c.In.Pins {
-			if m, ok := c.In.Mappings[k]; ok && pin.NodePort != 0 {
+			if m, ok := c.In.Mappings[k]; c.In.Serves(k) && pin.NodePort != 0 {
 				h := holder{nodePort: pin.NodePort, number: k.Port, rendered: true, at: pin.At, age: pin.At.Line}
-				if pin.At.IsZero() || m.At.IsZero() {
+				if pin.At.IsZero() || ok && m.At.IsZero() {
 					h.age = math.MaxInt
 				}
 				all = append(all, h)

@@ -42,7 +42,7 @@ func (c *checker) splitNumbers() {
 				theirs = k.Twin()
 			}
 			o := other.Mappings[theirs]
-			if c.State.Owners[k.Port] == "" && m.Namespace() != "" && o.Namespace() != "" && m.Namespace() != o.Namespace() {
+			if c.State.OwnerOf(k) == "" && m.Namespace() != "" && o.Namespace() != "" && m.Namespace() != o.Namespace() {
 				c.Add(DoubleClaim, Error, m.At, k, "%s goes to %s here, and %s to %s in %s", k, m.Text, theirs, o.Text, other.File).
 					WithHint("unmap it on one side, or give both one target")
 			}

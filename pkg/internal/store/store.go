@@ -43,7 +43,12 @@ type Change struct {
 	Files   []File
 	Subject string
 	Body    string
-	// MustSign is where the repo demands signed commits, or nil. An unsigned commit to the branch is
-	// then refused, and an unsigned proposal gets a warning.
-	MustSign *fault.Position
+	// Verifiers demand signed commits. An unsigned commit to such a branch is refused, and an unsigned proposal gets a warning.
+	Verifiers []Verifier
+}
+
+// Verifier is a setting that demands signed commits on a branch, or without one on any.
+type Verifier struct {
+	At     fault.Position
+	Branch string
 }

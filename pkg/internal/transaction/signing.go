@@ -3,6 +3,7 @@ package transaction
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -59,15 +60,16 @@ func (w *writer) signedIfPossible(change store.Change, push func() error) error 
 			return err
 		}
 	}
-	if change.MustSign != nil && w.PushBranch == "" {
-		return w.unsignedError(*change.MustSign)
+	verifier := slices.IndexFunc(change.Verifiers, func(v store.Verifier) bool { return v.Branch == "" || v.Branch == w.tip.Branch })
+	if verifier >= 0 && w.PushBranch == "" {
+		return w.unsignedError(change.Verifiers[verifier].At)
 	}
 	if w.keyFailure != nil {
 		w.warn("the commit is not signed, although git's commit.gpgSign asks for it: %v", w.keyFailure)
 	}
-	if change.MustSign != nil {
+	if verifier >= 0 {
 		w.warn("%s: Flux verifies signatures, and the proposed commit has none: merge it so that the forge signs the result, or %s",
-			change.MustSign, signHint)
+			change.Verifiers[verifier].At, signHint)
 	}
 	return push()
 }

@@ -32,7 +32,7 @@ func isSigned(repo *gittest.Repo, branch string) bool {
 func verified(decide Decide) Decide {
 	return func(ctx context.Context, files store.Snapshot) (store.Change, error) {
 		change, err := decide(ctx, files)
-		change.MustSign = &fault.Position{File: "sync.yaml", Line: 9}
+		change.Verifiers = []store.Verifier{{Branch: "another"}, {At: fault.Position{File: "sync.yaml", Line: 9}, Branch: "main"}}
 		return change, err
 	}
 }

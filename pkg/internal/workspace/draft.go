@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -56,8 +57,17 @@ func (d *Draft) LedgerOf(p ports.Port) *ledger.State {
 	return d.Ledger()
 }
 
-// OwnerOf returns who owns a mapped number, or "".
-func (d *Draft) OwnerOf(p ports.Port) string { return d.LedgerOf(p).Owners[p] }
+// OwnerOf returns who owns a mapping, or "".
+func (d *Draft) OwnerOf(k ports.Key) string {
+	if k.Host == "" {
+		return d.LedgerOf(k.Port).Owners[k.Port]
+	}
+	owner := ""
+	for _, state := range d.Ledgers() {
+		owner = cmp.Or(owner, state.OwnerOf(k))
+	}
+	return owner
+}
 
 // Clone returns a copy to change.
 func (d *Draft) Clone() *Draft {

@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"github.com/kballard/go-shellquote"
+
 	"cmp"
 	"slices"
 
@@ -40,9 +42,25 @@ func (s Side) staysWithinSelection() error {
 	return nil
 }
 
+// removesOwnEntries refuses to remove a mapping from a file that clusters get which the write does not reach.
+func (r *Repo) removesOwnEntries(s Side) error {
+	target := ingress.Target{Reach: s.Reach, Readers: r.readers}
+	for _, k := range ingress.Diff(s.asRead, s.In).Removed {
+		if at := s.asRead.Mappings[k].At; !target.MayEdit(at.File) {
+			return fault.New(fault.Refused, "%s is written here, in a file that other clusters get too", k).In(at).
+				WithHint("to remove it from all of them, leave out --cluster and give %s", shellquote.Join("--file", at.File))
+		}
+	}
+	return nil
+}
+
 // prove works the deployment out again from the edited files, and requires that exactly the intended ports changed.
 func (w *Workspace) prove(d *Draft, edits []repofiles.Edit) error {
-	if !slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return !ledger.IsStateFile(e.Path) }) {
+	changesPorts := slices.ContainsFunc(d.Sides, func(s Side) bool {
+		d := ingress.Diff(s.asRead, s.In)
+		return len(d.Added)+len(d.Retargeted)+len(d.Removed)+len(d.Pinned) > 0
+	})
+	if !changesPorts && !slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return !ledger.IsStateFile(e.Path) }) {
 		return nil
 	}
 	after, err := w.with(edits...)
@@ -126,11 +144,11 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 	top := c.Layers[len(c.Layers)-1].Position
 	for _, k := range ingress.Sorted(want.Mappings) {
 		switch m, wanted := got.Mappings[k], want.Mappings[k]; {
+		case wanted.Vacant:
 		case !got.Has(k):
 			return noEffect(top, "this would leave %s unmapped%s", k, where)
 		case m.Text == "" && wanted.Text != "":
-			file := cmp.Or(wanted.Route.File, "its file")
-			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys %s, or it lands in another namespace", k, where, file).
+			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys its file, or it lands in another namespace", k, where).
 				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), rules.NoEffect)
 		case m.Text != wanted.Text:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
@@ -139,7 +157,7 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 		}
 	}
 	for _, k := range ingress.Sorted(got.Mappings) {
-		if m := got.Mappings[k]; !want.Has(k) {
+		if m := got.Mappings[k]; !want.Has(k) && !m.Vacant {
 			return noEffect(m.At, "this would still map %s to %s%s", k, m.Describe(), where)
 		}
 	}

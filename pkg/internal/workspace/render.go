@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -18,6 +20,9 @@ func (w *Workspace) Tidied() (*Draft, []ports.Port) {
 		state.Settings.NodePortRange, state.Legacy = d.NodePortRange(), false
 	}
 	expired := d.Ledger().Tidy(w.Env.Now, d.Mapped)
+	maps.DeleteFunc(d.Ledger().HostOwners, func(k ports.Key, _ string) bool {
+		return !slices.ContainsFunc(d.Sides, func(s Side) bool { return s.In.Has(k) })
+	})
 	for _, p := range expired {
 		d.Unpin(p)
 	}
@@ -38,7 +43,7 @@ func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
 	changes := w.Files.Change()
 	var states []LayerState
 	for _, s := range order {
-		if err := s.staysWithinSelection(); err != nil {
+		if err := cmp.Or(s.staysWithinSelection(), w.removesOwnEntries(s)); err != nil {
 			return nil, err
 		}
 		for _, view := range s.Views() {

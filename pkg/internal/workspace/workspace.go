@@ -22,6 +22,8 @@ type Workspace struct {
 type Source struct {
 	Where
 	Object string
+	// Alone says that the repo has no other, so that a command needs no flags for it.
+	Alone bool
 	// Flags pick it, and Others pick each of those that it was chosen over.
 	Flags  string
 	Others []string
@@ -103,6 +105,7 @@ func (w *Workspace) Source() Source {
 	source := Source{
 		Where:  Where{File: s.In.File, Name: s.In.FullName(), ValuesPath: s.State.Settings.ValuesPath},
 		Object: s.In.String(), Flags: w.Flags(s.Layer), Clusters: clusterNames(s.Selected),
+		Alone: len(s.Reach) == len(w.found) && slices.Contains(w.found, s.Reach[0]),
 	}
 	for _, c := range w.PassedOver {
 		source.Others = append(source.Others, w.Flags(c.Layer))

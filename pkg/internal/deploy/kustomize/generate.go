@@ -45,6 +45,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 	}
 	if o == nil {
 		o = manifest.Generated(b.Files, id, k.file)
+		o.ListedBy = k.file
 		k.objects = append(k.objects, o)
 		b.objects++
 	}

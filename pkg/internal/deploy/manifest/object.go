@@ -18,7 +18,7 @@ type Object struct {
 	Version string
 	// Former are the IDs that it had before, the written one first.
 	Former []ID
-	// ListedBy is the kustomization whose resources name its file; "" where a deployer takes the whole folder.
+	// ListedBy is the kustomization that names its file or generates it; "" where a deployer takes the whole folder.
 	ListedBy string
 	// NamespaceSet is the outermost setting that overwrites the namespace, whatever the object says.
 	// It is zero where the namespace is the object's own, or only a default.
