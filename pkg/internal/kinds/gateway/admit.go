@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -36,6 +37,9 @@ func (g *gateway) Admit(k ports.Key, m ingress.Mapping) error {
 		return fault.New(fault.Refused, "a listener on another port or protocol is already called %s", l.name).
 			In(l.Position()).WithHint("rename that listener, or choose another port")
 	}
+	if err := g.admitHost(k); err != nil {
+		return err
+	}
 	if err := g.checkRivals(k, t); err != nil {
 		return err
 	}
@@ -62,12 +66,13 @@ func (g *gateway) named(name string) (listener, bool) {
 // checkRivals refuses where a route that is there already would attach to the new listener, as the oldest route wins.
 func (g *gateway) checkRivals(k ports.Key, t ports.Target) error {
 	own, _ := g.ownRoute(k)
+	l := g.newListener(k)
 	for _, r := range g.routes {
-		switch ref := r.ref(g.newListener(k)); {
+		switch ref := r.ref(l); {
 		case r.namespace != t.Namespace || r.Object == own.Object && !own.addedTo():
-		case r.Kind == k.Protocol.Upper()+"Route" && r.Name == g.routeName(k, t):
+		case r.Kind == l.protocol+"Route" && r.Name == g.routeName(k, t):
 			return fault.New(fault.Refused, "there is already a hand-written %s", r.ID).In(r.at()).WithHint("remove or rename that route")
-		case ref != nil:
+		case ref != nil && len(r.hosts(l)) > 0:
 			return fault.New(fault.Refused, "%s would attach to the listener for %s too, and take its traffic", r.ID, k).In(ref.Position()).
 				WithHint("give that route's parentRef a sectionName that names the listener it is meant for")
 		}
@@ -91,13 +96,15 @@ func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
 	if place, ok := g.Named(m); ok && (place.File != g.object.File() || g.stays(m.Target.Namespace)) {
 		return place, nil
 	}
-	file, name, why := g.object.File(), g.routeName(k, m.Target), g.moves
+	file, name := g.object.File(), g.routeName(k, m.Target)
 	beside, found := g.BesideTarget(m.Target, name)
 	switch {
 	case found && g.Target.Settings[routes.PlacementSetting] != "":
 	case !g.stays(m.Target.Namespace):
 	case !g.MayEdit(file):
-		why = ingress.Spot{What: "the Gateway's file goes to other clusters, or gives each another name", At: cmp.Or(g.object.NameSet, g.in.Position)}
+		if !found {
+			return g.besideLayer(m, name)
+		}
 	case repofiles.IsYAML(file) && !g.inJSON():
 		return routes.Place{File: file}, nil
 	case g.Site.Cluster.Deployer != deploy.None:
@@ -107,9 +114,20 @@ func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
 			WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
 	}
 	if !found {
-		return beside, routes.Nowhere(m.Target.Namespace, why)
+		return beside, routes.Nowhere(m.Target.Namespace, g.moves)
 	}
 	return beside, nil
+}
+
+// besideLayer returns a new file in the folder of the patch that takes the listener.
+func (g *gateway) besideLayer(m ingress.Mapping, name string) (routes.Place, error) {
+	m.Route.File = path.Join(path.Dir(g.in.File), name+".yaml")
+	if place, _ := g.Named(m); g.in.File != g.object.File() && g.MayEdit(cmp.Or(place.ListIn, place.File)) {
+		return place, nil
+	}
+	return routes.Place{}, fault.New(fault.Refused, "the route has no place: the Gateway's file goes to other clusters, or gives each another name").
+		In(cmp.Or(g.object.NameSet, g.in.Position)).
+		WithHint("choose one cluster with --cluster, or name a file that is deployed to the namespace %s with --route-file PATH", m.Target.Namespace)
 }
 
 // stays reports whether a route in the Gateway's file would be left in the namespace.

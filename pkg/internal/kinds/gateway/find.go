@@ -26,7 +26,9 @@ type Kind struct{}
 func (Kind) Name() string { return "gateway" }
 
 // Objects implements ingress.Kind.
-func (Kind) Objects() []string { return slices.Concat([]string{"Gateway"}, setKinds(), routeKinds()) }
+func (Kind) Objects() []string {
+	return slices.Concat([]string{"Gateway", "GatewayClass", "EnvoyProxy"}, setKinds(), routeKinds())
+}
 
 // Settings implements ingress.Configurable.
 func (Kind) Settings() []ingress.Setting {
@@ -35,7 +37,7 @@ func (Kind) Settings() []ingress.Setting {
 	}, ingress.Setting{
 		Key: versionSetting, Flag: "route-version", Usage: "the `VERSION` of new routes: v1 or v1alpha2",
 		Parse: func(text string) (string, error) {
-			if text != "v1" && text != "v1alpha2" {
+			if text != stable && text != alpha {
 				return "", fault.New(fault.Usage, "routes have no such version").WithHint("use v1, or v1alpha2 before Gateway API 1.6")
 			}
 			return text, nil

@@ -30,23 +30,13 @@ type gateway struct {
 
 	listeners []listener
 	routes    []route
-}
 
-// listener is one of the Gateway's own, or of a ListenerSet that adds to it.
-type listener struct {
-	*yamledit.Node
-	parent   manifest.ID
-	name     string
-	protocol string
-	port     ports.Port
+	controller controller
+	// merged are the listeners of the Gateways that share this one's pods.
+	merged []listener
+	// shift is what the pod adds to a port below 1024.
+	shift ports.Port
 }
-
-// key is the mapping that a TCP or UDP listener is.
-func (l listener) key() ports.Key {
-	return ports.Key{Protocol: ports.Protocol(strings.ToLower(l.protocol)), Port: l.port}
-}
-
-func listenerName(k ports.Key) string { return fmt.Sprintf("%s-%d", k.Protocol, k.Port) }
 
 func setKinds() []string { return []string{"ListenerSet", "XListenerSet"} }
 
@@ -73,6 +63,8 @@ func load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ing
 	for _, l := range g.listeners {
 		g.readListener(l)
 	}
+	g.controller = findController(site, className(o))
+	g.readPortSpace()
 	return g.in, nil
 }
 
@@ -110,7 +102,9 @@ func (g *gateway) readNamespace() {
 func (g *gateway) addListeners(parent manifest.ID, spec *yamledit.Node) {
 	for _, n := range spec.Get("listeners").Items() {
 		port, _ := ports.AsPort(n.Get("port").Text())
-		g.listeners = append(g.listeners, listener{n, parent, n.Get("name").Text(), n.Get("protocol").Text(), port})
+		g.listeners = append(g.listeners, listener{
+			Node: n, parent: parent, name: n.Get("name").Text(), protocol: n.Get("protocol").Text(), port: port, hostname: strings.ToLower(n.Get("hostname").Text()),
+		})
 	}
 }
 
@@ -135,7 +129,7 @@ func (g *gateway) readListener(l listener) {
 	case l.port == 0:
 		odd.Problem = ingress.BadKey
 		g.in.OddKeys = append(g.in.OddKeys, odd)
-	case !slices.Contains(ports.Protocols(), key.Protocol):
+	case key.Host != "" || !slices.Contains(ports.Protocols(), key.Protocol):
 		what := fmt.Sprintf("the port of the %s listener %s", l.protocol, l.name)
 		g.in.Own = append(g.in.Own, ingress.OwnPort{Port: l.port, TCPOnly: true, What: what, At: l.Position()})
 		if web := (ingress.WebPort{Port: l.port}); !slices.Contains(g.in.Service.Web, web) {
@@ -167,18 +161,4 @@ func (g *gateway) mapping(l listener) ingress.Mapping {
 	m.Text, m.Foreign, m.Route = r.target(), !ours || r.addedTo(), r.at()
 	m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
 	return m
-}
-
-// readHosts adds a mapping for each server name that a TLS listener routes.
-func (g *gateway) readHosts(l listener) {
-	for _, r := range g.attached(l) {
-		for _, host := range r.hosts(l) {
-			k := ports.Key{Protocol: ports.TCP, Port: l.port, Host: host}
-			if !g.in.Has(k) {
-				m := ingress.Mapping{Text: r.target(), Foreign: true, At: l.Position(), Route: r.at()}
-				m.Target, _ = ports.ReadTarget(m.Text)
-				g.in.Mappings[k] = m
-			}
-		}
-	}
 }

@@ -59,9 +59,17 @@ func names(ref *yamledit.Node, namespace string, parent manifest.ID) bool {
 
 // ref returns the parentRef by which the route asks for the listener, or nil.
 func (r route) ref(l listener) *yamledit.Node {
+	if r.Kind != l.protocol+"Route" {
+		return nil
+	}
+	return r.parentRef(l)
+}
+
+// parentRef is ref for a route of any kind.
+func (r route) parentRef(l listener) *yamledit.Node {
 	for _, ref := range r.spec.Get("parentRefs").Items() {
 		matches := func(field, want string) bool { return ref.Get(field) == nil || ref.Get(field).Text() == want }
-		if r.Kind == l.protocol+"Route" && names(ref, r.namespace, l.parent) && matches("sectionName", l.name) && matches("port", l.port.String()) {
+		if names(ref, r.namespace, l.parent) && matches("sectionName", l.name) && matches("port", l.port.String()) {
 			return ref
 		}
 	}
@@ -127,33 +135,6 @@ func (g *gateway) selects(selector *yamledit.Node, namespace string) bool {
 	return true
 }
 
-// hosts returns the server names that the route gets on a TLS listener. "*" is every name.
-func (r route) hosts(l listener) []string {
-	accepted := strings.ToLower(cmp.Or(l.Get("hostname").Text(), "*"))
-	covers := func(pattern, host string) bool {
-		suffix, wild := strings.CutPrefix(pattern, "*")
-		return pattern == host || wild && strings.HasSuffix(host, suffix)
-	}
-	items := r.spec.Get("hostnames").Items()
-	if len(items) == 0 {
-		return []string{accepted}
-	}
-	var hosts []string
-	for _, item := range items {
-		if host := strings.ToLower(item.Text()); covers(accepted, host) {
-			hosts = append(hosts, host)
-		} else if covers(host, accepted) {
-			hosts = append(hosts, accepted)
-		}
-	}
-	return hosts
-}
-
-// newListener is the listener that portctl writes for a key, as far as routes ask about it.
-func (g *gateway) newListener(k ports.Key) listener {
-	return listener{parent: g.id(), name: listenerName(k), protocol: k.Protocol.Upper(), port: k.Port}
-}
-
 // ownRoute returns the route that portctl wrote for the key. Its listener may be gone.
 func (g *gateway) ownRoute(k ports.Key) (route, bool) {
 	l := g.newListener(k)
@@ -172,7 +153,7 @@ func (r route) at() fault.Position { return routes.Written(r.Object).Position() 
 // addedTo reports whether the route does more than portctl wrote it to do.
 func (r route) addedTo() bool {
 	rules := r.spec.Get("rules").Items()
-	return !routes.HasOnly(r.spec, "parentRefs", "rules") || len(r.spec.Get("parentRefs").Items()) != 1 ||
+	return !routes.HasOnly(r.spec, "parentRefs", "hostnames", "rules") || len(r.spec.Get("hostnames").Items()) > 1 || len(r.spec.Get("parentRefs").Items()) != 1 ||
 		len(rules) != 1 || len(rules[0].Get("backendRefs").Items()) != 1
 }
 

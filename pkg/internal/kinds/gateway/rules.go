@@ -12,13 +12,19 @@ import (
 )
 
 const (
-	listenerLimit = "listener-limit"
+	listenerLimit    = "listener-limit"
+	listenerConflict = "listener-conflict"
+	gatewaySupport   = "gateway-support"
+	gatewayPort      = "gateway-port"
+	hostnameTaken    = "hostname-taken"
 
 	maxListeners = 64
 )
 
 // Rules implements ingress.Kind.
-func (Kind) Rules() []string { return append(routes.Rules(), listenerLimit) }
+func (Kind) Rules() []string {
+	return append(routes.Rules(), listenerLimit, listenerConflict, gatewaySupport, gatewayPort, hostnameTaken)
+}
 
 // Check implements ingress.Driver.
 func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
@@ -26,6 +32,7 @@ func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
 		tooManyListeners(count, r)
 	}
 	g.checkDetached(r)
+	g.checkProblems(in, r)
 }
 
 // CheckChange implements ingress.Driver.
@@ -38,6 +45,8 @@ func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r
 			WithHint("add another listener first, or delete the Gateway")
 	}
 	routes.CheckNamespaces(g.Site, after, d, r)
+	g.checkNewProblems(before, after, d, r)
+	g.checkNewHosts(after, d, r)
 	for _, l := range g.listeners {
 		if !slices.Contains(d.Removed, l.key()) && !slices.Contains(d.Retargeted, l.key()) {
 			continue
@@ -53,13 +62,7 @@ func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r
 
 // countListeners counts the Gateway's own, as a ListenerSet has a limit of its own.
 func (g *gateway) countListeners(in *ingress.Ingress) int {
-	count := len(ingress.Diff(g.in, in).Added)
-	for _, l := range g.listeners {
-		if l.parent == g.id() && (in.Has(l.key()) || !g.in.Has(l.key())) {
-			count++
-		}
-	}
-	return count
+	return len(slices.DeleteFunc(g.listenersOf(in), func(l listener) bool { return l.parent != g.id() }))
 }
 
 func tooManyListeners(count int, r *ingress.Report) {
@@ -91,7 +94,7 @@ func (g *gateway) checkDetached(report *ingress.Report) {
 				WithHint("move it to a file that no namespace is applied to, and run `portctl init --routes-file PATH --namespace NS`")
 		case ours && m.Text == "":
 			warn(m.At, "no route attaches to the listener %s", l.name).
-				WithHint("restore the route or correct its parentRefs, or run `portctl unmap %s --force`", k)
+				WithHint("restore the route or correct its parentRefs, or run `portctl unmap %s --force`", arguments(k))
 		case refused >= 0 && g.certain():
 			warn(g.routes[refused].at(), "%s names the listener %s, which does not admit it", g.routes[refused].ID, l.name).
 				WithHint("widen allowedRoutes at %s", l.Position())
@@ -105,4 +108,12 @@ func (g *gateway) checkDetached(report *ingress.Report) {
 			}
 		}
 	}
+}
+
+// arguments spells a key as the command line takes it.
+func arguments(k ports.Key) string {
+	if k.Host == "" {
+		return k.String()
+	}
+	return fmt.Sprintf("%s %d --sni %s", k.Protocol, k.Port, k.Host)
 }

@@ -1,8 +1,9 @@
 package gateway
 
 import (
-	"cmp"
+	"slices"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
@@ -34,7 +35,7 @@ func (g *gateway) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 		}
 		g.remove(k, changes, w)
 		if changes.Once(g.in.Position.String(), listenerName(k)) {
-			changes.Of(g.own).Append(g.own, []string{"spec", "listeners"}, listenerValue(k, m.Target))
+			changes.Of(g.own).Append(g.own, []string{"spec", "listeners"}, listenerValue(g.newListener(k), m.Target))
 		}
 		place, _ := g.place(k, m) // Admit has found it
 		w.Add(place, g.id().String()+listenerName(k), g.routeValue(k, m.Target))
@@ -82,30 +83,38 @@ func (g *gateway) remove(k ports.Key, changes *repofiles.Changes, w *routes.Writ
 	}
 }
 
-// listenerValue admits routes of the target's namespace only.
-func listenerValue(k ports.Key, t ports.Target) yamledit.Value {
+// listenerValue admits routes of the target's namespace only. So no other namespace can take the port, or the server name.
+func listenerValue(l listener, t ports.Target) yamledit.Value {
 	text, object := yamledit.TextField, yamledit.MapField
-	return yamledit.MapOf(
-		text("name", listenerName(k)),
-		text("protocol", k.Protocol.Upper()),
-		yamledit.IntField("port", int(k.Port)),
-		object("allowedRoutes", object("namespaces",
-			text("from", "Selector"),
-			object("selector", object("matchLabels", text(namespaceLabel, t.Namespace))),
-		)),
-	)
+	fields := []yamledit.Field{text("name", l.name), text("protocol", l.protocol), yamledit.IntField("port", int(l.port))}
+	if l.hostname != "" {
+		fields = append(fields, text("hostname", l.hostname), object("tls", text("mode", "Passthrough")))
+	}
+	return yamledit.MapOf(append(fields, object("allowedRoutes", object("namespaces",
+		text("from", "Selector"),
+		object("selector", object("matchLabels", text(namespaceLabel, t.Namespace))),
+	)))...)
 }
 
 func (g *gateway) routeValue(k ports.Key, t ports.Target) yamledit.Value {
-	text, listOfOne := yamledit.TextField, yamledit.OneItemField
+	text, listOfOne, l := yamledit.TextField, yamledit.OneItemField, g.newListener(k)
+	parent := []yamledit.Field{text("name", g.object.Name), text("namespace", g.namespace), text("sectionName", l.name)}
+	service := backend(t)
+	// Argo CD takes the defaults that the API server adds for a difference.
+	if slices.ContainsFunc(g.Target.Reach, func(c *ingress.Candidate) bool { return c.Cluster.Deployer == deploy.ArgoCD }) {
+		parent = slices.Concat([]yamledit.Field{text("group", group), text("kind", "Gateway")}, parent)
+		service = slices.Concat([]yamledit.Field{text("group", ""), text("kind", "Service")}, service, []yamledit.Field{yamledit.IntField("weight", 1)})
+	}
+	spec := []yamledit.Field{listOfOne("parentRefs", parent...)}
+	if k.Host != "" {
+		spec = append(spec, yamledit.Field{Key: "hostnames", Value: yamledit.ListOf(yamledit.String(k.Host))})
+	}
+	version, _ := g.routeVersion(l.protocol)
 	return yamledit.MapOf(
-		text("apiVersion", group+"/"+cmp.Or(g.Target.Settings[versionSetting], "v1")),
-		text("kind", k.Protocol.Upper()+"Route"),
+		text("apiVersion", group+"/"+version),
+		text("kind", l.protocol+"Route"),
 		routes.Metadata(g.routeName(k, t), t.Namespace),
-		yamledit.MapField("spec",
-			listOfOne("parentRefs", text("name", g.object.Name), text("namespace", g.namespace), text("sectionName", listenerName(k))),
-			listOfOne("rules", listOfOne("backendRefs", backend(t)...)),
-		),
+		yamledit.MapField("spec", append(spec, listOfOne("rules", listOfOne("backendRefs", service...)))...),
 	)
 }
 
