@@ -120,7 +120,7 @@ func (g *gateway) holderOf(k ports.Key, in *ingress.Ingress) ingress.Spot {
 			for _, o := range g.Site.Cluster.Objects(kind) {
 				r := route{o, cmp.Or(o.Namespace, l.parent.Namespace), o.Doc().Get("spec")}
 				if r.parentRef(l) != nil && slices.ContainsFunc(r.hosts(l), func(host string) bool { return covers(k.Host, host) }) {
-					return ingress.Spot{What: o.ID.String(), At: r.at()}
+					return ingress.Spot{What: o.String(), At: r.at()}
 				}
 			}
 		}
