@@ -2,7 +2,6 @@
 package nginx
 
 import (
-	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/yamledit"
 )
@@ -21,10 +20,9 @@ func (Kind) Chart() string { return chartName }
 // Objects implements ingress.Kind.
 func (Kind) Objects() []string { return nil }
 
-// Find implements ingress.Kind.
-func (k Kind) Find(site *ingress.Site) []*ingress.Candidate {
+func definition() chart.Chart {
 	return chart.Chart{
-		Kind: k.Name(), Name: chartName, NameWords: []string{"nginx", "ingress"},
+		Kind: Kind{}.Name(), Name: chartName, NameWords: []string{"nginx", "ingress"},
 		TellingKeys: []string{"controller", "tcp", "udp", "defaultBackend", "portNamePrefix"},
 		OtherKeys: []string{
 			"global", "nameOverride", "fullnameOverride", "namespaceOverride", "commonLabels", "revisionHistoryLimit",
@@ -34,5 +32,5 @@ func (k Kind) Find(site *ingress.Site) []*ingress.Candidate {
 			return len(values.Get("tcp").Entries())+len(values.Get("udp").Entries()) > 0
 		},
 		Load: load,
-	}.Find(site)
+	}
 }

@@ -10,19 +10,18 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-const configMapFlag = "-services-configmap"
-
 // readOverrides notes the settings that beat the port maps or the pins.
 func (r *reader) readOverrides() {
 	for _, s := range r.Settings {
-		if o, ok := overrideOf(s.Path); ok {
+		if o, ok := r.overrideOf(s.Path); ok {
 			o.Spot, o.Soft = ingress.Spot{What: s.What, At: s.At}, s.Deliberate
 			r.Overrides, r.in.Avoid = append(r.Overrides, o), append(r.in.Avoid, o.Key.Port)
 		}
 	}
+	raw := rawMapsOf(r.Site.Cluster, r.values, r.Namespace)
 	for _, protocol := range ports.Protocols() {
-		flag := string(protocol) + configMapFlag
-		if arg := r.controller.Get("extraArgs", flag); arg.Text() != "" && !r.ownsConfigMap(arg.Text(), protocol) {
+		flag := ConfigMapFlag(protocol)
+		if arg := r.controller.Get("extraArgs", flag); arg.Text() != "" && raw[protocol] == nil && !r.ownsConfigMap(arg.Text(), protocol) {
 			r.Overrides = append(r.Overrides, chart.Override{Key: ports.Key{Protocol: protocol}, Spot: chart.Spot("controller.extraArgs."+flag, arg)})
 			for k, m := range r.in.Mappings {
 				m.Ignored = m.Ignored || k.Protocol == protocol
@@ -33,8 +32,8 @@ func (r *reader) readOverrides() {
 }
 
 // overrideOf says which mappings or pins a value at the path beats, if any.
-func overrideOf(path []string) (o chart.Override, ok bool) {
-	if parents := pinParents(); len(path) >= len(parents) && slices.Equal(path[:len(parents)], parents) {
+func (r *reader) overrideOf(path []string) (o chart.Override, ok bool) {
+	if parents := r.pinParents(); len(path) >= len(parents) && slices.Equal(path[:len(parents)], parents) {
 		o.Pins, path = true, path[len(parents):]
 	}
 	if len(path) == 0 {
@@ -55,7 +54,7 @@ func overrideOf(path []string) (o chart.Override, ok bool) {
 func (r *reader) ownsConfigMap(ref string, protocol ports.Protocol) bool {
 	namespace, name, _ := strings.Cut(ref, "/")
 	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
-	return name == r.fullName()+"-"+string(protocol) && (namespace == "$(POD_NAMESPACE)" || namespace == own || own == "")
+	return name == r.fullName()+"-"+string(protocol) && (namespace == PodNamespace || namespace == own || own == "")
 }
 
 // fullName is the start of the names of the chart's objects. A release whose name is not known has the usual one.

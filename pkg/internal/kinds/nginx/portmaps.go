@@ -2,6 +2,7 @@ package nginx
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,29 +11,70 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
-func pinParents() []string { return []string{"controller", "service", "nodePorts"} }
+func (r *reader) pinParents() []string { return append(r.servicePath(), "nodePorts") }
 
-func pinPath(protocol ports.Protocol) []string { return append(pinParents(), string(protocol)) }
+func (r *reader) pinPath(protocol ports.Protocol) []string {
+	return append(r.pinParents(), string(protocol))
+}
 
 func (r *reader) readPortMaps() {
 	for _, protocol := range ports.Protocols() {
 		r.noteDuplicateParents([]string{string(protocol)}, false)
-		r.noteDuplicateParents(pinPath(protocol), true)
-		for _, e := range r.entries([]string{string(protocol)}, protocol, false) {
-			m := readMapping(e.value, e.at)
-			if written := e.value.Key().Written().Text(); ports.IsTemplate(written) {
-				m.Variable = written
-			}
-			r.in.Mappings[e.key] = m
-		}
-		for _, e := range r.entries(pinPath(protocol), protocol, true) {
+		r.noteDuplicateParents(r.pinPath(protocol), true)
+		r.maps.Read(r.values.Get(string(protocol)), string(protocol), protocol)
+	}
+	r.in.Pins = r.readPins(r.pinParents())
+}
+
+func (r *reader) readPins(parents []string) map[ports.Key]ingress.Pin {
+	pins := map[ports.Key]ingress.Pin{}
+	for _, protocol := range ports.Protocols() {
+		path := append(slices.Clone(parents), string(protocol))
+		for _, e := range r.maps.entries(r.values.Get(path...), strings.Join(path, "."), protocol, true) {
 			if pin, ok := readPin(e.value, e.at); ok {
-				r.in.Pins[e.key] = pin
+				pins[e.key] = pin
 			}
 		}
+	}
+	return pins
+}
+
+// PortMaps reads maps from ports to targets into an ingress.
+type PortMaps struct {
+	In *ingress.Ingress
+	// NeedsQuotes reports whether a written key fails a build unless it is a string.
+	NeedsQuotes func(key *yamledit.Node) bool
+	// unquoted are the keys that do.
+	unquoted []*yamledit.Node
+}
+
+// Read adds the mappings of one protocol. The map's name is for messages.
+func (p *PortMaps) Read(n *yamledit.Node, name string, protocol ports.Protocol) {
+	for _, e := range p.entries(n, name, protocol, false) {
+		m := readMapping(e.value, e.at)
+		if written := e.value.Key().Written().Text(); ports.IsTemplate(written) {
+			m.Variable = written
+		}
+		p.In.Mappings[e.key] = m
+	}
+}
+
+// Fixes describes what Fix does.
+func (p *PortMaps) Fixes() []string {
+	if len(p.unquoted) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("quote port keys: %d", len(p.unquoted))}
+}
+
+// Fix quotes the keys that need it.
+func (p *PortMaps) Fix(changes *repofiles.Changes) {
+	for _, key := range p.unquoted {
+		changes.Of(key).QuoteKey(key.Parent(), []string{key.Text()})
 	}
 }
 
@@ -57,13 +99,13 @@ type entry struct {
 }
 
 // entries returns a map's entries whose keys are ports, and notes every key that is odd.
-func (r *reader) entries(path []string, protocol ports.Protocol, ofPin bool) []entry {
-	all := r.values.Get(path...).Entries()
+func (p *PortMaps) entries(n *yamledit.Node, name string, protocol ports.Protocol, ofPin bool) []entry {
+	all := n.Entries()
 	out := make([]entry, 0, len(all))
 	seen := make(map[ports.Port]int, len(all))
 	note := func(problem ingress.KeyProblem, key *yamledit.Node) {
-		r.in.OddKeys = append(r.in.OddKeys, ingress.OddKey{
-			Problem: problem, Map: strings.Join(path, "."), Text: key.Text(), OfPin: ofPin, At: key.Position(),
+		p.In.OddKeys = append(p.In.OddKeys, ingress.OddKey{
+			Problem: problem, Map: name, Text: key.Text(), OfPin: ofPin, At: key.Position(),
 			Key: ports.Key{Protocol: protocol, Port: loosePort(key.Text())},
 		})
 	}
@@ -81,7 +123,7 @@ func (r *reader) entries(path []string, protocol ports.Protocol, ofPin bool) []e
 		if seen[port]++; seen[port] > 1 {
 			note(ingress.DuplicateKey, e.Key)
 		}
-		if key := e.Key.Written(); key.Kind() == yamledit.Scalar && !key.IsString() && chart.InManifest(key) {
+		if key := e.Key.Written(); key.Kind() == yamledit.Scalar && !key.IsString() && p.NeedsQuotes(key) {
 			note(ingress.UnquotedKey, e.Key)
 			unquoted = append(unquoted, key)
 		}
@@ -90,7 +132,7 @@ func (r *reader) entries(path []string, protocol ports.Protocol, ofPin bool) []e
 	for _, key := range unquoted {
 		// Which of two entries is meant is not ours to say.
 		if seen[loosePort(key.Text())] == 1 {
-			r.unquoted = append(r.unquoted, key)
+			p.unquoted = append(p.unquoted, key)
 		}
 	}
 	return out

@@ -1,6 +1,7 @@
 package nginx
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,19 +19,23 @@ type reader struct {
 	values, controller *yamledit.Node
 	// rke2 says that the chart is RKE2's build, which has other defaults.
 	rke2 bool
-	// unquoted are the entries whose keys need quotes.
-	unquoted  []*yamledit.Node
-	misplaced []ingress.Spot
+	// internalOnly says that the internal Service is the only one, and so stands for the ingress's Service.
+	internalOnly bool
+	maps         PortMaps
+	setup        Controller
+	nodes        chart.Nodes
+	misplaced    []ingress.Spot
 }
 
 func load(v *chart.Values) error {
 	r := &reader{Values: v, in: v.In, values: v.Values, controller: v.Values.Get("controller"), rke2: strings.Contains(v.Chart.Name, "rke2-"+chartName)}
-	r.in.Driver = r
+	r.in.Driver, r.maps = r, PortMaps{In: v.In, NeedsQuotes: chart.InManifest}
+	r.internalOnly = !r.hasExternal() && r.hasInternal() && r.internalType() == ingress.TypeLoadBalancer
 	if !v.Evident && r.isF5() {
 		return chart.Another(r.in.Object, "nginx-ingress").In(r.values.Position())
 	}
 	for _, protocol := range ports.Protocols() {
-		for _, path := range [][]string{{string(protocol)}, pinPath(protocol)} {
+		for _, path := range [][]string{{string(protocol)}, r.pinPath(protocol)} {
 			if err := v.Own.RequireMaps(path...); err != nil {
 				return err
 			}
@@ -38,10 +43,12 @@ func load(v *chart.Values) error {
 	}
 	r.readPortMaps()
 	r.readService()
+	r.readController()
 	r.readOwnPorts()
 	r.readOverrides()
 	r.readDeployment()
 	r.readMisplaced()
+	r.nodes = chart.ReadNodes(v.Site, r.in)
 	return nil
 }
 
@@ -49,6 +56,18 @@ func load(v *chart.Values) error {
 func (r *reader) isF5() bool {
 	return slices.ContainsFunc([]string{"nginxplus", "enableCustomResources", "globalConfiguration", "appprotect"},
 		func(key string) bool { return r.controller.Get(key) != nil })
+}
+
+func (r *reader) readController() {
+	r.setup = Controller{Flags: r.controller.Get("extraArgs"), Config: r.controller.Get("config")}
+	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
+	// The chart puts extraArgs last, so they win.
+	if flag := r.setup.Flags.Get("watch-namespace"); flag.Text() != "" {
+		r.setup.Watch(chart.Spot("controller.extraArgs.watch-namespace", flag), flag.Text(), own)
+	} else if scope := r.controller.Get("scope"); helm.IsTrue(scope.Get("enabled")) {
+		r.setup.Watch(chart.Spot("controller.scope", scope.Get("enabled")), scope.Get("namespace").Text(), own)
+	}
+	r.setup.ReadPorts(r.in)
 }
 
 func (r *reader) readDeployment() {

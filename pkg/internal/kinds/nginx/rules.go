@@ -2,6 +2,8 @@ package nginx
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
@@ -11,17 +13,22 @@ import (
 const (
 	portNameLength = "port-name-length"
 	misplacedMap   = "misplaced-map"
+	alsoPublic     = "also-public"
 
 	// maxPortName is Kubernetes' limit on the name of a container port.
 	maxPortName = 15
 )
 
 // Rules implements ingress.Kind.
-func (Kind) Rules() []string { return append(chart.Rules(), portNameLength, misplacedMap) }
+func (Kind) Rules() []string {
+	return slices.Concat(chart.Rules(), ControllerRules(), []string{portNameLength, misplacedMap, alsoPublic})
+}
 
 // Check implements ingress.Driver.
 func (r *reader) Check(in *ingress.Ingress, report *ingress.Report) {
 	r.Traits.Check(in, report)
+	r.setup.Check(in, report)
+	r.nodes.Check(in, report)
 	for _, s := range r.misplaced {
 		report.Add(misplacedMap, ingress.Warning, s.At, s.What, "%s holds ports, but the chart does not read them there", s.What).
 			WithHint("move the entries to tcp or udp at the top of the chart's values")
@@ -36,4 +43,24 @@ func (r *reader) Check(in *ingress.Ingress, report *ingress.Report) {
 				WithHint("shorten portNamePrefix (%s) to %d characters", prefix.Position(), maxPortName-len(name)+len(prefix.Text()))
 		}
 	}
+}
+
+// CheckChange implements ingress.Driver.
+func (r *reader) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
+	r.Traits.CheckChange(before, after, d, report)
+	r.setup.CheckChange(before, after, d, report)
+	if s := after.Service; s.Internal != nil && len(d.Added) > 0 && mayBePublic(s) {
+		report.Add(alsoPublic, ingress.Warning, s.Internal.At, "", "the chart puts %s on both Services, the public one as well as the internal one", NameKeys(d.Added)).
+			WithHint("to keep a port private, map it on a release with controller.service.external.enabled: false")
+	}
+}
+
+// mayBePublic is false for a Service that is closed to the outside, or whose annotations ask for a private address.
+func mayBePublic(s ingress.Service) bool {
+	for name, value := range s.Annotations {
+		if strings.EqualFold(value, "internal") || strings.Contains(name, "internal") && value != "false" {
+			return false
+		}
+	}
+	return s.Type != "" && s.Type != ingress.TypeClusterIP
 }

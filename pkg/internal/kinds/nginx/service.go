@@ -19,22 +19,57 @@ type web struct {
 
 func webPorts() []web { return []web{{"http", "enableHttp", 80}, {"https", "enableHttps", 443}} }
 
+func (r *reader) servicePath() []string {
+	if r.internalOnly {
+		return []string{"controller", "service", "internal"}
+	}
+	return []string{"controller", "service"}
+}
+
+// hasServices allows for RKE2's chart, which has none by default; values that describe one mean to have it.
+func (r *reader) hasServices() bool {
+	n := r.controller.Get("service")
+	return helm.Enabled(n.Get("enabled"), !r.rke2 || n != nil)
+}
+
+func (r *reader) hasExternal() bool {
+	return r.hasServices() && helm.Enabled(r.controller.Get("service", "external", "enabled"), true)
+}
+
+// hasInternal follows the chart, which leaves out an internal Service that has no annotations.
+func (r *reader) hasInternal() bool {
+	n := r.controller.Get("service", "internal")
+	return r.hasServices() && helm.IsTrue(n.Get("enabled")) && len(n.Get("annotations").Entries()) > 0
+}
+
+func (r *reader) externalType() string {
+	return cmp.Or(r.controller.Get("service", "type").Text(), ingress.TypeLoadBalancer)
+}
+
+func (r *reader) internalType() string {
+	return cmp.Or(r.controller.Get("service", "internal", "type").Text(), r.externalType())
+}
+
+// ReadService reads the fields that a Service's spec and the chart's values for it have in common.
+func ReadService(spec, annotations *yamledit.Node, serviceType string) ingress.Service {
+	s := ingress.Service{
+		Type:                  serviceType,
+		Class:                 spec.Get("loadBalancerClass").Text(),
+		Annotations:           ingress.Strings(annotations),
+		ExternalTrafficPolicy: spec.Get("externalTrafficPolicy").Text(),
+		HealthCheckNodePort:   chart.Port(spec.Get("healthCheckNodePort"), 0),
+		At:                    cmp.Or(spec.Get("type").Position(), spec.Position()),
+	}
+	for _, cidr := range spec.Get("loadBalancerSourceRanges").Items() {
+		s.SourceRanges = append(s.SourceRanges, cidr.Text())
+	}
+	return s
+}
+
 func (r *reader) readService() {
 	n := r.controller.Get("service")
 	s := &r.in.Service
-	*s = ingress.Service{
-		Type:                  cmp.Or(n.Get("type").Text(), ingress.TypeLoadBalancer),
-		Class:                 n.Get("loadBalancerClass").Text(),
-		Annotations:           ingress.Strings(n.Get("annotations")),
-		ExternalTrafficPolicy: n.Get("externalTrafficPolicy").Text(),
-		HealthCheckNodePort:   chart.Port(n.Get("healthCheckNodePort"), 0),
-		At:                    cmp.Or(n.Get("type").Position(), n.Position()),
-	}
-	for _, cidr := range n.Get("loadBalancerSourceRanges").Items() {
-		s.SourceRanges = append(s.SourceRanges, cidr.Text())
-	}
-	// RKE2's chart has no Service by default; values that describe one mean to have it.
-	if !helm.Enabled(n.Get("enabled"), !r.rke2 || n != nil) || !helm.Enabled(n.Get("external", "enabled"), true) {
+	if *s = ReadService(n, n.Get("annotations"), r.externalType()); !r.hasExternal() {
 		s.Type = ""
 	}
 	hasNodePorts := s.Type != "" && s.Type != ingress.TypeClusterIP
@@ -51,31 +86,42 @@ func (r *reader) readService() {
 	if hasNodePorts {
 		r.nodePort("healthCheckNodePort", n.Get("healthCheckNodePort"), 0)
 	}
-	r.readInternalService(n.Get("internal"))
+	if internal := r.readInternalService(n); r.internalOnly {
+		*s = internal.Service
+	} else if r.hasInternal() {
+		s.Internal = internal
+	}
 	if metrics := r.controller.Get("metrics"); helm.IsTrue(metrics.Get("enabled")) {
 		r.nodePort("metrics.service.nodePort", metrics.Get("service", "nodePort"), 0)
 	}
 }
 
-// readInternalService notes the second Service, which has every mapping too, and node ports of its own.
-func (r *reader) readInternalService(n *yamledit.Node) {
+// readInternalService reads the second Service, which has every mapping too, and node ports of its own.
+func (r *reader) readInternalService(external *yamledit.Node) *ingress.InternalService {
+	n := external.Get("internal")
+	s := &ingress.InternalService{Service: ReadService(n, n.Get("annotations"), r.internalType())}
+	// Its node ports count unless it is switched off outright, as another source of values may enable it.
+	if !helm.Enabled(n.Get("enabled"), true) {
+		return s
+	}
 	for _, w := range webPorts() {
 		if helm.IsTrue(n.Get("enabled")) {
 			r.own("the internal Service's "+w.name+" port", n.Get("ports", w.name), 0)
 		}
-	}
-	// Its node ports count unless it is switched off outright, as another source of values may enable it.
-	if !helm.Enabled(n.Get("enabled"), true) {
-		return
-	}
-	for _, w := range webPorts() {
-		r.nodePort("internal.nodePorts."+w.name, n.Get("nodePorts", w.name), 0)
-	}
-	for _, protocol := range ports.Protocols() {
-		for _, e := range r.entries([]string{"controller", "service", "internal", "nodePorts", string(protocol)}, protocol, true) {
-			r.nodePort(fmt.Sprintf("internal.nodePorts.%s.%d", protocol, e.key.Port), e.value, e.key.Port)
+		nodePort := r.nodePort("internal.nodePorts."+w.name, n.Get("nodePorts", w.name), 0)
+		if helm.Enabled(external.Get(w.enable), true) {
+			s.Web = append(s.Web, ingress.WebPort{Port: chart.Port(n.Get("ports", w.name), chart.Port(external.Get("ports", w.name), w.port)), NodePort: nodePort})
 		}
 	}
+	r.nodePort("internal.healthCheckNodePort", n.Get("healthCheckNodePort"), 0)
+	if r.internalOnly {
+		return s
+	}
+	s.Pins = r.readPins([]string{"controller", "service", "internal", "nodePorts"})
+	for _, k := range ingress.Sorted(s.Pins) {
+		r.nodePort(fmt.Sprintf("internal.nodePorts.%s.%d", k.Protocol, k.Port), n.Get("nodePorts", string(k.Protocol), k.Port.String()), k.Port)
+	}
+	return s
 }
 
 func (r *reader) nodePort(what string, n *yamledit.Node, serves ports.Port) ports.Port {
@@ -86,18 +132,8 @@ func (r *reader) nodePort(what string, n *yamledit.Node, serves ports.Port) port
 	return port
 }
 
-// readOwnPorts notes the ports that the controller skips or already listens on.
+// readOwnPorts notes the ports that the chart declares on the controller's pods.
 func (r *reader) readOwnPorts() {
-	flags := []struct {
-		name string
-		port ports.Port
-	}{
-		{"http-port", 80}, {"https-port", 443}, {"ssl-passthrough-proxy-port", 442}, {"default-server-port", 8181},
-		{"profiler-port", 10245}, {"status-port", 10246}, {"stream-port", 10247}, {"healthz-port", 10254},
-	}
-	for _, flag := range flags {
-		r.own("the controller's "+flag.name, r.controller.Get("extraArgs", flag.name), flag.port)
-	}
 	if webhook := r.controller.Get("admissionWebhooks"); helm.Enabled(webhook.Get("enabled"), true) {
 		r.own("the admission webhook's port", webhook.Get("port"), 8443)
 	}

@@ -1,7 +1,6 @@
 package nginx
 
 import (
-	"fmt"
 	"strings"
 
 	"portctl/pkg/internal/ingress"
@@ -17,13 +16,13 @@ func (*reader) Admit(ports.Key, ingress.Mapping) error { return nil }
 func (r *reader) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	d := ingress.Diff(r.in, after)
 	for _, name := range d.Annotated {
-		r.Set(changes, yamledit.String(after.Service.Annotations[name]), "controller", "service", "annotations", name)
+		r.Set(changes, yamledit.String(after.Service.Annotations[name]), append(r.servicePath(), "annotations", name)...)
 	}
 	for _, k := range d.Unpinned {
-		r.Delete(changes, append(pinPath(k.Protocol), k.Port.String())...)
+		r.Delete(changes, append(r.pinPath(k.Protocol), k.Port.String())...)
 	}
 	for _, k := range d.Pinned {
-		r.Set(changes, yamledit.Number(int(after.Pins[k].NodePort)), append(pinPath(k.Protocol), k.Port.String())...)
+		r.Set(changes, yamledit.Number(int(after.Pins[k].NodePort)), append(r.pinPath(k.Protocol), k.Port.String())...)
 	}
 	for _, k := range d.Removed {
 		r.Delete(changes, string(k.Protocol), k.Port.String())
@@ -31,22 +30,15 @@ func (r *reader) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	for _, k := range d.Written() {
 		r.Set(changes, yamledit.String(after.Mappings[k].Text), string(k.Protocol), k.Port.String())
 	}
-	for _, key := range r.unquoted {
-		if after.Fix {
-			changes.Of(key).QuoteKey(key.Parent(), []string{key.Text()})
-		}
+	if after.Fix {
+		r.maps.Fix(changes)
 	}
 }
 
 // Pinning implements ingress.Pinner.
-func (*reader) Pinning() ingress.Pinning {
-	return ingress.Pinning{Setting: strings.Join(pinParents(), "."), TypeSetting: "controller.service.type", Ahead: true}
+func (r *reader) Pinning() ingress.Pinning {
+	return ingress.Pinning{Setting: strings.Join(r.pinParents(), "."), TypeSetting: strings.Join(append(r.servicePath(), "type"), "."), Ahead: true}
 }
 
 // Fixes implements ingress.Fixer.
-func (r *reader) Fixes() []string {
-	if len(r.unquoted) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("quote port keys: %d", len(r.unquoted))}
-}
+func (r *reader) Fixes() []string { return r.maps.Fixes() }
