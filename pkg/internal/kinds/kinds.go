@@ -6,6 +6,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/configmap"
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
 	"portctl/pkg/internal/kinds/traefik"
@@ -15,6 +16,7 @@ import (
 func All() []ingress.Kind {
 	return []ingress.Kind{
 		nginx.Kind{},
+		configmap.Kind{},
 		gateway.Kind{},
 		traefik.Kind{},
 	}
