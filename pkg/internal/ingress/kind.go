@@ -3,6 +3,7 @@ package ingress
 import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 )
 
@@ -26,6 +27,8 @@ type Site struct {
 	Releases   []helm.Release
 	// ValuesPaths returns the keys that a flag or a state file says lead to a chart's values in the layer.
 	ValuesPaths func(Layer) []string
+	// Pooled returns the numbers that are open and reserved in a layer's state file.
+	Pooled func(Layer) (open, reserved []ports.Port)
 }
 
 // Charted is a Kind that is a Helm chart.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 )
 
@@ -121,7 +123,15 @@ func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
 	}
 	likely := r.current(slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !c.Reach[0].Evident && !r.hasState(c.Layer) }))
 	// A broken file may be the ingress that is meant.
-	if len(r.broken) > 0 && where.Name == "" || len(likely) != 1 && len(all) > 1 {
+	rival := slices.ContainsFunc(r.broken, func(err error) bool {
+		file := fault.From(err).File
+		if len(likely) != 1 || r.stateFiles[file] != nil {
+			return true
+		}
+		charted, ok := kinds.Named(likely[0].Reach[0].Kind).(ingress.Charted)
+		return ok && bytes.Contains(r.text(file), []byte(charted.Chart()))
+	})
+	if rival && where.Name == "" || len(likely) != 1 && len(all) > 1 {
 		return all, false
 	}
 	if len(likely) == 1 {

@@ -10,7 +10,6 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
@@ -69,7 +68,7 @@ func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ing
 	if releases == nil {
 		releases = helm.Releases(r.Files, cluster)
 	}
-	site := &ingress.Site{Files: r.Files, Deployment: r.Deployment, Cluster: cluster, Releases: releases, ValuesPaths: r.valuesPaths}
+	site := r.siteOf(cluster, releases)
 	r.sites = append(r.sites, site)
 	found := kinds.Find(site)
 	for _, c := range found {
@@ -82,18 +81,17 @@ func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ing
 	return found
 }
 
-// addLoose takes files that nothing deploys for one cluster. Where they name an object twice
+// addLoose takes files that nothing deploys for one cluster. Where they name an ingress twice
 // they are plainly meant for several, and each file stands alone.
 func (r *Repo) addLoose(files []string) (found []*ingress.Candidate) {
 	together := r.Deployment.Loose(files...)
-	holders, seen, twice := map[string]bool{}, map[manifest.ID]bool{}, false
+	holders := map[string]bool{}
 	for _, kind := range slices.Concat(kinds.Objects(), []string{"Application", "ApplicationSet"}) {
 		for _, o := range together.Objects(kind) {
-			twice = twice || seen[o.ID]
-			holders[o.File()], seen[o.ID] = true, true
+			holders[o.File()] = true
 		}
 	}
-	if twice {
+	if r.hasTwins(together) {
 		for _, file := range slices.Sorted(maps.Keys(holders)) {
 			found = append(found, r.addFile(file)...)
 		}
@@ -194,4 +192,17 @@ func (r *Repo) readers(file string) []*deploy.Cluster {
 
 func (r *Repo) reads(file string) bool {
 	return slices.ContainsFunc(r.Deployment.Clusters, func(c *deploy.Cluster) bool { return c.Reads(file) })
+}
+
+func (r *Repo) hasTwins(cluster *deploy.Cluster) bool {
+	seen := map[[3]string]bool{}
+	return slices.ContainsFunc(kinds.Find(r.siteOf(cluster, helm.Releases(r.Files, cluster))), func(c *ingress.Candidate) bool {
+		key := [3]string{c.Kind, c.FullName(), c.ValuesPath}
+		defer func() { seen[key] = seen[key] || c.Rejected == nil }()
+		return seen[key] && c.Rejected == nil
+	})
+}
+
+func (r *Repo) siteOf(cluster *deploy.Cluster, releases []helm.Release) *ingress.Site {
+	return &ingress.Site{Files: r.Files, Deployment: r.Deployment, Cluster: cluster, Releases: releases, ValuesPaths: r.valuesPaths, Pooled: r.pooled}
 }

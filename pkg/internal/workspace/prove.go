@@ -156,6 +156,12 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 			return noEffect(cmp.Or(got.Pins[k].At, top), "this would keep %s from getting its node port%s", k, where)
 		}
 	}
+	for _, odd := range got.OddKeys {
+		known := slices.ContainsFunc(want.OddKeys, func(o ingress.OddKey) bool { return o.Problem == odd.Problem && o.Key == odd.Key })
+		if odd.Problem == ingress.DuplicateKey && !known {
+			return noEffect(cmp.Or(want.Mappings[odd.Key].At, odd.At), "this would list %s twice%s, as portctl cannot remove the entry that is here", odd.Key, where)
+		}
+	}
 	for _, k := range ingress.Sorted(got.Mappings) {
 		if m := got.Mappings[k]; !want.Has(k) && !m.Vacant {
 			return noEffect(m.At, "this would still map %s to %s%s", k, m.Describe(), where)
@@ -174,7 +180,11 @@ func (r *Repo) proveUnchanged(was *ingress.Ingress, before, after *ingress.Candi
 		return err
 	}
 	d := ingress.Diff(was, now.In)
-	if changed := slices.Concat(d.Written(), d.Removed); len(changed) > 0 {
+	// A port without a route may be lent to the ingress that was written, and given back.
+	changed := slices.DeleteFunc(slices.Concat(d.Written(), d.Removed), func(k ports.Key) bool {
+		return was.Mappings[k].Vacant && !now.In.Has(k) || now.In.Mappings[k].Vacant && !was.Has(k)
+	})
+	if len(changed) > 0 {
 		return noEffect(was.Position, "this change would also alter %s of another ingress, %s", changed[0], name)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
@@ -130,4 +131,16 @@ func (r *Repo) MisplacedStates() ([]ingress.Finding, []repofiles.Edit) {
 		}
 	}
 	return report.Findings, moves
+}
+
+// pooled implements ingress.Site's.
+func (r *Repo) pooled(l ingress.Layer) (open, reserved []ports.Port) {
+	if !r.hasState(l) {
+		return nil, nil
+	}
+	_, state, err := r.stateOf(l)
+	if err != nil {
+		return nil, nil // that is for its own ingress's commands to say
+	}
+	return state.Open.Sorted(), state.Reserved(func(held ledger.Reservation) bool { return !held.Expired(r.Env.Now) })
 }
