@@ -39,6 +39,8 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 		return 4
 	case fault.Unknown:
 		return 6
+	case fault.NotLive:
+		return 7
 	}
 	return 5
 }

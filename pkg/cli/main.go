@@ -48,7 +48,8 @@ A write needs --repo (or PORTCTL_REPO) or --local. A read with neither uses the
 checkout around the current directory.
 
 Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
-4 not found, 5 failed and nothing landed, 6 a push's outcome is unknown.`,
+4 not found, 5 failed and nothing landed, 6 a push's outcome is unknown,
+7 in git but not live.`,
 		Example: `  export PORTCTL_REPO=git@example.com:platform/infra.git
   portctl list --all
   portctl reserve

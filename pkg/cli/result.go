@@ -40,6 +40,7 @@ type writeResult struct {
 	landing
 	Ports    []operation.Port `json:"ports,omitzero"`
 	Warnings []warning        `json:"warnings,omitempty"`
+	*arrival
 }
 
 type warning struct {
@@ -67,7 +68,13 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 			out.Ports[i].Secret = ""
 		}
 	}
-	var err error
+	if w.wait != nil && !w.dryRun {
+		return w.printAndWait(out, v, show)
+	}
+	return w.print(out, v, show)
+}
+
+func (w *writer) print(out writeResult, v visit, show func([]operation.Port) string) (err error) {
 	switch {
 	case w.structured():
 		err = w.encode(out)

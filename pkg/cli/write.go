@@ -55,6 +55,8 @@ type writer struct {
 	dryRun bool
 	// allowEmpty lets the write make a repo's first commit.
 	allowEmpty bool
+	// wait is nil without --wait.
+	wait waiter
 }
 
 // newWriter makes cmd a write.
@@ -143,6 +145,11 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 	w.apply(&config)
 	if err := w.propose(&config, append([]string{cmd.Name()}, words...)); err != nil {
 		return d, v, err
+	}
+	if w.wait != nil {
+		if decide, err = w.wait.prepare(cmd.Context(), decide); err != nil {
+			return d, v, err
+		}
 	}
 	v, err = w.within(cmd.Context(), config, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
 		if w.dryRun {

@@ -22,6 +22,8 @@ const (
 	NotFound
 	// Unknown means a push was sent and its outcome could not be learned.
 	Unknown
+	// NotLive means the change is in git, and the cluster does not show it working.
+	NotLive
 )
 
 // Error is a failure with a one-line cause and a hint. Neither may hold a secret.

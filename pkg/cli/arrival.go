@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/store"
+)
+
+type decideFunc = func(context.Context, store.Snapshot) (operation.Decision, error)
+
+// waiter follows a write into the cluster.
+type waiter interface {
+	// prepare runs before the push. It returns decide, extended to note which ports the change is about.
+	prepare(ctx context.Context, decide decideFunc) (decideFunc, error)
+	// await blocks until the cluster has those ports as the commit does. Its error is always fault.NotLive.
+	// With made false, the commit is only the tip at which there was nothing to change.
+	await(ctx context.Context, commit string, made bool) (arrival, error)
+}
+
+// arrival is the part of the JSON that says how a wait ended.
+type arrival struct {
+	Live bool `json:"live"`
+	// Address is the first of addresses.
+	Address   string `json:"address"`
+	addresses []string
+}
+
+// printAndWait prints the result however the wait ends. Lines come at once, and a document when it is whole.
+func (w *writer) printAndWait(out writeResult, v visit, show func([]operation.Port) string) error {
+	if !w.structured() {
+		if err := w.print(out, v, show); err != nil {
+			return err
+		}
+	}
+	arrived, waitErr := w.wait.await(w.cmd.Context(), v.Commit, v.Changed)
+	var err error
+	switch {
+	case w.structured():
+		out.arrival = &arrived
+		err = w.encode(out)
+	case w.format == formatEnv:
+		_, err = fmt.Fprintf(w.out, "PORTCTL_RESULT_ADDRESS=%s\n", arrived.Address)
+	case arrived.Live && len(arrived.addresses) > 0:
+		_, err = io.WriteString(w.out, strings.Join(arrived.addresses, "\n")+"\n")
+	}
+	if waitErr == nil && err != nil {
+		// Exit 5 would promise that nothing landed.
+		return fault.New(fault.Unknown, "the change is live, but its result could not be printed: %w", err).WithHint("see `portctl status`")
+	}
+	return waitErr
+}
