@@ -3,22 +3,18 @@
 package kube
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/cluster"
 	"portctl/pkg/internal/testkit/gittest"
 	"portctl/pkg/internal/testkit/recipes"
 )
 
 const (
-	gatewayModule           = "sigs.k8s.io/gateway-api@v1.6.3"
 	gatewayFile, routesFile = "gateway.yaml", "routes.yaml"
 	gatewayText             = `apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
@@ -36,13 +32,10 @@ spec:
 
 func TestGatewayAPI(t *testing.T) {
 	t.Parallel()
-	// Asked for outside the module, so that it stays out of go.mod.
-	var module struct{ Dir string }
-	at.Check(t, json.Unmarshal([]byte(gittest.Run(t, t.TempDir(), "", "go", "mod", "download", "-json", gatewayModule)), &module))
-	c := startCluster(t, defaultNodePorts)
-	c.installCRDs(t, module.Dir, "standard", "gatewayclasses", "gateways", "httproutes", "referencegrants", "tcproutes", "udproutes")
+	c := startServer(t, cluster.DefaultNodePorts)
+	c.InstallGatewayAPI(t, "standard", "gatewayclasses", "gateways", "httproutes", "referencegrants", "tcproutes", "udproutes")
 	t.Run("validation is strict", func(t *testing.T) {
-		wantRejected(t, c.apply(manifests(t, gatewayText+"      prot: 80\n")[0], nil), "field not declared in schema")
+		wantRejected(t, c.Apply(cluster.Manifests(t, gatewayText+"      prot: 80\n")[0], nil), "field not declared in schema")
 	})
 	t.Run("map", c.gatewayMap)
 	t.Run("routes file", c.gatewayRoutesFile)
@@ -52,49 +45,13 @@ func TestGatewayAPI(t *testing.T) {
 	for _, page := range []string{"serve.md", "migrate.md"} {
 		t.Run(page, func(t *testing.T) { c.applyPage(t, "docs/"+page) })
 	}
-	t.Run("v1alpha2", func(t *testing.T) { c.gatewayAlpha(t, module.Dir) })
-}
-
-// installCRDs applies CRDs of a channel, and waits until all their versions are served.
-func (c *cluster) installCRDs(t *testing.T, module, channel string, resources ...string) {
-	for _, resource := range resources {
-		var crd struct {
-			Spec struct {
-				Group    string
-				Names    struct{ Kind string }
-				Versions []struct {
-					Name   string
-					Served bool
-				}
-			}
-		}
-		text := at.Read(t, filepath.Join(module, "config", "crd", channel, "gateway.networking.k8s.io_"+resource+".yaml"))
-		at.Check(t, c.apply(manifests(t, text)[0], &crd))
-		for _, version := range crd.Spec.Versions {
-			if version.Served {
-				c.awaitKind(t, manifest{APIVersion: crd.Spec.Group + "/" + version.Name, Kind: crd.Spec.Names.Kind})
-			}
-		}
-	}
-}
-
-func (c *cluster) awaitKind(t *testing.T, m manifest) {
-	for deadline := time.Now().Add(waitLimit); ; time.Sleep(50 * time.Millisecond) {
-		path, err := c.collection(m)
-		if err == nil {
-			err = c.call(http.MethodGet, path, "", nil)
-		}
-		if err == nil || time.Now().After(deadline) {
-			at.Check(t, err)
-			return
-		}
-	}
+	t.Run("v1alpha2", c.gatewayAlpha)
 }
 
 // stored is a Gateway or a route as the server holds it.
 type stored struct {
 	Kind     string
-	Metadata metadata
+	Metadata cluster.Metadata
 	Spec     struct {
 		Listeners  []listener
 		ParentRefs []struct{ Name, Namespace, SectionName string }
@@ -127,7 +84,7 @@ func (gateway stored) targets(l listener, routes []stored) (targets []string) {
 	for _, route := range routes {
 		parent, backend := route.Spec.ParentRefs[0], route.Spec.Rules[0].BackendRefs[0]
 		if route.Kind == l.Protocol+"Route" && route.Metadata.Namespace == admitted &&
-			parent.SectionName == l.Name && (metadata{parent.Name, parent.Namespace}) == gateway.Metadata {
+			parent.SectionName == l.Name && (cluster.Metadata{Name: parent.Name, Namespace: parent.Namespace}) == gateway.Metadata {
 			targets = append(targets, fmt.Sprintf("%s/%s:%d", admitted, backend.Name, backend.Port))
 		}
 	}
@@ -135,16 +92,16 @@ func (gateway stored) targets(l listener, routes []stored) (targets []string) {
 }
 
 // verifyGateway applies files, and requires that the stored objects say what `list` says, with that many mappings.
-func (c *cluster) verifyGateway(repo checkout, mappings int, files ...string) {
+func (c server) verifyGateway(repo checkout, mappings int, files ...string) {
 	t := repo.t
 	t.Helper()
 	built, err := repo.build(files...)
 	at.Check(t, err)
 	var gateway stored
 	var routes []stored
-	for _, m := range manifests(t, built) {
+	for _, m := range cluster.Manifests(t, built) {
 		var object stored
-		if at.Check(t, c.apply(m, &object)); m.Kind == "Gateway" {
+		if at.Check(t, c.Apply(m, &object)); m.Kind == "Gateway" {
 			gateway = object
 		} else {
 			routes = append(routes, object)
@@ -171,7 +128,7 @@ func newGateway(t *testing.T) checkout {
 	return newCheckout(t, gatewayFile, gittest.Files{gatewayFile: gatewayText})
 }
 
-func (c *cluster) gatewayMap(t *testing.T) {
+func (c server) gatewayMap(t *testing.T) {
 	repo := newGateway(t)
 	for _, step := range []struct {
 		command  string
@@ -190,18 +147,18 @@ func (c *cluster) gatewayMap(t *testing.T) {
 	}
 }
 
-func (c *cluster) gatewayRoutesFile(t *testing.T) {
+func (c server) gatewayRoutesFile(t *testing.T) {
 	repo := newGateway(t)
 	repo.run("init --routes-file " + routesFile + " --namespace network")
 	repo.run("map tcp,udp 53 dns/coredns:53")
 	repo.run("map tcp 22 network/bastion:22")
 	c.verifyGateway(repo, 3, gatewayFile, routesFile)
-	if routes := manifests(t, repo.read(routesFile)); len(routes) != 3 {
+	if routes := cluster.Manifests(t, repo.read(routesFile)); len(routes) != 3 {
 		t.Errorf("the routes file has %d objects, want 3", len(routes))
 	}
 }
 
-func (c *cluster) gatewayAWSPair(t *testing.T) {
+func (c server) gatewayAWSPair(t *testing.T) {
 	repo := newGateway(t)
 	repo.run("init --load-balancer aws-nlb")
 	repo.run("map tcp,udp 53 dns/coredns:53")
@@ -211,7 +168,7 @@ func (c *cluster) gatewayAWSPair(t *testing.T) {
 	}
 }
 
-func (c *cluster) gatewayListenerLimit(t *testing.T) {
+func (c server) gatewayListenerLimit(t *testing.T) {
 	repo := newGateway(t)
 	repo.run("map tcp 7001-7063 games/srv:7001-7063")
 	c.verifyGateway(repo, 63, gatewayFile)
@@ -221,10 +178,10 @@ func (c *cluster) gatewayListenerLimit(t *testing.T) {
 		t.Errorf("refused for another reason: %s", out.stderr)
 	}
 	repo.run(oneMore + " --allow listener-limit")
-	wantRejected(t, c.apply(manifests(t, repo.read(gatewayFile))[0], nil), "must have at most 64 items")
+	wantRejected(t, c.Apply(cluster.Manifests(t, repo.read(gatewayFile))[0], nil), "must have at most 64 items")
 }
 
-func (c *cluster) gatewayMigrate(t *testing.T) {
+func (c server) gatewayMigrate(t *testing.T) {
 	gateway := newGateway(t)
 	old := gateway
 	old.file = releaseFile
@@ -237,28 +194,28 @@ func (c *cluster) gatewayMigrate(t *testing.T) {
 	c.verifyGateway(gateway, 5, gatewayFile)
 }
 
-func (c *cluster) gatewayAlpha(t *testing.T, module string) {
+func (c server) gatewayAlpha(t *testing.T) {
 	repo := newGateway(t)
 	repo.run("init --route-version v1alpha2")
 	repo.run("map tcp,udp 5353 dns/coredns:53")
-	wantRejected(t, c.apply(manifests(t, repo.read(gatewayFile))[1], nil), "v1alpha2 is not served")
-	c.installCRDs(t, module, "experimental", "tcproutes", "udproutes")
+	wantRejected(t, c.Apply(cluster.Manifests(t, repo.read(gatewayFile))[1], nil), "v1alpha2 is not served")
+	c.InstallGatewayAPI(t, "experimental", "tcproutes", "udproutes")
 	c.verifyGateway(repo, 2, gatewayFile)
 }
 
 // applyPage applies the objects in a page's YAML blocks, but for kinds whose CRDs are other projects'.
-func (c *cluster) applyPage(t *testing.T, page string) {
+func (c server) applyPage(t *testing.T, page string) {
 	foreign := []string{"HelmRelease", "HelmRepository", "Kustomization", "ServiceMonitor", "PodMonitor", "ClientTrafficPolicy", "BackendTrafficPolicy"}
 	applied := 0
 	for _, block := range recipes.Blocks(t, page) {
 		if !strings.Contains(block.Text, "apiVersion:") {
 			continue
 		}
-		for _, m := range manifests(t, block.Text) {
+		for _, m := range cluster.Manifests(t, block.Text) {
 			if slices.Contains(foreign, m.Kind) {
 				continue
 			}
-			if err := c.apply(m, nil); err != nil {
+			if err := c.Apply(m, nil); err != nil {
 				t.Errorf("%s:%d: %v", page, block.Line, err)
 			}
 			applied++

@@ -14,6 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/cluster"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
@@ -46,7 +47,7 @@ func TestChart(t *testing.T) {
 	needChart(t)
 	t.Parallel()
 	// Node ports belong to the whole cluster, so these take turns.
-	c := startCluster(t, defaultNodePorts)
+	c := startServer(t, cluster.DefaultNodePorts)
 	t.Run("NodePort", c.nodePortSequence)
 	t.Run("LoadBalancer", c.loadBalancerSequence)
 	t.Run("AWS", c.awsSequence)
@@ -64,11 +65,11 @@ func needChart(t *testing.T) string {
 // release is a checkout and the Helm release that follows it.
 type release struct {
 	checkout
-	cluster *cluster
+	server server
 }
 
 // newRelease takes the place of the release before it.
-func (c *cluster) newRelease(t *testing.T, files gittest.Files) release {
+func (c server) newRelease(t *testing.T, files gittest.Files) release {
 	r := release{newCheckout(t, releaseFile, files), c}
 	at.Check(t, r.helm("", "uninstall", releaseName, "--ignore-not-found"))
 	return r
@@ -76,7 +77,7 @@ func (c *cluster) newRelease(t *testing.T, files gittest.Files) release {
 
 // helm runs no hooks, as their jobs would wait for a node.
 func (r release) helm(input string, args ...string) error {
-	_, err := program(r.t, input, "helm", append(args, "--no-hooks", "--namespace", releaseNamespace, "--kubeconfig", r.cluster.kubeconfig)...)
+	_, err := cluster.Run(r.t, input, "helm", append(args, "--no-hooks", "--namespace", releaseNamespace, "--kubeconfig", r.server.Kubeconfig)...)
 	return err
 }
 
@@ -86,7 +87,7 @@ func (r release) deploy(flags ...string) error {
 	if err != nil {
 		return err
 	}
-	all := manifests(r.t, built)
+	all := cluster.Manifests(r.t, built)
 	var object struct {
 		Spec struct {
 			Values  yaml.Node
@@ -95,8 +96,8 @@ func (r release) deploy(flags ...string) error {
 			}
 		}
 	}
-	found := all[slices.IndexFunc(all, func(m manifest) bool { return m.Kind == "HelmRelease" })]
-	at.Check(r.t, yaml.Unmarshal([]byte(found.text), &object))
+	found := all[slices.IndexFunc(all, func(m cluster.Manifest) bool { return m.Kind == "HelmRelease" })]
+	at.Check(r.t, yaml.Unmarshal([]byte(found.Text), &object))
 	values, err := yaml.Marshal(&object.Spec.Values)
 	at.Check(r.t, err)
 	return r.helm(string(values), append([]string{
@@ -122,7 +123,7 @@ func key(protocol string, port int) string { return fmt.Sprint(strings.ToLower(p
 
 // service returns the controller's Service without its HTTP ports.
 func (r release) service() service {
-	s := get[service](r.t, r.cluster, servicePath)
+	s := cluster.Get[service](r.t, r.server.Cluster, servicePath)
 	s.Spec.Ports = slices.DeleteFunc(s.Spec.Ports, func(p servicePort) bool { return p.Name == "http" || p.Name == "https" })
 	return s
 }
@@ -140,7 +141,7 @@ func (r release) targets() (entries []string) {
 		var found struct {
 			Items []struct{ Data map[string]string }
 		}
-		at.Check(r.t, r.cluster.call(http.MethodGet, coreObjects+"/configmaps?fieldSelector=metadata.name="+fullName+"-"+protocol, "", &found))
+		at.Check(r.t, r.server.Call(http.MethodGet, coreObjects+"/configmaps?fieldSelector=metadata.name="+fullName+"-"+protocol, "", &found))
 		for _, configMap := range found.Items {
 			for port, target := range configMap.Data {
 				entries = append(entries, protocol+"/"+port+" "+target)
@@ -176,7 +177,7 @@ func (r release) verify() {
 }
 
 // clientSidePair shows the loss that the rule warns of, and that its hint cures it.
-func (c *cluster) clientSidePair(t *testing.T) {
+func (c server) clientSidePair(t *testing.T) {
 	r := c.newRelease(t, gittest.Files{releaseFile: helmRelease("", `tcp: {"53": "dns/coredns:53"}`)})
 	r.verify()
 	if out := r.run("map udp 53 dns/coredns:53"); !slices.Contains(out.Warnings, finding{Rule: "client-side-pair"}) {

@@ -1,7 +1,7 @@
 //go:build e2e && unix
 
 // Package kube gives what portctl writes to a real kube-apiserver on loopback, through kustomize and helm.
-// No controller runs, so the tests see objects and no traffic.
+// For Traefik they also send packets. No other controller runs, so for the rest they see objects only.
 package kube
 
 import (
@@ -13,10 +13,16 @@ import (
 	"testing"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/cluster"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }
+
+// server is a cluster, with the tests that take turns on it.
+type server struct{ *cluster.Cluster }
+
+func startServer(t *testing.T, nodePorts string) server { return server{cluster.Start(t, nodePorts)} }
 
 // checkout is a GitOps repo that portctl edits with --local.
 type checkout struct {
@@ -86,7 +92,7 @@ func (c checkout) listed(status string) []row {
 // build returns what `kustomize build` makes of some files, as Flux does before it applies them.
 func (c checkout) build(files ...string) (string, error) {
 	c.write("kustomization.yaml", "resources: ["+strings.Join(files, ", ")+"]\n")
-	return program(c.t, "", "kustomize", "build", c.dir)
+	return cluster.Run(c.t, "", "kustomize", "build", c.dir)
 }
 
 // wantSame compares two lists in any order.
@@ -96,5 +102,13 @@ func wantSame(t *testing.T, what string, got, want []string) {
 	slices.Sort(want)
 	if !slices.Equal(got, want) {
 		t.Fatalf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}
+
+// wantRejected requires an error with a phrase.
+func wantRejected(t *testing.T, err error, phrase string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), phrase) {
+		t.Fatalf("got %v, want an error with %q", err, phrase)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/cluster"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
@@ -83,7 +84,7 @@ func readsAnotherConfigMap(r release) {
 	type pod struct {
 		Spec struct{ Containers []struct{ Args []string } }
 	}
-	args := get[struct{ Spec struct{ Template pod } }](r.t, r.cluster, deploymentPath).Spec.Template.Spec.Containers[0].Args
+	args := cluster.Get[struct{ Spec struct{ Template pod } }](r.t, r.server.Cluster, deploymentPath).Spec.Template.Spec.Containers[0].Args
 	args = slices.DeleteFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, flag) })
 	if want := []string{flag + "$(POD_NAMESPACE)/" + fullName + "-tcp", flag + "other/ports"}; !slices.Equal(args, want) {
 		r.t.Errorf("the controller's flags are %q, want %q", args, want)
@@ -94,9 +95,9 @@ func readsAnotherConfigMap(r release) {
 func TestErrorRules(t *testing.T) {
 	needChart(t)
 	t.Parallel()
-	c := startCluster(t, defaultNodePorts)
+	c := startServer(t, cluster.DefaultNodePorts)
 	healthy := c.newRelease(t, gittest.Files{releaseFile: helmRelease(serverSide, pins("NodePort", `{tcp: {"53": 30053, "22": 30022}}`)+dnsAndGit)})
-	healthy.run("init --node-port-range " + defaultNodePorts)
+	healthy.run("init --node-port-range " + cluster.DefaultNodePorts)
 	healthy.run("check --strict")
 	healthy.verify()
 	const stateFile = releaseFile + "-state.json"

@@ -18,17 +18,17 @@ import (
 // changes is how many commands of a sequence change the release's file, and so are deployed.
 const changes = 12
 
-func (c *cluster) nodePortSequence(t *testing.T) {
+func (c server) nodePortSequence(t *testing.T) {
 	r := c.newRelease(t, nil)
 	r.run("init --create")
 	r.sequence()
 }
 
-func (c *cluster) loadBalancerSequence(t *testing.T) {
+func (c server) loadBalancerSequence(t *testing.T) {
 	c.newRelease(t, gittest.Files{releaseFile: helmRelease(serverSide, "tcp:\n  \"2222\": git/ssh:22 # by hand")}).sequence()
 }
 
-func (c *cluster) awsSequence(t *testing.T) {
+func (c server) awsSequence(t *testing.T) {
 	const prefix = "service.beta.kubernetes.io/aws-load-balancer-"
 	r := c.newRelease(t, gittest.Files{releaseFile: helmRelease(serverSide,
 		"controller:\n  service:\n    annotations:\n      "+prefix+"type: external\ntcp:\n  \"53\": dns/coredns:53")})
@@ -48,7 +48,7 @@ func TestPcloudCluster(t *testing.T) {
 	needChart(t)
 	t.Parallel()
 	// HTTP and HTTPS are pinned, since Kubernetes might pick numbers of the pool for them.
-	r := startCluster(t, "30000-65535").newRelease(t, gittest.Files{
+	r := startServer(t, "30000-65535").newRelease(t, gittest.Files{
 		releaseFile: helmRelease(serverSide, `controller:
   service:
     type: NodePort

@@ -1,6 +1,6 @@
-//go:build e2e && unix
-
-package kube
+// Package cluster is a Kubernetes cluster for tests, made of plain processes on loopback: etcd, kube-apiserver
+// and Traefik. The tests do the work of Flux, the kubelet and the other controllers.
+package cluster
 
 import (
 	"crypto/ecdsa"
@@ -24,7 +24,9 @@ import (
 )
 
 const (
-	defaultNodePorts = "30000-32767"
+	// DefaultNodePorts is the range of a cluster that nobody has configured.
+	DefaultNodePorts = "30000-32767"
+	awaitLimit       = 30 * time.Second
 	waitLimit        = 2 * time.Minute
 	kubeconfig       = `apiVersion: v1
 kind: Config
@@ -35,16 +37,18 @@ users: [{name: test, user: {token: %q}}]
 `
 )
 
-// cluster is etcd and kube-apiserver, with one user who may do anything.
-type cluster struct {
-	url, token, kubeconfig string
-	client                 *http.Client
+// Cluster is etcd and kube-apiserver, with one user who may do anything.
+type Cluster struct {
+	// Kubeconfig is the path of a file that leads to it.
+	Kubeconfig string
+	url, token string
+	client     *http.Client
 }
 
-// startCluster starts a cluster, again if another process took a port before the servers could.
-func startCluster(t *testing.T, nodePorts string) *cluster {
+// Start starts a cluster, again if another process took a port before the servers could.
+func Start(t *testing.T, nodePorts string) *Cluster {
 	for attempt := 1; ; attempt++ {
-		c, err := tryCluster(t, nodePorts)
+		c, err := tryStart(t, nodePorts)
 		if err == nil {
 			return c
 		}
@@ -54,11 +58,11 @@ func startCluster(t *testing.T, nodePorts string) *cluster {
 	}
 }
 
-func tryCluster(t *testing.T, nodePorts string) (*cluster, error) {
+func tryStart(t *testing.T, nodePorts string) (*Cluster, error) {
 	dir, free := t.TempDir(), freePorts(t, 3)
 	etcd, peer := "http://127.0.0.1:"+free[0], "http://127.0.0.1:"+free[1]
-	c := &cluster{url: "https://127.0.0.1:" + free[2], token: rand.Text()}
-	c.kubeconfig = at.Write(t, filepath.Join(dir, "kubeconfig"), fmt.Sprintf(kubeconfig, c.url, c.token))
+	c := &Cluster{url: "https://127.0.0.1:" + free[2], token: rand.Text()}
+	c.Kubeconfig = at.Write(t, filepath.Join(dir, "kubeconfig"), fmt.Sprintf(kubeconfig, c.url, c.token))
 	tokens := at.Write(t, filepath.Join(dir, "tokens"), c.token+",test,test,system:masters\n")
 	key := at.Write(t, filepath.Join(dir, "accounts.key"), signingKey(t))
 
@@ -81,13 +85,13 @@ func tryCluster(t *testing.T, nodePorts string) (*cluster, error) {
 }
 
 // ready trusts the certificate that the server makes for itself, once it is there.
-func (c *cluster) ready(dir string) bool {
+func (c *Cluster) ready(dir string) bool {
 	roots := x509.NewCertPool()
 	if certs, err := os.ReadFile(filepath.Join(dir, "apiserver.crt")); err != nil || !roots.AppendCertsFromPEM(certs) {
 		return false
 	}
 	c.client = &http.Client{Timeout: waitLimit, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
-	return c.call(http.MethodGet, "/readyz", "", nil) == nil
+	return c.Call(http.MethodGet, "/readyz", "", nil) == nil
 }
 
 func freePorts(t *testing.T, count int) []string {
@@ -130,8 +134,8 @@ func serve(t *testing.T, ended chan<- error, name string, args ...string) {
 	t.Cleanup(func() { <-done })
 }
 
-// program returns a program's output, or its complaint as an error.
-func program(t *testing.T, input, name string, args ...string) (string, error) {
+// Run returns a program's output, or its complaint as an error.
+func Run(t *testing.T, input, name string, args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := command(t, name, args...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
