@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -25,10 +26,6 @@ func (Kind) Objects() []string { return nil }
 
 // Find implements ingress.Kind.
 func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
-	remote := findRemote(site)
-	if len(site.Cluster.Objects("ConfigMap")) == 0 && remote == nil {
-		return nil
-	}
 	var found []*ingress.Candidate
 	controllers := findControllers(site.Cluster)
 	seen := len(controllers) > 0
@@ -37,7 +34,7 @@ func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
 			found = append(found, releaseCandidate(site, r))
 		}
 	}
-	if remote != nil {
+	if remote := findRemote(site); remote != nil {
 		controllers = append(controllers, remote)
 	} else if len(found) == 0 && !slices.ContainsFunc(controllers, func(c *controller) bool { return len(c.maps) > 0 }) {
 		return byName(site, seen)
@@ -74,6 +71,8 @@ func byName(site *ingress.Site, seen bool) []*ingress.Candidate {
 		c, o := controller.candidate(site), first(controller.maps)
 		// HAProxy's controllers use these names too, with other targets.
 		c.Guess = !strings.Contains(o.Namespace, "nginx") && !o.Mentions("nginx") && len(controller.services) == 0
+		// One among a chart's templates belongs to that chart's release.
+		c.Guess = c.Guess || site.Cluster.Deployer == deploy.None && strings.Contains("/"+o.File(), "/templates/")
 		if seen {
 			c.Rejected = fault.New(fault.BadFile, "the cluster's ingress-nginx does not read the %s", o.ID).In(c.Home().Position).
 				WithHint("give the controller the flag --%s-configmap=%s, or choose an ingress that `portctl ingresses` lists", o.Name, o.FullName())

@@ -1,9 +1,11 @@
 package configmap
 
 import (
+	"errors"
 	"slices"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/nginx"
 	"portctl/pkg/internal/ports"
@@ -44,6 +46,14 @@ func (p *plain) Check(in *ingress.Ingress, r *ingress.Report) {
 // CheckChange implements ingress.Driver. It says what remains to be done where the Service is not in the repo.
 func (p *plain) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
 	p.setup.CheckChange(before, after, d, r)
+	// Admit is not asked about a target that stays the same.
+	for _, k := range d.Retargeted {
+		if err := p.Admit(k, after.Mappings[k]); err != nil && before.Mappings[k].Partial {
+			cause := fault.From(err)
+			r.Add(portNotOpen, ingress.Error, fault.Position{File: cause.File, Line: cause.Line}, k, "%v", errors.Unwrap(cause)).WithHint("%s", cause.Hint)
+			break
+		}
+	}
 	if len(p.serving) > 0 || after.OnHost.What != "" {
 		return
 	}

@@ -18,7 +18,7 @@ func (r *reader) readOverrides() {
 			r.Overrides, r.in.Avoid = append(r.Overrides, o), append(r.in.Avoid, o.Key.Port)
 		}
 	}
-	raw := rawMapsOf(r.Site.Cluster, r.values, r.Namespace)
+	raw := rawMapsOf(r.Site, r.Release)
 	for _, protocol := range ports.Protocols() {
 		flag := ConfigMapFlag(protocol)
 		if arg := r.controller.Get("extraArgs", flag); arg.Text() != "" && raw[protocol] == nil && !r.ownsConfigMap(arg.Text(), protocol) {
@@ -70,8 +70,8 @@ func (r *reader) fullName() string {
 		name = r.Keys[len(r.Keys)-1] // an alias renames the chart
 	}
 	name = cmp.Or(r.values.Get("nameOverride").Text(), name)
-	if release := cmp.Or(r.Release.Name, name); strings.Contains(release, name) {
+	if release := cmp.Or(r.Name, name); strings.Contains(release, name) {
 		return release
 	}
-	return r.Release.Name + "-" + name
+	return r.Name + "-" + name
 }

@@ -1,14 +1,18 @@
 package nginx
 
 import (
+	"bytes"
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -52,7 +56,7 @@ func Releases(site *ingress.Site) []Release {
 		for _, r := range site.Releases {
 			below, ok := strings.CutPrefix(c.ValuesPath, strings.Join(r.Keys, "."))
 			if ok && c.Rejected == nil && r.ID.Name == c.Name && r.Home().At == c.Home().Position {
-				release.Maps = rawMapsOf(site.Cluster, r.Values.Get(strings.FieldsFunc(below, func(r rune) bool { return r == '.' })...), r.Namespace)
+				release.Maps = rawMapsOf(site, r.Below(strings.FieldsFunc(below, func(r rune) bool { return r == '.' })...))
 				break
 			}
 		}
@@ -61,8 +65,40 @@ func Releases(site *ingress.Site) []Release {
 	return all
 }
 
-func rawMapsOf(cluster *deploy.Cluster, values *yamledit.Node, namespace string) RawMaps {
-	return FindRawMaps(cluster, values.Get("controller", "extraArgs"), cmp.Or(values.Get("namespaceOverride").Text(), namespace))
+func rawMapsOf(site *ingress.Site, r helm.Release) RawMaps {
+	flags, namespace := r.Values.Get("controller", "extraArgs"), cmp.Or(r.Values.Get("namespaceOverride").Text(), r.Namespace)
+	found := FindRawMaps(site.Cluster, flags, namespace)
+	for _, protocol := range ports.Protocols() {
+		if ref := flags.Get(ConfigMapFlag(protocol)).Text(); ref != "" && found[protocol] == nil {
+			if o := amongTemplates(site, r, path.Base(ref)); o != nil && (o.Namespace == "" || o.Namespace == path.Dir(ref) || path.Dir(ref) == PodNamespace) {
+				found[protocol] = o
+			}
+		}
+	}
+	return found
+}
+
+// amongTemplates returns a ConfigMap that an umbrella chart has as plain YAML, or nil.
+func amongTemplates(site *ingress.Site, r helm.Release, name string) *manifest.Object {
+	for _, l := range r.Layers {
+		dir := path.Dir(l.At.File)
+		if !site.Files.Has(path.Join(dir, "Chart.yaml")) {
+			continue
+		}
+		plain := slices.DeleteFunc(slices.Clone(site.Files.Below(path.Join(dir, "templates"))), func(file string) bool {
+			if !repofiles.IsYAML(file) {
+				return true
+			}
+			text, _ := site.Files.Read(file)
+			return !bytes.Contains(text, []byte(name)) || bytes.Contains(text, []byte("{{"))
+		})
+		for _, o := range site.Deployment.Loose(plain...).Objects("ConfigMap") {
+			if o.Name == name && o.Doc() != nil {
+				return o
+			}
+		}
+	}
+	return nil
 }
 
 // Find implements ingress.Kind. A release that reads ConfigMaps of the repo is another kind's.
