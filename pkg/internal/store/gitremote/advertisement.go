@@ -28,9 +28,10 @@ func (c capabilities) pick(names ...string) string {
 	return ""
 }
 
-// refList is some of a remote's branches.
+// refList is some of a remote's branches and tags.
 type refList struct {
 	branches map[string]ID
+	tags     map[string]ID
 	// head is the branch that HEAD names, where the server says so.
 	head   string
 	headID ID
@@ -49,6 +50,12 @@ func (l *refList) add(line string) error {
 	if fields[1] == "HEAD" {
 		l.headID = id
 		l.findHead(fields[2:], "symref-target:")
+	}
+	if tag, ok := strings.CutPrefix(fields[1], "refs/tags/"); ok {
+		if l.tags == nil {
+			l.tags = map[string]ID{}
+		}
+		l.tags[tag] = id
 	}
 	name, isBranch := strings.CutPrefix(fields[1], branchPrefix)
 	if fields[1] == "HEAD" && l.head != "" {

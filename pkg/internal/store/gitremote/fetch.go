@@ -18,6 +18,8 @@ type fetchRequest struct {
 	commits bool
 	// tipOnly asks for no history, and for deltas against the trees of have.
 	tipOnly bool
+	// depth makes tipOnly ask for that many generations of commits.
+	depth int
 }
 
 // fetch adds the objects that req asks for to into.
@@ -142,7 +144,7 @@ func (r *Remote) addLimits(body *request, req fetchRequest) {
 		if !req.have.IsZero() {
 			body.line("shallow %s\n", req.have)
 		}
-		body.line("deepen 1\n")
+		body.line("deepen %d\n", max(1, req.depth))
 	}
 	if req.commits && r.filters() {
 		body.line("filter blob:none\n")
