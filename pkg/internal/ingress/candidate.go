@@ -29,8 +29,6 @@ type Candidate struct {
 	Evident bool
 	// Guess marks one that nothing shows to be an ingress, so it needs --file or a state file.
 	Guess bool
-	// Successor marks one that `migrate` can move to.
-	Successor bool
 	// Rejected says why it is no ingress after all, such as another chart.
 	Rejected error
 

@@ -17,7 +17,7 @@ func All() []ingress.Kind {
 	return []ingress.Kind{
 		nginx.Kind{},
 		configmap.Kind{},
-		gateway.Kind{},
+		gateway.Kind{Proxies: traefik.Kind{}},
 		traefik.Kind{},
 	}
 }

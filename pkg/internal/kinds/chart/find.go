@@ -173,7 +173,7 @@ func (c Chart) candidate(site *ingress.Site, m match) *ingress.Candidate {
 		if own < 0 {
 			own = slices.IndexFunc(candidate.Layers, target.Layer.Is)
 		}
-		return c.load(site, m, m.Layers[own], target)
+		return c.load(site, candidate, m, m.Layers[own], target)
 	}
 	candidate.AddLayer = patcher(site, m.Release)
 	return candidate

@@ -17,8 +17,9 @@ import (
 type Values struct {
 	helm.Release
 	Traits
-	Site   *ingress.Site
-	Target ingress.Target
+	Site      *ingress.Site
+	Candidate *ingress.Candidate
+	Target    ingress.Target
 	// Own is the layer that takes new entries.
 	Own helm.Layer
 	In  *ingress.Ingress
@@ -26,12 +27,12 @@ type Values struct {
 	Evident bool
 }
 
-func (c Chart) load(site *ingress.Site, m match, own helm.Layer, target ingress.Target) (*ingress.Ingress, error) {
+func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, own helm.Layer, target ingress.Target) (*ingress.Ingress, error) {
 	in := &ingress.Ingress{
 		Object: target.Layer.Object, Position: target.Layer.Position, Cluster: site.Cluster, Fragment: m.doubt != "",
 		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{}, Sealed: site.Files.Sealed(own.At.File),
 	}
-	v := &Values{Release: m.Release, Site: site, Target: target, Own: own, In: in, Evident: m.evident}
+	v := &Values{Release: m.Release, Site: site, Candidate: candidate, Target: target, Own: own, In: in, Evident: m.evident}
 	v.Traits.ClientSideApply = m.ClientSideApply
 	if m.PreserveValues != nil {
 		v.Traits.PreserveValues = Spot("spec.upgrade.preserveValues", m.PreserveValues)

@@ -40,6 +40,11 @@ func (g *gateway) Admit(k ports.Key, m ingress.Mapping) error {
 	if err := g.admitHost(k); err != nil {
 		return err
 	}
+	if g.proxy != nil {
+		if err := g.proxy.Admit(k); err != nil {
+			return err
+		}
+	}
 	if err := g.checkRivals(k, t); err != nil {
 		return err
 	}
@@ -93,6 +98,9 @@ func (g *gateway) routeName(k ports.Key, t ports.Target) string {
 
 // place returns where a new route goes: where it was told to, else into the Gateway's file, else beside its target.
 func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
+	if g.chart != nil {
+		return g.chart.Place(m, g.routeName(k, m.Target))
+	}
 	if place, ok := g.Named(m); ok && (place.File != g.object.File() || g.stays(m.Target.Namespace)) {
 		return place, nil
 	}

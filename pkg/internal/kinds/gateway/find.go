@@ -20,7 +20,10 @@ const (
 )
 
 // Kind is a Gateway.
-type Kind struct{}
+type Kind struct {
+	// Proxies may be nil.
+	Proxies Proxies
+}
 
 // Name implements ingress.Kind.
 func (Kind) Name() string { return "gateway" }
@@ -31,8 +34,12 @@ func (Kind) Objects() []string {
 }
 
 // Settings implements ingress.Configurable.
-func (Kind) Settings() []ingress.Setting {
-	return append(routes.Settings(), ingress.Setting{
+func (k Kind) Settings() []ingress.Setting {
+	settings := routes.Settings()
+	if k.Proxies != nil {
+		settings = append(settings, k.Proxies.ProxySettings()...)
+	}
+	return append(settings, ingress.Setting{
 		Key: namespaceSetting, Flag: "namespace", Usage: "the `NS` of a Gateway that the repo does not show, or of a created ingress", Parse: ports.ParseNamespace,
 	}, ingress.Setting{
 		Key: versionSetting, Flag: "route-version", Usage: "the `VERSION` of new routes: v1 or v1alpha2",
@@ -52,12 +59,12 @@ func (k Kind) Find(site *ingress.Site) []*ingress.Candidate {
 		if o.Group != group || o.Doc() == nil {
 			continue
 		}
-		c := &ingress.Candidate{Kind: k.Name(), Cluster: site.Cluster, Namespace: o.Namespace, Name: o.Name, Layers: layers(o), Successor: true}
+		c := &ingress.Candidate{Kind: k.Name(), Cluster: site.Cluster, Namespace: o.Namespace, Name: o.Name, Layers: layers(o)}
 		if o.Name == "" {
 			c.Rejected = fault.New(fault.BadFile, "this Gateway has no name").In(c.Home().Position).WithHint("set metadata.name")
 		}
 		c.Load = func(target ingress.Target) (*ingress.Ingress, error) {
-			return load(site, o, o.Layers()[slices.IndexFunc(c.Layers, target.Layer.Is)].Root, target)
+			return k.load(site, o, o.Layers()[slices.IndexFunc(c.Layers, target.Layer.Is)].Root, target)
 		}
 		found = append(found, c)
 	}

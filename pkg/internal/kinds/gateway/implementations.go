@@ -21,6 +21,9 @@ type implementation struct {
 	// hostNetworkValue is the chart's value with which it refuses TCP and UDP routes.
 	hostNetworkValue string
 
+	// needsEntryPoints says that a listener only names a port that its pods must have already.
+	needsEntryPoints bool
+
 	own []ownPort
 	// ownOnUDP says that it refuses its own ports for UDP too.
 	ownOnUDP bool
@@ -72,7 +75,7 @@ func implementations() []implementation {
 		own:         []ownPort{{port: 15000, use: "admin"}, {port: 15020, use: "metrics"}, {port: 15021, use: "status"}, {port: 15090, use: "statistics"}},
 	}, {
 		name: "Traefik", controllerName: "traefik.io/gateway-controller", classes: []string{"traefik"},
-		chart: "traefik", image: "traefik", tagValue: "image.tag", classValue: "gatewayClass.name",
+		chart: "traefik", image: "traefik", tagValue: "image.tag", classValue: "gatewayClass.name", needsEntryPoints: true,
 		chartVersions: []chartVersion{{42, version{}}, {40, version{3, 7}}, {37, version{3, 6}}, {35, version{3, 4}}, {28, version{3, 0}}, {0, version{2, 11}}},
 		routes:        map[string]routeSupport{"TCP": {v1Since: version{3, 8}}, "UDP": {since: never}, "TLS": {v1Since: version{3, 7}}},
 		alphaValues:   []string{"providers.kubernetesGateway.experimentalChannel", "experimental.kubernetesGateway.enabled"},

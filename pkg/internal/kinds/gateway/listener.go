@@ -19,13 +19,14 @@ type listener struct {
 	parent   manifest.ID
 	name     string
 	protocol string
-	port     ports.Port
 	hostname string
+	// port is what clients dial, and inPod what the listener says. They differ only behind a proxy.
+	port, inPod ports.Port
 }
 
 // newListener is the listener that portctl writes for a key.
 func (g *gateway) newListener(k ports.Key) listener {
-	l := listener{parent: g.id(), name: listenerName(k), protocol: k.Protocol.Upper(), port: k.Port, hostname: k.Host}
+	l := listener{parent: g.id(), name: listenerName(k), protocol: k.Protocol.Upper(), port: k.Port, inPod: k.Port, hostname: k.Host}
 	if k.Host != "" {
 		l.protocol = "TLS"
 	}

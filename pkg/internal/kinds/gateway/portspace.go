@@ -29,6 +29,7 @@ func (g *gateway) readPortSpace() {
 			other.addListeners(other.id(), o.Doc().Get("spec"))
 			other.addListenerSets()
 			g.merged = append(g.merged, other.listeners...)
+			KeepOffPool(g.Site, g.in, layers(o), "the merged "+o.ID.String())
 		}
 	}
 	for _, l := range slices.Concat(g.listeners, g.merged) {
@@ -39,6 +40,19 @@ func (g *gateway) readPortSpace() {
 			g.in.Avoid = append(g.in.Avoid, p)
 			if c.sure && l.transport() == ports.TCP && !g.in.Has(ports.Key{Protocol: ports.TCP, Port: p}) {
 				g.in.Own = append(g.in.Own, ingress.OwnPort{Port: p, TCPOnly: true, What: g.takenBy(l, p), At: l.Position()})
+			}
+		}
+	}
+}
+
+// KeepOffPool keeps an ingress off the numbers that another has reserved or opened, where the two share their ports.
+func KeepOffPool(site *ingress.Site, in *ingress.Ingress, other []ingress.Layer, name string) {
+	for _, l := range other {
+		open, reserved := site.Pooled(l)
+		in.Avoid = append(in.Avoid, open...)
+		for _, p := range reserved {
+			if !in.Maps(p) {
+				in.Own = append(in.Own, ingress.OwnPort{Port: p, What: "reserved on " + name, At: l.Position})
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (g *gateway) problems(listeners []listener) []problem {
 			found = append(found, p)
 			continue
 		}
-		found = append(found, g.onOwnPort(l)...)
+		found = slices.Concat(found, g.onOwnPort(l), g.withoutEntryPoint(l))
 		for _, o := range listeners {
 			if o.port == l.port {
 				found = append(found, g.conflicts(l, o)...)

@@ -36,11 +36,16 @@ type gateway struct {
 	merged []listener
 	// shift is what the pod adds to a port below 1024.
 	shift ports.Port
+
+	// pods has the ports that listeners name, where those open none themselves. It comes with a proxy or with a chart.
+	pods  Ports
+	proxy Proxy
+	chart *Chart
 }
 
 func setKinds() []string { return []string{"ListenerSet", "XListenerSet"} }
 
-func load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target) (*ingress.Ingress, error) {
+func (k Kind) load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target) (*ingress.Ingress, error) {
 	g := &gateway{Placer: routes.Placer{Site: site, Target: target}, object: o, own: own}
 	g.Alone = slices.ContainsFunc(target.Reach, func(c *ingress.Candidate) bool { return c.Name != o.Name || c.Namespace != o.Namespace })
 	spec := o.Doc().Get("spec")
@@ -55,17 +60,35 @@ func load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ing
 		return nil, fault.New(fault.BadFile, "spec.listeners is not a list").In(list.Position()).WithHint("make it a list of listeners")
 	}
 	g.readNamespace()
-	if err := g.readRoutes(); err != nil {
+	recorded, err := g.Recorded()
+	if err != nil {
 		return nil, err
 	}
-	g.addListeners(g.id(), spec)
+	g.addRoutes(site.Cluster)
+	if recorded != nil {
+		g.addRoutes(recorded)
+	}
+	if k.Proxies != nil {
+		g.proxy = k.Proxies.ProxyFor(site, o.ID, className(o), target)
+		g.pods = g.proxy
+	}
+	g.readListeners()
+	if g.proxy != nil {
+		g.in.Driver = proxied{g}
+		g.proxy.Describe(g.in)
+	}
+	return g.in, nil
+}
+
+func (g *gateway) readListeners() {
+	g.addListeners(g.id(), g.object.Doc().Get("spec"))
 	g.addListenerSets()
 	for _, l := range g.listeners {
 		g.readListener(l)
 	}
-	g.controller = findController(site, className(o))
+	g.controller = findController(g.Site, className(g.object))
+	g.useRelease()
 	g.readPortSpace()
-	return g.in, nil
 }
 
 func (g *gateway) id() manifest.ID {
@@ -102,9 +125,11 @@ func (g *gateway) readNamespace() {
 func (g *gateway) addListeners(parent manifest.ID, spec *yamledit.Node) {
 	for _, n := range spec.Get("listeners").Items() {
 		port, _ := ports.AsPort(n.Get("port").Text())
-		g.listeners = append(g.listeners, listener{
-			Node: n, parent: parent, name: n.Get("name").Text(), protocol: n.Get("protocol").Text(), port: port, hostname: strings.ToLower(n.Get("hostname").Text()),
-		})
+		l := listener{
+			Node: n, parent: parent, name: n.Get("name").Text(), protocol: n.Get("protocol").Text(), inPod: port, hostname: strings.ToLower(n.Get("hostname").Text()),
+		}
+		l.port = g.dialed(l)
+		g.listeners = append(g.listeners, l)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -26,19 +25,7 @@ type route struct {
 
 func routeKinds() []string { return []string{"TCPRoute", "UDPRoute", "TLSRoute"} }
 
-func (g *gateway) readRoutes() error {
-	clusters := []*deploy.Cluster{g.Site.Cluster}
-	if file := g.Target.Settings[routes.FileSetting]; file != "" {
-		if clean, err := repofiles.CleanPath(file); err != nil || clean != file {
-			return fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", file).WithHint("correct it in the state file")
-		}
-		if _, err := g.Site.Files.YAML(file); err != nil {
-			return err
-		}
-		if !g.certain() && !g.Site.Cluster.Reads(file) {
-			clusters = append(clusters, g.Site.Deployment.Loose(file))
-		}
-	}
+func (g *gateway) addRoutes(clusters ...*deploy.Cluster) {
 	for _, cluster := range clusters {
 		for _, kind := range routeKinds() {
 			for _, o := range cluster.Objects(kind) {
@@ -48,7 +35,6 @@ func (g *gateway) readRoutes() error {
 			}
 		}
 	}
-	return nil
 }
 
 // names reports whether a parentRef, written in the given namespace, means the Gateway or ListenerSet.
@@ -69,7 +55,7 @@ func (r route) ref(l listener) *yamledit.Node {
 func (r route) parentRef(l listener) *yamledit.Node {
 	for _, ref := range r.spec.Get("parentRefs").Items() {
 		matches := func(field, want string) bool { return ref.Get(field) == nil || ref.Get(field).Text() == want }
-		if names(ref, r.namespace, l.parent) && matches("sectionName", l.name) && matches("port", l.port.String()) {
+		if names(ref, r.namespace, l.parent) && matches("sectionName", l.name) && matches("port", l.inPod.String()) {
 			return ref
 		}
 	}

@@ -37,6 +37,14 @@ func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
 
 // CheckChange implements ingress.Driver.
 func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
+	routes.CheckNamespaces(g.Site, after, d, r)
+	g.checkListenerChange(before, after, d, r)
+	if g.proxy != nil {
+		g.proxy.CheckChange(before, after, d, r)
+	}
+}
+
+func (g *gateway) checkListenerChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
 	switch was, is := g.countListeners(before), g.countListeners(after); {
 	case was > maxListeners && is > was:
 		tooManyListeners(is, r)
@@ -44,7 +52,6 @@ func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r
 		r.Add(listenerLimit, ingress.Error, r.At, "none", "this removes the Gateway's last listener, and the API requires one").
 			WithHint("add another listener first, or delete the Gateway")
 	}
-	routes.CheckNamespaces(g.Site, after, d, r)
 	g.checkNewProblems(before, after, d, r)
 	g.checkNewHosts(after, d, r)
 	for _, l := range g.listeners {

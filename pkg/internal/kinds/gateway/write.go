@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -20,12 +21,33 @@ func admittedPath() []string {
 func (g *gateway) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	w := routes.NewWriter(g.Site, changes)
 	defer w.Close()
-	d := ingress.Diff(g.in, after)
-	for _, name := range d.Annotated {
-		changes.Of(g.own).Set(g.own, []string{"spec", "infrastructure", "annotations", name}, yamledit.String(after.Service.Annotations[name]))
+	var inPod map[ports.Key]ports.Port
+	if g.proxy != nil {
+		inPod = g.proxy.Write(g.in, after, changes)
+	} else {
+		for _, name := range ingress.Diff(g.in, after).Annotated {
+			changes.Of(g.own).Set(g.own, []string{"spec", "infrastructure", "annotations", name}, yamledit.String(after.Service.Annotations[name]))
+		}
 	}
+	gone, added := g.writeRoutes(after, changes, w)
+	for _, l := range gone {
+		if item := l.Written(); item.Parent().Kind() == yamledit.List && g.Target.MayEdit(item.Position().File) {
+			changes.Of(item).RemoveItem(item)
+		}
+	}
+	for _, k := range added {
+		l := g.newListener(k)
+		if l.inPod = cmp.Or(inPod[k], l.inPod); changes.Once(g.in.Position.String(), l.name) {
+			changes.Of(g.own).Append(g.own, []string{"spec", "listeners"}, listenerValue(l, after.Mappings[k].Target))
+		}
+	}
+}
+
+// writeRoutes returns the listeners that must go with the change, and the keys that need a new one.
+func (g *gateway) writeRoutes(after *ingress.Ingress, changes *repofiles.Changes, w *routes.Writer) (gone []listener, added []ports.Key) {
+	d := ingress.Diff(g.in, after)
 	for _, k := range d.Removed {
-		g.remove(k, changes, w)
+		gone = append(gone, g.remove(k, w)...)
 	}
 	for _, k := range d.Written() {
 		m := after.Mappings[k]
@@ -33,29 +55,27 @@ func (g *gateway) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 			g.retarget(k, m.Target, changes)
 			continue
 		}
-		g.remove(k, changes, w)
-		if changes.Once(g.in.Position.String(), listenerName(k)) {
-			changes.Of(g.own).Append(g.own, []string{"spec", "listeners"}, listenerValue(g.newListener(k), m.Target))
-		}
+		gone, added = append(gone, g.remove(k, w)...), append(added, k)
 		place, _ := g.place(k, m) // Admit has found it
 		w.Add(place, g.id().String()+listenerName(k), g.routeValue(k, m.Target))
 	}
+	return gone, added
 }
 
 // retargets reports whether portctl's listener and route can change in place, so that comments and added fields stay.
 func (g *gateway) retargets(k ports.Key, m ingress.Mapping) bool {
 	was := g.in.Mappings[k]
 	r, _ := g.ownRoute(k)
-	if !was.Known() || was.Foreign || m.Route.File != "" && m.Route.File != r.File() || !g.MayEdit(r.File()) {
+	l, _ := g.named(listenerName(k))
+	if !was.Known() || was.Foreign || g.isUnopened(l) || m.Route.File != "" && m.Route.File != r.File() || !g.MayEdit(r.File()) {
 		return false
 	}
 	if was.Target.Namespace == m.Target.Namespace {
 		return true
 	}
-	l, _ := g.named(listenerName(k))
 	place, err := g.place(k, m)
 	// A reference without a namespace would move along with the route.
-	return err == nil && place.File == r.File() && r.ref(l).Get("namespace") != nil && r.backend().Get("namespace") == nil &&
+	return err == nil && g.chart == nil && place.File == r.File() && r.ref(l).Get("namespace") != nil && r.backend().Get("namespace") == nil &&
 		l.Get(admittedPath()...) != nil && r.writtenName() == g.routeName(k, m.Target)
 }
 
@@ -71,29 +91,22 @@ func (g *gateway) retarget(k ports.Key, target ports.Target, changes *repofiles.
 	}
 }
 
-// remove deletes the key's listener, and the route that portctl wrote for it unless somebody has added to that.
-func (g *gateway) remove(k ports.Key, changes *repofiles.Changes, w *routes.Writer) {
-	for _, l := range g.listeners {
-		if item := l.Written(); l.key() == k && item.Parent().Kind() == yamledit.List && g.Target.MayEdit(item.Position().File) {
-			changes.Of(item).RemoveItem(item)
-		}
-	}
+// remove deletes the route that portctl wrote for the key, unless somebody has added to it, and returns the key's listeners.
+func (g *gateway) remove(k ports.Key, w *routes.Writer) []listener {
 	if r, ok := g.ownRoute(k); ok && !r.addedTo() && g.Target.MayEdit(r.File()) {
 		w.Remove(r.Object)
 	}
+	return slices.DeleteFunc(slices.Clone(g.listeners), func(l listener) bool { return l.key() != k })
 }
 
 // listenerValue admits routes of the target's namespace only. So no other namespace can take the port, or the server name.
 func listenerValue(l listener, t ports.Target) yamledit.Value {
 	text, object := yamledit.TextField, yamledit.MapField
-	fields := []yamledit.Field{text("name", l.name), text("protocol", l.protocol), yamledit.IntField("port", int(l.port))}
+	fields := []yamledit.Field{text("name", l.name), text("protocol", l.protocol), yamledit.IntField("port", int(l.inPod))}
 	if l.hostname != "" {
 		fields = append(fields, text("hostname", l.hostname), object("tls", text("mode", "Passthrough")))
 	}
-	return yamledit.MapOf(append(fields, object("allowedRoutes", object("namespaces",
-		text("from", "Selector"),
-		object("selector", object("matchLabels", text(namespaceLabel, t.Namespace))),
-	)))...)
+	return yamledit.MapOf(append(fields, object("allowedRoutes", yamledit.Field{Key: "namespaces", Value: OnlyFrom(t.Namespace)}))...)
 }
 
 func (g *gateway) routeValue(k ports.Key, t ports.Target) yamledit.Value {

@@ -30,13 +30,19 @@ func (t *traefik) Admit(k ports.Key, m ingress.Mapping) error {
 	if err := t.admitPort(k, m.Target); err != nil {
 		return err
 	}
+	if err := t.admitBesideListeners(k, t.isCharts); err != nil {
+		return err
+	}
+	if t.usesGateway(k, m) {
+		return t.admitOnGateway(k, m)
+	}
 	if err := t.admitRoute(k, m.Target); err != nil {
 		return err
 	}
 	if t.retargets(k, m) {
 		return nil
 	}
-	_, err := t.place(k, m)
+	_, err := t.place(m, t.routeName(k))
 	return err
 }
 
@@ -51,7 +57,7 @@ func (t *traefik) admitPort(k ports.Key, target ports.Target) error {
 		return fault.New(fault.Refused, "Traefik matches server names exactly, and %s is a pattern", k.Host).WithHint("map each name by itself")
 	case e == nil:
 		return t.admitNew(k)
-	case t.web[e] && k.Host != "" && !takesTLS(e):
+	case t.web[e] && k.Host != "" && !t.takesTLS(e):
 		return fault.New(fault.Refused, "port %d is the entry point %s, which serves plain HTTP and takes no server names", k.Port, e.name).In(e.at).
 			WithHint("use the port of websecure, or one that is free")
 	case !t.web[e] && k.Host == "" && !t.opened(e) && target.AcceptProxy != t.acceptsProxy(e):
@@ -63,15 +69,10 @@ func (t *traefik) admitPort(k ports.Key, target ports.Target) error {
 	return nil
 }
 
-func takesTLS(e *entryPoint) bool {
-	return e.name == "websecure" || e.Get("tls", "enabled").Text() == "true" || e.Get("http", "tls", "enabled").Text() == "true" ||
-		strings.Contains(e.name, "secure") || strings.Contains(e.name, "https")
-}
-
 // kept returns the entry point that a new route for the key goes to, or nil where it needs a new one.
 // A hand-written route is never edited, so its entry point has to go for the port to be taken from it.
 func (t *traefik) kept(k ports.Key) *entryPoint {
-	if m := t.in.Mappings[k]; k.Host == "" && m.Foreign && !m.Vacant {
+	if m := t.in.Mappings[k]; k.Host == "" && m.Foreign && !m.Vacant && !t.onGateway[k] {
 		return nil
 	}
 	return t.entryPointOf(k)
@@ -93,9 +94,8 @@ func (t *traefik) admitRoute(k ports.Key, target ports.Target) error {
 	if _, at := p.option("enabled"); !p.enabled() {
 		return fault.New(fault.Refused, "this needs an %s, and Traefik reads none", routeKind(k.Protocol)).In(at.At).WithHint("set %s to true", at.What)
 	}
-	if at := p.hides(target.Namespace); at.What != "" {
-		return fault.New(fault.Refused, "%s keeps Traefik from seeing routes in the namespace %s", at.What, target.Namespace).In(at.At).
-			WithHint("add the namespace to providers.%s.namespaces", crdProvider)
+	if err := p.admit(target.Namespace); err != nil {
+		return err
 	}
 	if _, at := p.option("labelSelector"); !p.selects(p.wantedLabels()) {
 		return fault.New(fault.Refused, "portctl cannot tell which labels a route needs to match %s", at.What).In(at.At).
@@ -118,10 +118,17 @@ func (t *traefik) admitRoute(k ports.Key, target ports.Target) error {
 	return nil
 }
 
+func (p provider) admit(namespace string) error {
+	if at := p.hides(namespace); at.What != "" {
+		return fault.New(fault.Refused, "%s keeps Traefik from seeing routes in the namespace %s", at.What, namespace).In(at.At).
+			WithHint("add the namespace to providers.%s.namespaces", p.name)
+	}
+	return nil
+}
+
 // replaces reports whether a new route for the key takes the place of r: the key's own, or one whose entry point is gone.
 func (t *traefik) replaces(k ports.Key, r *route) bool {
-	return r.isOurs() && (t.routeOf[k] == r ||
-		slices.Contains(t.routes, r) && r.protocol == k.Protocol && r.Name == t.routeName(k) && t.isDangling(r))
+	return (t.routeOf[k] == r || r.protocol == k.Protocol && t.isDangling(r) && r.Name == t.routeName(k) && t.passesOver(r) == "") && r.isOurs()
 }
 
 // isDangling reports whether no Traefik of the cluster has any of the route's entry points.
@@ -149,8 +156,8 @@ func (t *traefik) routeName(k ports.Key) string {
 }
 
 // place returns where a new route goes: where it was told to, else beside its target, else beside Traefik.
-func (t *traefik) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
-	placer, name := t.placer, t.routeName(k)
+func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
+	placer := t.placer
 	placer.Alone = slices.ContainsFunc(t.inEachCluster(), func(o *traefik) bool { return o.class() != t.class() })
 	if place, ok := placer.Named(m); ok {
 		return place, nil

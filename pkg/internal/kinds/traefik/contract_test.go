@@ -37,3 +37,16 @@ spec:
 func TestContractOfAnOldChartWithoutPorts(t *testing.T) {
 	kindtest.Run(t, subject("26.1.0", "deployment:\n  replicas: 2\n"))
 }
+
+const gatewayProvider = `providers:
+  kubernetesGateway:
+    enabled: true
+    experimentalChannel: true
+`
+
+// TCP goes through the chart's Gateway here, and UDP through an IngressRouteUDP.
+func TestContractOfTheChartsGateway(t *testing.T) {
+	for _, version := range []string{"34.2.1", "41.3.0"} {
+		t.Run(version, func(t *testing.T) { kindtest.Run(t, subject(version, gatewayProvider)) })
+	}
+}

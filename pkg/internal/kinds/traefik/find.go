@@ -7,7 +7,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -28,9 +28,12 @@ func (Kind) Chart() string { return chartName }
 // Objects implements ingress.Kind.
 func (Kind) Objects() []string { return []string{"IngressRouteTCP", "IngressRouteUDP"} }
 
-// Settings implements ingress.Configurable.
-func (Kind) Settings() []ingress.Setting {
-	return append(routes.Settings(), ingress.Setting{
+// Settings implements ingress.Configurable. Those of Gateways are for the one that the chart makes.
+func (k Kind) Settings() []ingress.Setting { return gateway.Kind{Proxies: k}.Settings() }
+
+// ProxySettings implements gateway.Proxies.
+func (Kind) ProxySettings() []ingress.Setting {
+	return []ingress.Setting{{
 		Key: versionSetting, Flag: "chart-version", Usage: "the `VERSION` of Traefik's chart, where the repo does not show it",
 		Parse: func(text string) (string, error) {
 			if major, ok := exactMajor(text); !ok || major < oldestChart {
@@ -39,16 +42,12 @@ func (Kind) Settings() []ingress.Setting {
 			}
 			return text, nil
 		},
-	})
+	}}
 }
 
 // Find implements ingress.Kind.
 func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
-	found := describeChart(load).Find(site)
-	for _, c := range found {
-		c.Successor = true
-	}
-	return found
+	return describeChart(load).Find(site)
 }
 
 func describeChart(load func(*chart.Values) error) chart.Chart {

@@ -37,6 +37,9 @@ func (t *traefik) newOpener() *opener {
 		for _, e := range each.entryPoints {
 			o.used[e.container], o.names[e.name] = true, true
 		}
+		for _, l := range each.listeners {
+			o.used[l.Port] = true
+		}
 		// A route that names an entry point would attach to a new one of that name, in whichever Traefik.
 		for _, r := range each.routes {
 			for _, name := range r.entryPoints() {
@@ -63,7 +66,7 @@ func (o *opener) open(k ports.Key) *entryPoint {
 }
 
 func (o *opener) containerPort(p ports.Port) ports.Port {
-	if t := o.t; t.dialsPod() || t.hostNetwork() && t.entryPointOnHost(p) == nil && (p >= firstHighPort || t.bindsLowPorts()) {
+	if t := o.t; t.dialsPod() || t.hostNetwork() && t.entryPointInPod(p) == nil && (p >= firstHighPort || t.bindsLowPorts()) {
 		return p
 	}
 	for candidate := p; candidate.Valid(); candidate += portStep {
@@ -78,7 +81,7 @@ func (o *opener) containerPort(p ports.Port) ports.Port {
 	return candidate
 }
 
-func (t *traefik) entryPointOnHost(p ports.Port) *entryPoint {
+func (t *traefik) entryPointInPod(p ports.Port) *entryPoint {
 	if i := slices.IndexFunc(t.entryPoints, func(e *entryPoint) bool { return e.container == p }); i >= 0 {
 		return t.entryPoints[i]
 	}

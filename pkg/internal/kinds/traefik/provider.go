@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/yamledit"
@@ -25,6 +26,8 @@ type provider struct {
 }
 
 func (t *traefik) crds() provider { return provider{t, crdProvider} }
+
+func (t *traefik) gateways() provider { return provider{t, gatewayProvider} }
 
 // option returns a setting, with a list's items joined by commas, and where it is set.
 func (p provider) option(name string) (string, ingress.Spot) {
@@ -45,12 +48,15 @@ func (p provider) is(name string, byDefault bool) bool {
 	return value == "" && byDefault || slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(value))
 }
 
-func (p provider) enabled() bool { return p.is("enabled", p.name == crdProvider) }
+func (p provider) enabled() bool {
+	return p.is("enabled", p.name == crdProvider) ||
+		p.name == gatewayProvider && helm.IsTrue(p.t.values.Get("experimental", gatewayProvider, "enabled")) && !p.t.version.from(listenersAreMap)
+}
 
 // hides returns the setting that keeps the provider from seeing a namespace, or zero.
 func (p provider) hides(namespace string) ingress.Spot {
 	watched, at := p.option("namespaces")
-	if namespaced := p.t.values.Get("rbac", "namespaced"); watched == "" && namespaced.Text() == "true" {
+	if namespaced := p.t.values.Get("rbac", "namespaced"); watched == "" && helm.IsTrue(namespaced) {
 		watched, at = p.t.namespace(), chart.Spot("rbac.namespaced", namespaced)
 	}
 	if watched == "" || namespace == "" || slices.Contains(strings.Split(watched, ","), namespace) {

@@ -8,8 +8,10 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
@@ -39,20 +41,36 @@ type traefik struct {
 	// routeOf has the route that serves each mapping.
 	routeOf map[ports.Key]*route
 
+	// chartGateway is the Gateway that the chart makes, or nil. onGateway marks the mappings that are its.
+	chartGateway *gateway.Charted
+	onGateway    map[ports.Key]bool
+	// served are the other Gateways that Traefik serves, and listeners are those of all of them.
+	served    []gateway.Manifest
+	listeners []gateway.Listener
+
+	// reachOf is the target of the command, which may be about a Gateway that Traefik serves.
+	reachOf ingress.Target
 	// reach and neighbours are filled in when they are first needed.
 	reach, neighbours []*traefik
 }
 
 func load(v *chart.Values) error {
-	if err := v.Own.RequireMaps("ports"); err != nil {
+	t := readValues(v)
+	err := t.readMappings()
+	t.keepOffPools(t.in, manifest.ID{})
+	return err
+}
+
+func (t *traefik) readMappings() error {
+	if err := t.Own.RequireMaps("ports"); err != nil {
 		return err
 	}
-	t := readValues(v)
 	var err error
 	if t.clusters, err = t.sources(); err != nil {
 		return err
 	}
 	t.readRoutes()
+	t.readGateways()
 	for _, e := range t.entryPoints {
 		t.readEntryPoint(e)
 	}
@@ -63,7 +81,7 @@ func load(v *chart.Values) error {
 // readValues reads all that does not depend on routes.
 func readValues(v *chart.Values) *traefik {
 	t := &traefik{
-		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target},
+		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target}, reachOf: v.Target, onGateway: map[ports.Key]bool{},
 		byName: map[string]*entryPoint{}, byKey: map[ports.Key]*entryPoint{}, web: map[*entryPoint]bool{}, routeOf: map[ports.Key]*route{},
 	}
 	t.in.Driver = t
@@ -99,23 +117,34 @@ func (t *traefik) readEntryPoint(e *entryPoint) {
 			}
 		}
 	}
+	listeners := t.listenersOn(e)
+	t.addGatewayMappings(e)
 	switch {
 	case t.web[e]:
 		t.readWebPort(k.Port, e)
 		return
 	case t.in.Has(k):
-	case slices.ContainsFunc(t.attached(e), (*route).hasTLS):
+	case len(listeners) > 0 && !t.isCharts(listeners[0]) && len(t.attached(e)) == 0:
+		// The port and its pin are that Gateway's.
+		t.in.Take(k, "the port of "+listeners[0].String(), e.at)
+		return
+	case len(listeners) > 0 || slices.ContainsFunc(t.attached(e), (*route).hasTLS):
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
 	default:
 		t.in.Mappings[k] = ingress.Mapping{Foreign: true, Vacant: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
 	}
-	if n := e.Get("nodePort"); n.Text() != "" && n.Kind() != yamledit.Null && n.Text() != "0" && t.in.Service.Type != "" {
-		pin := ingress.Pin{NodePort: chart.Port(n, 0), At: n.Position()}
-		if pin.NodePort == 0 && !ports.IsTemplate(n.Text()) {
-			pin.Malformed = strconv.Quote(n.Text())
-		}
+	if pin, ok := t.pin(e); ok {
 		t.in.Pins[k] = pin
 	}
+}
+
+func (t *traefik) pin(e *entryPoint) (ingress.Pin, bool) {
+	n := e.Get("nodePort")
+	pin := ingress.Pin{NodePort: chart.Port(n, 0), At: n.Position()}
+	if pin.NodePort == 0 && !ports.IsTemplate(n.Text()) {
+		pin.Malformed = strconv.Quote(n.Text())
+	}
+	return pin, n.Text() != "" && n.Kind() != yamledit.Null && n.Text() != "0" && t.in.Service.Type != ""
 }
 
 // attached returns the routes of an entry point, with portctl's first.
@@ -161,64 +190,6 @@ func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
 		m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
 	}
 	t.in.Mappings[k], t.routeOf[k] = m, r
-}
-
-func (t *traefik) readWebPort(port ports.Port, e *entryPoint) {
-	t.in.Own = append(t.in.Own, ingress.OwnPort{Port: port, TCPOnly: true, What: "the port of the entry point " + e.name, At: e.at})
-	if helm.IsTrue(e.Get("http3", "enabled")) {
-		quic := chart.Port(e.Get("http3", "advertisedPort"), port)
-		if t.dialsPod() {
-			quic = port
-		}
-		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: quic, UDPOnly: true, What: "the HTTP/3 port of the entry point " + e.name, At: e.at})
-	}
-	if e.onService {
-		nodePort := t.holdNodePort("ports."+e.name+".nodePort", e.Get("nodePort"))
-		t.in.Service.Web = append(t.in.Service.Web, ingress.WebPort{Port: port, NodePort: nodePort})
-	}
-}
-
-// servesHTTP tells the ingress's own entry points from those for raw TCP, which the values alone do not.
-func (t *traefik) servesHTTP(e *entryPoint) bool {
-	if e.builtIn || e.protocol != ports.TCP {
-		return e.builtIn
-	}
-	if slices.ContainsFunc(t.naming[e.name], func(r *route) bool { return r.catchesAll() }) || t.opened(e) {
-		return false
-	}
-	hasSetting := func(path ...string) bool { return e.Get(path...) != nil || e.Get("http").Get(path...) != nil }
-	if strings.HasPrefix(e.name, "web") || strings.Contains(e.name, "http") || helm.IsTrue(e.Get("http3", "enabled")) ||
-		slices.ContainsFunc([]string{"redirections", "redirectTo", "middlewares", "forwardedHeaders"}, func(key string) bool { return hasSetting(key) }) ||
-		t.values.Get("metrics", "prometheus", "entryPoint").Text() == e.name || namesEntryPoint(t.values.Get("ingressRoute"), e.name) {
-		return true
-	}
-	for _, o := range t.objects("IngressRoute", e.name) {
-		if namesEntryPoint(o.Doc(), e.name) {
-			return true
-		}
-	}
-	for _, o := range t.objects("Ingress", e.name) {
-		names := o.Doc().Get("metadata", "annotations", "traefik.ingress.kubernetes.io/router.entrypoints").Text()
-		if slices.Contains(strings.Split(strings.ReplaceAll(names, " ", ""), ","), e.name) {
-			return true
-		}
-	}
-	return false
-}
-
-// namedByAChart reports whether another chart seems to make a route to the entry point from its values.
-func (t *traefik) namedByAChart(e *entryPoint) bool {
-	return slices.ContainsFunc(t.Site.Releases, func(r helm.Release) bool { return namesEntryPoint(r.Values, e.name) })
-}
-
-// namesEntryPoint reports whether a key such as entryPoints, anywhere below n, has the name.
-func namesEntryPoint(n *yamledit.Node, name string) bool {
-	is := func(item *yamledit.Node) bool { return item.Text() == name }
-	return slices.ContainsFunc(n.Items(), func(item *yamledit.Node) bool { return namesEntryPoint(item, name) }) ||
-		slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool {
-			return strings.HasPrefix(strings.ToLower(e.Key.Text()), "entrypoint") && (is(e.Value) || slices.ContainsFunc(e.Value.Items(), is)) ||
-				namesEntryPoint(e.Value, name)
-		})
 }
 
 // noteOddKeys notes an entry point whose ports cannot be read, or whose name is listed twice.

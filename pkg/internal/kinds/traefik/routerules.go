@@ -100,6 +100,9 @@ func (t *traefik) checkRivals(e *entryPoint, report *ingress.Report) {
 func (t *traefik) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
 	t.traits().CheckChange(before, after, d, report)
 	routes.CheckNamespaces(t.Site, after, d, report)
+	if t.chartGateway != nil {
+		t.chartGateway.CheckChange(t.gatewayPart(after), report)
+	}
 	for _, k := range d.Written() {
 		t.checkNewMapping(k, after, report)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/routes"
+	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -32,7 +32,7 @@ var validPortName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // Rules implements ingress.Kind.
 func (Kind) Rules() []string {
-	return slices.Concat(chart.Rules(), routes.Rules(), []string{
+	return slices.Concat(chart.Rules(), gateway.Kind{}.Rules(), []string{
 		entryPointClash, badEntryPoint, portNameLength, ignoredValue, notExposed, unboundRoute, rivalRoutes, hiddenPort, foreignName,
 	})
 }
@@ -51,6 +51,7 @@ func (t *traefik) Check(in *ingress.Ingress, r *ingress.Report) {
 			WithHint("move it to service.spec.type")
 	}
 	t.checkRoutes(r)
+	t.checkChartGateway(in, r)
 }
 
 // checkClashes reports two entry points on one port of the pod or of the Service.

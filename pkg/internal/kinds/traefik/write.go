@@ -14,21 +14,30 @@ import (
 // Write implements ingress.Driver.
 func (t *traefik) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	d := ingress.Diff(t.in, after)
-	for _, name := range d.Annotated {
-		t.Set(changes, yamledit.String(after.Service.Annotations[name]), "service", "annotations", name)
-	}
 	w := routes.NewWriter(t.Site, changes)
 	defer w.Close()
-	closed := t.closed(after, d)
-	opened := t.openPorts(after, d, changes)
+	opened := t.writeEntryPoints(after, d, t.closed(after, d), changes)
 	for _, k := range d.Removed {
 		if r := t.routeOf[k]; r != nil && r.isOurs() && t.Target.MayEdit(r.File()) {
 			w.Remove(r.Object)
 		}
 	}
 	for _, k := range d.Written() {
-		t.writeRoute(k, after.Mappings[k], cmp.Or(opened[plain(k)], t.kept(k)), changes, w)
+		if m := after.Mappings[k]; !t.usesGateway(k, m) {
+			t.writeRoute(k, m, cmp.Or(opened[plain(k)], t.kept(k)), changes, w)
+		}
 	}
+	if t.chartGateway != nil {
+		t.writeChartGateway(after, opened, changes, w)
+	}
+}
+
+// writeEntryPoints brings the values in line with a change, and returns the new entry points by their plain keys.
+func (t *traefik) writeEntryPoints(after *ingress.Ingress, d ingress.Delta, closed []string, changes *repofiles.Changes) map[ports.Key]*entryPoint {
+	for _, name := range d.Annotated {
+		t.Set(changes, yamledit.String(after.Service.Annotations[name]), "service", "annotations", name)
+	}
+	opened := t.openPorts(after, d, changes)
 	for _, k := range d.Pinned {
 		if e := t.entryPointOf(k); e != nil && opened[k] == nil {
 			t.Set(changes, yamledit.Int(int(after.Pins[k].NodePort)), "ports", e.name, "nodePort")
@@ -40,19 +49,16 @@ func (t *traefik) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 		}
 	}
 	t.DeleteEntries(changes, closed, len(opened) > 0, "ports")
+	return opened
 }
 
 // closed returns the names of the entry points that go: portctl's with their last route, and any that is removed by force.
 func (t *traefik) closed(after *ingress.Ingress, d ingress.Delta) []string {
-	inUse := map[ports.Key]bool{}
-	for k := range after.Mappings {
-		inUse[plain(k)] = true
-	}
 	var names []string
 	for _, k := range slices.Concat(d.Removed, d.Retargeted) {
-		e, was := t.entryPointOf(k), t.in.Mappings[k]
-		forced := k.Host == "" && was.Foreign && (!was.Vacant || !inUse[k])
-		if (forced || !inUse[plain(k)] && t.opened(e)) && !slices.Contains(names, e.name) {
+		e, unused := t.entryPointOf(k), !after.Serves(plain(k))
+		forced := k.Host == "" && t.in.Mappings[k].Foreign && (t.kept(k) == nil || unused)
+		if (forced || unused && t.opened(e)) && !t.keepsListener(e, t.isCharts, d) && !slices.Contains(names, e.name) {
 			names = append(names, e.name)
 		}
 	}
@@ -102,7 +108,7 @@ func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, chan
 			w.Remove(r.Object)
 		}
 	}
-	place, _ := t.place(k, m) // Admit has found it
+	place, _ := t.place(m, t.routeName(k)) // Admit has found it
 	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m.Target, e))
 }
 
