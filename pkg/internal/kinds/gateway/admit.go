@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"path"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -129,8 +128,7 @@ func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
 
 // besideLayer returns a new file in the folder of the patch that takes the listener.
 func (g *gateway) besideLayer(m ingress.Mapping, name string) (routes.Place, error) {
-	m.Route.File = path.Join(path.Dir(g.in.File), name+".yaml")
-	if place, _ := g.Named(m); g.in.File != g.object.File() && g.MayEdit(cmp.Or(place.ListIn, place.File)) {
+	if place, ok := g.BesideLayer(name); ok && g.in.File != g.object.File() {
 		return place, nil
 	}
 	return routes.Place{}, fault.New(fault.Refused, "the route has no place: the Gateway's file goes to other clusters, or gives each another name").

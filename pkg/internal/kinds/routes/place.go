@@ -133,6 +133,12 @@ func (p Placer) Beside(o *manifest.Object, name string) Place {
 	return Place{File: file, ListIn: o.ListedBy}
 }
 
+// BesideLayer returns a new file in the folder of the layer that a write goes to, or false where other clusters would get that.
+func (p Placer) BesideLayer(name string) (Place, bool) {
+	place, _ := p.Named(ingress.Mapping{Route: fault.Position{File: path.Join(path.Dir(p.Target.Layer.File), name+".yaml")}})
+	return place, p.MayEdit(cmp.Or(place.ListIn, place.File))
+}
+
 // better reports whether a is more likely than b to lie in the folder of the Service's app.
 func better(a, b *manifest.Object, service string) bool {
 	return cmp.Or(

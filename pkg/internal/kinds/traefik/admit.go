@@ -178,6 +178,9 @@ func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
 	case !o.NamespaceSet.IsZero() && o.Namespace != namespace:
 		why = ingress.Spot{What: "this setting would move it to " + o.Namespace, At: o.NamespaceSet}
 	case !placer.MayEdit(cmp.Or(o.ListedBy, o.File())):
+		if place, ok := placer.BesideLayer(name); ok && t.in.File != o.File() {
+			return place, nil
+		}
 		why.What = "Traefik's folder goes to other clusters too"
 	case t.Site.Cluster.Deployer != deploy.None:
 		if t.Site.Cluster.Reads(o.File()) {

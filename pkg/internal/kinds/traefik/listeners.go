@@ -46,7 +46,7 @@ func (t *traefik) readGateways() {
 func (t *traefik) keepOffPools(in *ingress.Ingress, except manifest.ID) {
 	for _, g := range t.served {
 		if g.ID != except {
-			gateway.KeepOffPool(t.Site, in, g.Layers, g.ID.String())
+			gateway.KeepOffPool(t.Site, in, g.Layers, g.String())
 		}
 	}
 }

@@ -52,6 +52,9 @@ func (p proxy) Describe(in *ingress.Ingress) {
 	own := p.t.in
 	in.Service, in.OnHost, in.Avoid = own.Service, own.OnHost, append(in.Avoid, own.Avoid...)
 	in.Service.Annotations, in.Service.ProxyByPolicy = maps.Clone(own.Service.Annotations), true
+	in.Service.Web = slices.DeleteFunc(slices.Clone(own.Service.Web), func(w ingress.WebPort) bool {
+		return in.Has(ports.Key{Protocol: ports.TCP, Port: w.Port})
+	})
 	for _, o := range own.Own {
 		if k := (ports.Key{Protocol: ports.TCP, Port: o.Port}); o.Takes(k) && !p.holds(k) {
 			in.Take(k, o.What, o.At)

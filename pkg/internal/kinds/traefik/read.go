@@ -127,9 +127,11 @@ func (t *traefik) readEntryPoint(e *entryPoint) {
 	case len(listeners) > 0 && !t.isCharts(listeners[0]) && len(t.attached(e)) == 0:
 		// The port and its pin are that Gateway's.
 		t.in.Take(k, "the port of "+listeners[0].String(), e.at)
+		t.noteOnService(e)
 		return
 	case len(listeners) > 0 || slices.ContainsFunc(t.attached(e), (*route).hasTLS):
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
+		t.noteOnService(e)
 	default:
 		t.in.Mappings[k] = ingress.Mapping{Foreign: true, Vacant: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
 	}

@@ -8,7 +8,6 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -42,13 +41,10 @@ func (t *traefik) readService() {
 	t.holdNodePort("service.spec.healthCheckNodePort", n.Get("spec", "healthCheckNodePort"))
 }
 
-func (t *traefik) holdNodePort(what string, n *yamledit.Node) ports.Port {
-	port := chart.Port(n, 0)
-	if port == 0 || !t.serviceIsPublic() {
-		return 0
+func (t *traefik) holdNodePort(what string, n *yamledit.Node) {
+	if port := chart.Port(n, 0); port != 0 && t.serviceIsPublic() {
+		t.in.NodePorts = append(t.in.NodePorts, ingress.NodePort{Port: port, What: what, At: n.Position()})
 	}
-	t.in.NodePorts = append(t.in.NodePorts, ingress.NodePort{Port: port, What: what, At: n.Position()})
-	return port
 }
 
 func (t *traefik) serviceIsPublic() bool {

@@ -22,8 +22,15 @@ func (t *traefik) readWebPort(port ports.Port, e *entryPoint) {
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: quic, UDPOnly: true, What: "the HTTP/3 port of the entry point " + e.name, At: e.at})
 	}
 	if e.onService {
-		nodePort := t.holdNodePort("ports."+e.name+".nodePort", e.Get("nodePort"))
-		t.in.Service.Web = append(t.in.Service.Web, ingress.WebPort{Port: port, NodePort: nodePort})
+		t.holdNodePort("ports."+e.name+".nodePort", e.Get("nodePort"))
+	}
+	t.noteOnService(e)
+}
+
+// noteOnService tells the load balancer of a port that is no plain mapping.
+func (t *traefik) noteOnService(e *entryPoint) {
+	if e.onService {
+		t.in.Service.Web = append(t.in.Service.Web, ingress.WebPort{Port: e.exposed, NodePort: chart.Port(e.Get("nodePort"), 0)})
 	}
 }
 
