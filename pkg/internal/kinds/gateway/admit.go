@@ -104,26 +104,24 @@ func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
 		return place, nil
 	}
 	file, name := g.object.File(), g.routeName(k, m.Target)
-	beside, found := g.BesideTarget(m.Target, name)
-	switch {
-	case found && g.Target.Settings[routes.PlacementSetting] != "":
-	case !g.stays(m.Target.Namespace):
-	case !g.MayEdit(file):
-		if !found {
-			return g.besideLayer(m, name)
+	stays := g.stays(m.Target.Namespace)
+	if g.Target.Settings[routes.PlacementSetting] != "" || !stays || !g.MayEdit(file) {
+		if beside, found := g.BesideTarget(m.Target, name); found {
+			return beside, nil
 		}
+	}
+	switch {
+	case !stays:
+		return routes.Place{}, g.Nowhere(m.Target.Namespace, g.moves)
+	case !g.MayEdit(file):
+		return g.besideLayer(m, name)
 	case repofiles.IsYAML(file) && !g.inJSON():
 		return routes.Place{File: file}, nil
 	case g.Site.Cluster.Deployer != deploy.None:
 		return g.Beside(g.object, name), nil
-	default:
-		return beside, fault.New(fault.BadFile, "this Gateway is written in JSON, so its file cannot take a route").In(g.in.Position).
-			WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
 	}
-	if !found {
-		return beside, routes.Nowhere(m.Target.Namespace, g.moves)
-	}
-	return beside, nil
+	return routes.Place{}, fault.New(fault.BadFile, "this Gateway is written in JSON, so its file cannot take a route").In(g.in.Position).
+		WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
 }
 
 // besideLayer returns a new file in the folder of the patch that takes the listener.

@@ -108,9 +108,13 @@ func (p Placer) BesideTarget(t ports.Target, name string) (Place, bool) {
 	if p.Site.Cluster.Deployer == deploy.None {
 		return Place{}, false
 	}
+	// On a large repo, the Service is much cheaper to find than all that is in its namespace.
+	if o := ingress.TargetService(p.Site.Cluster, t); o != nil && o.Namespace == t.Namespace && p.takesNeighbour(o) {
+		return p.Beside(o, name), true
+	}
 	var best *manifest.Object
 	for _, o := range p.Site.Cluster.In(t.Namespace) {
-		if (best == nil || better(o, best, t.Service)) && p.MayEdit(cmp.Or(o.ListedBy, o.File())) && repofiles.IsYAML(o.File()) {
+		if (best == nil || better(o, best, t.Service)) && p.takesNeighbour(o) {
 			best = o
 		}
 	}
@@ -118,6 +122,15 @@ func (p Placer) BesideTarget(t ports.Target, name string) (Place, bool) {
 		return Place{}, false
 	}
 	return p.Beside(best, name), true
+}
+
+// takesNeighbour reports whether a route beside the object would reach the right clusters, and only one namespace of each.
+// A component or a base may be built several times, in a namespace each.
+func (p Placer) takesNeighbour(o *manifest.Object) bool {
+	return p.MayEdit(cmp.Or(o.ListedBy, o.File())) && repofiles.IsYAML(o.File()) &&
+		!slices.ContainsFunc(p.Site.Cluster.Objects(o.Kind), func(other *manifest.Object) bool {
+			return other.File() == o.File() && other.Namespace != o.Namespace && !other.NamespaceSet.IsZero()
+		})
 }
 
 // Beside returns a new file that is deployed as the object is.
@@ -173,8 +186,14 @@ func likeness(o *manifest.Object, service string) int {
 }
 
 // Nowhere is the refusal of a route that has no place. why says what rules out the usual one.
-func Nowhere(namespace string, why ingress.Spot) *fault.Error {
+func (p Placer) Nowhere(namespace string, why ingress.Spot) *fault.Error {
+	folder := "no folder that is deployed to that namespace"
+	if cluster := p.Site.Cluster.Name; len(p.Target.Reach) > 1 {
+		folder += " in cluster " + cluster + ", one of several that share this ingress's file"
+	} else if len(p.Site.Deployment.Clusters) > 1 && cluster != "" {
+		folder += " in cluster " + cluster + " alone"
+	}
 	return fault.New(fault.Refused, "a route in namespace %s would not stay there: %s", namespace, why.What).In(why.At).
-		WithHint("portctl finds no folder that is deployed to that namespace; name a file that is with --route-file PATH, or record one " +
-			"for all routes: `portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace")
+		WithHint("portctl finds %s; name a file that is with --route-file PATH, or record one "+
+			"for all routes: `portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
 }

@@ -171,7 +171,7 @@ func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
 	case t.ID.Kind == "helmCharts" && placer.MayEdit(home.File):
 		doc, _ := t.Site.Files.Values(home.File) // the release was read from it
 		if set := doc.Get("namespace"); set.Text() != "" && set.Text() != namespace {
-			return routes.Place{}, routes.Nowhere(namespace, ingress.Spot{What: "this setting would move it to " + set.Text(), At: set.Position()})
+			return routes.Place{}, placer.Nowhere(namespace, ingress.Spot{What: "this setting would move it to " + set.Text(), At: set.Position()})
 		}
 		return routes.Place{File: path.Join(path.Dir(home.File), name+".yaml"), ListIn: home.File}, nil
 	case o == nil || o.Templated:
@@ -191,5 +191,5 @@ func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
 	case repofiles.IsYAML(o.File()):
 		return routes.Place{File: o.File()}, nil
 	}
-	return routes.Place{}, routes.Nowhere(namespace, why)
+	return routes.Place{}, placer.Nowhere(namespace, why)
 }
