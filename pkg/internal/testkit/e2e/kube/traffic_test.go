@@ -176,6 +176,8 @@ func TestTrafficByTraefiksRoutes(t *testing.T) {
 	s.expect(udp(53), "udp dns/coredns:53")
 	s.run("map tcp 25 mail/smtp:25 --accept-proxy --send-proxy")
 	s.expect(proxied(25), "tcp mail/smtp:25 for 192.0.2.7")
+	s.run("map udp 5353 dns/coredns:dns")
+	s.expect(udp(5353), "udp dns/coredns:53")
 	s.run("map tcp 26 mail/smtp:25 --accept-proxy")
 	s.expect(proxied(26), "tcp mail/smtp:25")
 	s.run("map tcp 27 mail/smtp:25 --send-proxy")
