@@ -132,7 +132,7 @@ func (t *traefik) checkChartGateway(in *ingress.Ingress, r *ingress.Report) {
 	}
 	t.chartGateway.Check(t.gatewayPart(in), r)
 	for _, l := range t.chartGateway.Listeners() {
-		if l.Port != 0 && len(t.in.Unseen) == 0 && !t.in.Fragment && t.entryPointInPod(l.Port) == nil {
+		if l.Port != 0 && len(t.in.Unseen) == 0 && !t.in.Fragment && !slices.ContainsFunc(t.entryPoints, func(e *entryPoint) bool { return e.container == l.Port }) {
 			r.Add(badEntryPoint, ingress.Error, l.At, "listener "+l.Name, "no entry point has the `port` %d of the listener %s, which fails the release", l.Port, l.Name).
 				WithHint("give the listener an entry point's `port`, and not its exposedPort")
 		}

@@ -122,7 +122,7 @@ func baseName(k ports.Key) string { return string(k.Protocol) + "-" + k.Port.Str
 
 // looksWritten reports whether an entry point has the name and the fields of one of portctl's.
 func (t *traefik) looksWritten(e *entryPoint) bool {
-	return e.Node != nil && strings.HasPrefix(e.name+"-", baseName(t.key(e))+"-") &&
+	return e.Get("exposedPort") != nil && e.Get("protocol") != nil && strings.HasPrefix(e.name+"-", baseName(t.key(e))+"-") &&
 		routes.HasOnly(e.Node, "port", "exposedPort", "hostPort", "protocol", "expose", "nodePort", "proxyProtocol")
 }
 

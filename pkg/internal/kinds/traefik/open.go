@@ -2,7 +2,6 @@ package traefik
 
 import (
 	"fmt"
-	"slices"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -23,10 +22,12 @@ type opener struct {
 	// used holds for both protocols, as client-side apply tells a pod's ports apart by number alone.
 	used  map[ports.Port]bool
 	names map[string]bool
+	// bound is used by protocol, for the host's network, where a pair has to share its number.
+	bound map[ports.Key]bool
 }
 
 func (t *traefik) newOpener() *opener {
-	o := &opener{t: t, used: map[ports.Port]bool{}, names: map[string]bool{}}
+	o := &opener{t: t, used: map[ports.Port]bool{}, names: map[string]bool{}, bound: map[ports.Key]bool{}}
 	for _, each := range t.inEachCluster() {
 		// An upgrade may move the dashboard, and a default may come back.
 		for _, v := range []version{anyVersion(), {}} {
@@ -35,7 +36,7 @@ func (t *traefik) newOpener() *opener {
 			}
 		}
 		for _, e := range each.entryPoints {
-			o.used[e.container], o.names[e.name] = true, true
+			o.take(e)
 		}
 		for _, l := range each.listeners {
 			o.used[l.Port] = true
@@ -57,16 +58,21 @@ func (t *traefik) newOpener() *opener {
 
 // open returns a new entry point for the key.
 func (o *opener) open(k ports.Key) *entryPoint {
-	e := &entryPoint{name: baseName(k), protocol: k.Protocol, exposed: k.Port, container: o.containerPort(k.Port)}
+	e := &entryPoint{name: baseName(k), protocol: k.Protocol, exposed: k.Port, container: o.containerPort(k)}
 	for n := 2; o.names[e.name]; n++ {
 		e.name = fmt.Sprintf("%s-%d", baseName(k), n)
 	}
-	o.used[e.container] = true
+	o.take(e)
 	return e
 }
 
-func (o *opener) containerPort(p ports.Port) ports.Port {
-	if t := o.t; t.dialsPod() || t.hostNetwork() && t.entryPointInPod(p) == nil && (p >= firstHighPort || t.bindsLowPorts()) {
+func (o *opener) take(e *entryPoint) {
+	o.used[e.container], o.names[e.name], o.bound[ports.Key{Protocol: e.protocol, Port: e.container}] = true, true, true
+}
+
+func (o *opener) containerPort(k ports.Key) ports.Port {
+	p := k.Port
+	if t := o.t; t.dialsPod() || t.hostNetwork() && !o.bound[plain(k)] && (p >= firstHighPort || t.bindsLowPorts()) {
 		return p
 	}
 	for candidate := p; candidate.Valid(); candidate += portStep {
@@ -79,13 +85,6 @@ func (o *opener) containerPort(p ports.Port) ports.Port {
 		candidate++
 	}
 	return candidate
-}
-
-func (t *traefik) entryPointInPod(p ports.Port) *entryPoint {
-	if i := slices.IndexFunc(t.entryPoints, func(e *entryPoint) bool { return e.container == p }); i >= 0 {
-		return t.entryPoints[i]
-	}
-	return nil
 }
 
 // entryPointValue is a new entry under `ports`, reached in the ways that the chart's own are.
