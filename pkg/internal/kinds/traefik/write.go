@@ -172,6 +172,9 @@ func (t *traefik) serviceFields(k ports.Key, target ports.Target) []yamledit.Fie
 
 // apiGroup goes by the chart's version, and where that reads both or is not known, by the repo's other routes.
 func (t *traefik) apiGroup() string {
+	if t.version.from(onlyNewGroup) {
+		return apiGroup
+	}
 	if t.version.before(newGroup) {
 		return oldAPIGroup
 	}
@@ -179,7 +182,7 @@ func (t *traefik) apiGroup() string {
 	for _, cluster := range t.clusters {
 		for _, kind := range []string{"IngressRouteTCP", "IngressRouteUDP", "IngressRoute"} {
 			for _, o := range cluster.Objects(kind) {
-				if o.Group == apiGroup || t.version.from(onlyNewGroup) {
+				if o.Group == apiGroup {
 					return apiGroup
 				}
 				// With no version to go by, an old route may be one that nobody has noticed to be dead.
