@@ -31,9 +31,7 @@ type Deployment struct {
 // Faults that cannot bear on the wanted kinds are not reported.
 func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
 	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
-	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool {
-		return !repofiles.IsYAML(name) && !kustomize.IsFile(name) && !flux.IsIgnoreFile(name)
-	})
+	batch := slices.DeleteFunc(slices.Clone(files.Considered()), func(name string) bool { return !MayRead(name) })
 	for fetches := 1; ; fetches++ {
 		if err := files.Fetch(batch...); err != nil {
 			return nil, err
@@ -48,6 +46,11 @@ func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
 		}
 		return d, nil
 	}
+}
+
+// MayRead reports the files that Resolve fetches in its first batch.
+func MayRead(name string) bool {
+	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name)
 }
 
 // HasDeployer reports whether the repo shows Flux, Argo CD or a k3s or RKE2 manifests folder,
@@ -76,6 +79,7 @@ func (d *Deployment) Loose(files ...string) *Cluster {
 	}
 	reader := d.reader.Fresh()
 	for _, file := range files {
+		reader.Files.NeedFile(file)
 		reader.Read(file, out)
 	}
 	c.add(out)

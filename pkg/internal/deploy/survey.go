@@ -33,7 +33,7 @@ type survey struct {
 
 func newSurvey(r *manifest.Reader) *survey {
 	s := &survey{applicationCharts: map[string]string{}, manifestFolders: map[string]string{}}
-	for _, file := range r.Files.Paths() {
+	for _, file := range r.Files.Considered() {
 		if kustomize.IsFile(file) {
 			s.kustomizationFiles = append(s.kustomizationFiles, file)
 		}

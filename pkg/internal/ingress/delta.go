@@ -59,7 +59,7 @@ func (d Delta) Apply(in, after *Ingress) *Ingress {
 	c.Fix = after.Fix
 	for _, k := range d.Written() {
 		m := after.Mappings[k]
-		if m.At = in.Mappings[k].At; in.Mappings[k].Text != m.Text {
+		if m.At = in.Mappings[k].At; in.Mappings[k].Text != m.Text || in.Mappings[k].Partial {
 			c.Mappings[k] = m
 		}
 	}

@@ -27,7 +27,8 @@ type Mapping struct {
 	Vacant bool
 	// Ignored marks an entry that holds its port, but whose target the controller does not read.
 	Ignored bool
-	// Partial marks one that some of the clusters that a write reaches lack, or have otherwise.
+	// Partial marks one that some of the clusters that a write reaches lack, or have otherwise,
+	// or of which a part is missing, such as the Service's port. Mapping it again completes it.
 	// Split marks one that is moreover written in several places.
 	Partial, Split bool
 }

@@ -91,24 +91,20 @@ type Decision struct {
 	Census func() (Census, error)
 
 	verifiers []store.Verifier
+	index     []store.File
 }
 
 // Change returns the decision for a store.
 func (d Decision) Change() store.Change {
-	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers}
+	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers, Optional: d.index}
 	for _, e := range d.Edits {
 		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
 	}
 	return change
 }
 
-// Decide applies the requests in order, and parses and verifies the files once for all of them.
-// A request that is refused fails alone; the error is for what stops them all.
-func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
-	r, err := openRepo(ctx, snap, where, env)
-	if err != nil {
-		return Decision{}, err
-	}
+func decideIn(ctx context.Context, r *workspace.Repo, requests []Request) (Decision, error) {
+	var err error
 	var w *workspace.Workspace
 	if opener, ok := requests[0].Verb.(opener); ok {
 		w, err = opener.open(r)

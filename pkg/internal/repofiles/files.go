@@ -13,12 +13,14 @@ import (
 	"portctl/pkg/internal/yamledit"
 )
 
-// Files reads and parses each file of a snapshot once. It is not safe for concurrent use.
+// Files reads and parses each file of a snapshot once. Once files are fetched,
+// different ones may be read and parsed at the same time.
 type Files struct {
 	*stored
 	// changed are the files that With has laid over the snapshot.
-	changed map[string]*file
-	paths   []string
+	changed           map[string]*file
+	paths, considered []string
+	Filter
 }
 
 // stored is what all Files of one snapshot share.
@@ -40,23 +42,29 @@ type file struct {
 // Open lists the files of a snapshot, and reads none yet.
 func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 	paths, err := snap.List(ctx, func(string) bool { return true })
-	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}}, paths: paths}, err
+	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}}, paths: paths, considered: paths, Filter: noFilter{}}, err
 }
 
 // With returns the files as the edits leave them. What was read and parsed of the others is shared.
 func (f *Files) With(edits ...Edit) *Files {
-	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths}
+	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths, considered: f.considered, Filter: f.Filter}
 	maps.Copy(after.changed, f.changed)
 	for _, e := range edits {
 		after.changed[e.Path] = &file{Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
-		switch i, listed := slices.BinarySearch(after.paths, e.Path); {
-		case listed && e.Deleted:
-			after.paths = slices.Concat(after.paths[:i], after.paths[i+1:])
-		case !listed && !e.Deleted:
-			after.paths = slices.Concat(after.paths[:i], []string{e.Path}, after.paths[i:])
-		}
+		after.paths, after.considered = listed(after.paths, e), listed(after.considered, e)
 	}
 	return after
+}
+
+// listed returns sorted paths as an edit leaves them.
+func listed(paths []string, e Edit) []string {
+	switch i, found := slices.BinarySearch(paths, e.Path); {
+	case found && e.Deleted:
+		return slices.Concat(paths[:i], paths[i+1:])
+	case !found && !e.Deleted:
+		return slices.Concat(paths[:i], []string{e.Path}, paths[i:])
+	}
+	return paths
 }
 
 // Paths returns the sorted paths of all regular files. Callers must not change it.

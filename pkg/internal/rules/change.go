@@ -23,6 +23,7 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 			c.Findings[i].Severity = Error
 		}
 	}
+	c.targetPorts(d.Written())
 	after.In.Driver.CheckChange(before.In, after.In, d, &c.Report)
 	BalancerChange(before, after, &c.Report)
 	c.Sorted()

@@ -91,8 +91,9 @@ func (c *checker) ownPorts() {
 }
 
 // targetPorts warns of a target whose Service is in the repo, and lacks that port or protocol.
-func (c *checker) targetPorts() {
-	for k, m := range c.In.Mappings {
+func (c *checker) targetPorts(keys []ports.Key) {
+	for _, k := range keys {
+		m := c.In.Mappings[k]
 		service := ingress.TargetService(c.In.Cluster, m.Target)
 		if !m.Known() || service == nil {
 			continue

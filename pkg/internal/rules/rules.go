@@ -77,6 +77,7 @@ type Subject struct {
 // Check returns the faults that stand in the files, in the order of their lines.
 func Check(s Subject) []Finding {
 	c := standing(s)
+	c.targetPorts(ingress.Sorted(s.In.Mappings))
 	c.addIssues(c.balancerIssues())
 	return c.Sorted()
 }
@@ -85,7 +86,6 @@ func standing(s Subject) *checker {
 	c := &checker{s, ingress.Report{At: s.In.Position}}
 	c.keys()
 	c.targets()
-	c.targetPorts()
 	c.ownPorts()
 	c.pins()
 	c.nodePorts()

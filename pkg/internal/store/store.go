@@ -40,9 +40,11 @@ type File struct {
 // Change is one commit. With no Files there is nothing to do.
 type Change struct {
 	// Files are in the order in which a store that cannot write them at once must write them.
-	Files   []File
-	Subject string
-	Body    string
+	Files []File
+	// Optional files only speed up later writes. They go with a commit to the branch itself, and never alone.
+	Optional []File
+	Subject  string
+	Body     string
 	// Verifiers demand signed commits. An unsigned commit to such a branch is refused, and an unsigned proposal gets a warning.
 	Verifiers []Verifier
 }

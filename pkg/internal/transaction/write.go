@@ -154,6 +154,9 @@ func (w *writer) draft(ctx context.Context, files retryingSnapshot) (store.Chang
 	if err != nil {
 		return change, nil, err
 	}
+	if w.PushBranch == "" && len(change.Files) > 0 {
+		change.Files = append(change.Files, change.Optional...)
+	}
 	draft, err := files.Draft(change.Files)
 	return change, draft, err
 }

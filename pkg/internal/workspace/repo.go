@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"portctl/pkg/internal/deploy"
-	"portctl/pkg/internal/deploy/flux"
-	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -29,6 +27,8 @@ type Where struct {
 type Env struct {
 	Now    time.Time
 	Random io.Reader
+	// Sizes replaces the usual ones, unless it is zero. No result depends on it.
+	Sizes Sizes
 }
 
 // Repo is the ingresses and state files of one commit. It lives for one decision.
@@ -61,19 +61,16 @@ func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
 		states: map[string]*ledger.State{}, stateFiles: map[string][]string{}, statesWith: map[string][]string{}, views: map[*ingress.Candidate]view{},
 		nodePorts: map[*deploy.Cluster]nodePortIndex{}, unread: map[*deploy.Cluster][]manifest.Unread{},
 	}
-	var also []string
-	for _, name := range files.Paths() {
+	batch := stateAndIngressFiles(files, where)
+	for _, name := range files.Considered() {
 		if ledger.IsStateFile(name) {
 			file := ledger.IngressFile(name)
-			r.stateFiles[file], also = append(r.stateFiles[file], name), append(also, name, file)
-		} else if repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name) {
-			also = append(also, name)
+			r.stateFiles[file] = append(r.stateFiles[file], name)
+		} else if deploy.MayRead(name) {
+			batch = append(batch, name)
 		}
 	}
-	if where.File != "" {
-		also = append(also, where.File)
-	}
-	err := files.Fetch(also...)
+	err := files.Fetch(batch...)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +96,7 @@ func (r *Repo) read(name string) ([]byte, error) {
 		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", name).
 			WithHint("correct it in the state file")
 	}
+	r.Files.NeedFile(name)
 	return r.Files.Read(name)
 }
 

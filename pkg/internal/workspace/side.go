@@ -42,7 +42,7 @@ func (s Side) Views() []*ingress.Ingress {
 // Admit returns why some cluster's ingress cannot express the mapping, or nil.
 func (s Side) Admit(k ports.Key, m ingress.Mapping) error {
 	for _, view := range s.views {
-		if view.Mappings[k].Text == m.Text {
+		if had := view.Mappings[k]; had.Text == m.Text && !had.Partial {
 			continue
 		}
 		if err := view.Driver.Admit(k, m); err != nil {
@@ -132,7 +132,7 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 				have = m
 			}
 			have.Foreign, have.Split = have.Foreign || m.Foreign, have.Split || have.At != m.At
-			have.Partial = slices.ContainsFunc(views, func(o *ingress.Ingress) bool { return !o.Has(k) || o.Mappings[k].Text != m.Text })
+			have.Partial = have.Partial || m.Partial || slices.ContainsFunc(views, func(o *ingress.Ingress) bool { return !o.Has(k) || o.Mappings[k].Text != m.Text })
 			all.Mappings[k] = have
 		}
 		for k, pin := range view.Pins {
