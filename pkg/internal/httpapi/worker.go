@@ -143,8 +143,8 @@ func (w *worker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.where, w.started = d.Source.Where, true
-	w.Log.Info("serving", "file", w.where.File, "ingress", d.Source.Object, "branch", out.Branch)
+	w.where, w.started = d.Source.Again, true
+	w.Log.Info("serving", "file", d.Source.File, "ingress", d.Source.Object, "branch", out.Branch)
 	for _, r := range d.Results {
 		if r.Err != nil {
 			w.Log.Warn("cannot fill the pool", errorAttrs(r.Err)...)

@@ -47,6 +47,63 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 }
 
+// The sample has every field that version 2 adds. Never change it either.
+func TestVersion2OpensWhole(t *testing.T) {
+	data, err := os.ReadFile("testdata/version2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := decode(t, string(data))
+	if got, err := s.Encode("edge/state.json", data, bytes.NewReader(make([]byte, 12))); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("%v; written back as:\n%s", err, got)
+	}
+	s.SetHostOwner(ports.Key{Protocol: ports.TCP, Port: 443, Host: "db.example.com"}, "")
+	s.Settings.SetOption("chartVersion", "")
+	s.Settings.SubjectPrefix, s.Sources = "", nil
+	if got, _ := s.Encode("edge/state.json", data, bytes.NewReader(make([]byte, 12))); !bytes.Contains(got, []byte(`"version": 1`)) {
+		t.Errorf("without the fields of version 2 it is written as:\n%s", got)
+	}
+}
+
+func TestAStateFileApartLeadsBackToItsIngress(t *testing.T) {
+	for _, file := range []string{"a.yaml", "infra/edge/a+b%2B.yaml", "x/y.yml"} {
+		for _, beside := range []string{file + Suffix, file + "-name" + Suffix} {
+			if apart := Apart(beside); !IsStateFile(apart) || IngressFile(apart) != file || strings.Count(apart, "/") != 1 {
+				t.Errorf("%s becomes %s, which leads to %s", beside, apart, IngressFile(apart))
+			}
+		}
+	}
+}
+
+// FuzzDecode requires that whatever opens is written back with nothing lost.
+func FuzzDecode(f *testing.F) {
+	for _, name := range []string{"testdata/version1.json", "testdata/version2.json"} {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data)
+	}
+	f.Add([]byte(`{"preOpenPorts": [50000], "blocklist": {"50001": {}}, "reserve": {"50001": "secret"}}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := Decode("edge/state.json", data, newYear())
+		if err != nil {
+			if fault.From(err).Kind != fault.BadFile {
+				t.Fatalf("the wrong kind of error: %v", err)
+			}
+			return
+		}
+		written, err := s.Encode("edge/state.json", nil, bytes.NewReader(make([]byte, 12)))
+		if err != nil {
+			return // a time that JSON cannot hold
+		}
+		again := decode(t, string(written))
+		if !maps.Equal(again.Owners, s.Owners) || !maps.Equal(again.HostOwners, s.HostOwners) || !maps.Equal(again.Open, s.Open) || len(again.Reservations) != len(s.Reservations) {
+			t.Fatalf("claims were lost:\n%s", written)
+		}
+	})
+}
+
 func TestDamagedFilesAreRefused(t *testing.T) {
 	good := version1(t)
 	edit := func(old, text string) string { return strings.Replace(good, old, text, 1) }

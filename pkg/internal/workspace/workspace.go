@@ -22,6 +22,8 @@ type Workspace struct {
 type Source struct {
 	Where
 	Object string
+	// Again finds the same ingress in a later commit, whatever others have come since.
+	Again Where
 	// Alone says that the repo has no other, so that a command needs no flags for it.
 	Alone bool
 	// Flags pick it, and Others pick each of those that it was chosen over.
@@ -106,6 +108,11 @@ func (w *Workspace) Source() Source {
 		Where:  Where{File: s.In.File, Name: s.In.FullName(), ValuesPath: s.State.Settings.ValuesPath},
 		Object: s.In.String(), Flags: w.Flags(s.Layer), Clusters: clusterNames(s.Selected),
 		Alone: len(s.Reach) == len(w.found) && slices.Contains(w.found, s.Reach[0]),
+	}
+	// Flags that leave out some of a layer's ingresses must keep doing so, and may get a layer of their own.
+	if source.Again = source.Where; w.where.Cluster != "" || len(s.Selected) < len(s.Reach) {
+		source.Again = w.where
+		source.Again.Name = cmp.Or(w.where.Name, s.Selected[0].FullName())
 	}
 	for _, c := range w.PassedOver {
 		source.Others = append(source.Others, w.Flags(c.Layer))
