@@ -114,16 +114,10 @@ func addHostWish(named, drawn []*wish, want expose.Want) (_, _ []*wish, err erro
 	return append(named, w), drawn, w.add(want)
 }
 
-// makeRoom unmaps what the owner has on a port that the input turns from a plain mapping to server names, or back.
+// makeRoom unmaps the owner's plain mapping of a port that the input now wants server names on.
 func (c *change) makeRoom(wishes []*wish, owned []ports.Key) error {
-	byHost := map[ports.Port]bool{}
 	for _, w := range wishes {
-		if _, tcp := w.targets[ports.TCP]; tcp {
-			byHost[w.port] = w.host != ""
-		}
-	}
-	for _, k := range owned {
-		if wanted, named := byHost[k.Port]; named && k.Protocol == ports.TCP && wanted != (k.Host != "") {
+		if k := (ports.Key{Protocol: ports.TCP, Port: w.port}); w.host != "" && c.In().Has(k) && slices.Contains(owned, k) {
 			if err := c.unmap(k); err != nil {
 				return err
 			}

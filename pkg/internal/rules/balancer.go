@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -55,8 +56,10 @@ func (s Subject) Service() loadbalancer.Service {
 	keys := ingress.Sorted(s.In.Mappings)
 	for _, protocol := range ports.Protocols() {
 		for _, k := range keys {
-			if k.Protocol == protocol && k.Host == "" {
-				add(k, s.In.Pins[k].NodePort, loadbalancer.StatusMapped)
+			// Server names share one port, which may be one of those for the web.
+			plain := ports.Key{Protocol: k.Protocol, Port: k.Port}
+			if k.Protocol == protocol && (k.Host == "" || !slices.ContainsFunc(svc.Ports, func(p loadbalancer.Port) bool { return p.Key == plain })) {
+				add(plain, s.In.Pins[plain].NodePort, loadbalancer.StatusMapped)
 			}
 		}
 	}
