@@ -1,0 +1,116 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/workspace"
+)
+
+// firstBatch is how many commits the first fetch asks for. Later ones ask for more.
+const firstBatch = 32
+
+// walker goes back along the first parents, and works out the ports before each commit that may have changed them.
+type walker struct {
+	Reader
+	// ports are those of the last commit that was looked at, and changed are the paths that differ from the files behind them.
+	ports   *operation.Inventory
+	changed []string
+	uses    *workspace.Uses
+
+	commits, workedOut int
+}
+
+// visitor is shown the ports on both sides of a commit, and reports whether to go on.
+type visitor func(rev gitremote.Revision, before, after *operation.Inventory) bool
+
+func (w *walker) walk(ctx context.Context, visit visitor) error {
+	from, err := w.Past.Head(ctx)
+	if err == nil {
+		w.ports, err = w.at(ctx, from)
+	}
+	for count, more := firstBatch, true; err == nil && more && !from.IsZero(); count = min(4*count, transaction.MaxBatch) {
+		var line []gitremote.Revision
+		if line, err = w.Past.FirstParents(ctx, from, count); err == nil {
+			from = line[len(line)-1].Parent
+			more, err = w.batch(ctx, line, visit)
+		}
+	}
+	return err
+}
+
+func (w *walker) batch(ctx context.Context, line []gitremote.Revision, visit visitor) (more bool, err error) {
+	changes := make([][]gitremote.FileChange, len(line))
+	var blobs []gitremote.ID
+	for i, rev := range line {
+		if changes[i], err = w.Past.Changes(rev); err != nil {
+			return false, err
+		}
+		for _, c := range changes[i] {
+			if repofiles.IsYAML(c.Path) || ledger.IsStateFile(c.Path) || w.ports.Repo.Files.Fetched(c.Path) {
+				blobs = append(blobs, c.Old, c.New)
+			}
+		}
+	}
+	if err := w.Past.Prefetch(ctx, blobs); err != nil {
+		return false, err
+	}
+	for i, rev := range line {
+		if err := w.Past.Progress(ctx, fmt.Sprintf("read %d commits, back to %s", w.commits, rev.Time.Format("2006-01-02"))); err != nil {
+			return false, err
+		}
+		w.commits++
+		for _, c := range changes[i] {
+			w.changed = append(w.changed, c.Path)
+		}
+		if !slices.ContainsFunc(changes[i], w.matters) {
+			continue
+		}
+		after := w.ports
+		if err := w.workOut(rev.Parent); err != nil {
+			return false, err
+		}
+		if !visit(rev, w.ports, after) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// matters reports false only for a change that cannot alter the ports. That a file exists may
+// matter, whatever it is, as Argo CD makes an application of a folder.
+func (w *walker) matters(c gitremote.FileChange) bool {
+	switch {
+	case c.Old.IsZero() || c.New.IsZero():
+		return true
+	case c.Old == c.New || !w.ports.Repo.Files.Fetched(c.Path):
+		return false
+	}
+	before, hasBefore := w.Past.Blob(c.Old)
+	after, hasAfter := w.Past.Blob(c.New)
+	if w.uses == nil {
+		w.uses = w.ports.Repo.Uses()
+	}
+	return !hasBefore || !hasAfter || w.uses.MayAlterPorts(c.Path, before, after)
+}
+
+func (w *walker) workOut(commit gitremote.ID) error {
+	snap, err := w.Past.Snapshot(commit)
+	if err != nil {
+		return err
+	}
+	files, err := w.ports.Repo.Files.Reopen(snap, w.changed)
+	if err != nil {
+		return err
+	}
+	w.changed, w.uses = nil, nil
+	w.workedOut++
+	w.ports, err = operation.TakeInventory(files, w.Where, w.Env)
+	return err
+}

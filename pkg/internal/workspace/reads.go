@@ -1,0 +1,41 @@
+package workspace
+
+import (
+	"slices"
+
+	"portctl/pkg/internal/ingress"
+)
+
+// Gets reports whether a cluster takes objects or values from a file. The cluster of files that nothing deploys has no name.
+func (r *Repo) Gets(cluster, file string) bool {
+	return slices.ContainsFunc(r.sites, func(s *ingress.Site) bool { return s.Cluster.Name == cluster && s.Cluster.Reads(file) }) ||
+		slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster.Name == cluster })
+}
+
+// Loads reports whether a cluster has an ingress of that name which can be read.
+func (r *Repo) Loads(cluster, name string) bool {
+	all, _ := r.Ingresses() // flags that leave none leave none to load
+	return slices.ContainsFunc(all, func(c Choice) bool {
+		if c.Reach[0].Cluster.Name != cluster || c.Reach[0].FullName() != name {
+			return false
+		}
+		_, err := r.Load(c)
+		return err == nil
+	})
+}
+
+// HasCluster reports whether the repo shows a cluster of that name.
+func (r *Repo) HasCluster(name string) bool { return slices.Contains(r.clusters(), name) }
+
+// InFile returns the choice of an ingress's layer in a file. It reports false where it has none there that can be edited.
+func (r *Repo) InFile(c *ingress.Candidate, file string) (Choice, bool) {
+	layers := slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return l.File != file })
+	if len(layers) == 0 {
+		return Choice{}, false
+	}
+	l, writable := r.bestLayer(layers)
+	return r.choiceOf(l, r.where), writable
+}
+
+// Narrowed returns the repo for other flags.
+func (r *Repo) Narrowed(where Where) (*Repo, error) { return OpenRepo(r.Files, where, r.Env) }
