@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/history"
+	"portctl/pkg/internal/operation"
+)
+
+const formatMarkdown = "markdown"
+
+// maxMarkdownList bounds each of the comment's two long parts, as GitHub takes 65,536 characters at most.
+const maxMarkdownList = 28_000
+
+// markdown returns a diff as a comment for reviewers.
+func markdown(d history.Diff) string {
+	var b strings.Builder
+	b.WriteString("### Ports\n\n" + markdownSummary(d) + "\n")
+	runs := changeRuns(d.Changes)
+	// What carries traffic comes first, so that a long pool never crowds it out.
+	pooled := func(r changeRun) bool { return r.Status == operation.Opened || r.Status == operation.Reserved }
+	runs = slices.Concat(slices.DeleteFunc(slices.Clone(runs), pooled), slices.DeleteFunc(runs, func(r changeRun) bool { return !pooled(r) }))
+	if len(runs) > 0 {
+		b.WriteString("\n" + markdownTable(runs))
+	}
+	if len(d.Unread) > 0 {
+		b.WriteString("\n**These cannot be read, and may expose ports:**\n\n")
+		var lines []string
+		for _, u := range d.Unread {
+			lines = append(lines, fmt.Sprintf("- %s: %s\n", codeSpan(u.File), codeSpan(u.Reason)))
+		}
+		b.WriteString(bounded(lines))
+	}
+	if len(d.Unknown) > 0 {
+		b.WriteString("\nThese ports can no longer be seen, and may still be open: " + codeSpan(unknownPorts(d)) + "\n")
+	}
+	for _, r := range d.Renamed {
+		fmt.Fprintf(&b, "\nThe cluster %s is now called %s, and has the same ports.\n", codeSpan(r.From), codeSpan(r.To))
+	}
+	return b.String()
+}
+
+func markdownSummary(d history.Diff) string {
+	counts, pooled := map[history.Kind]int{}, 0
+	for _, c := range d.Changes {
+		if c.Status == operation.Opened || c.Status == operation.Reserved {
+			pooled++
+		} else {
+			counts[c.Kind]++
+		}
+	}
+	var parts []string
+	for _, kind := range []history.Kind{history.Opened, history.Closed, history.Retargeted} {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
+		}
+	}
+	if pooled > 0 {
+		parts = append(parts, fmt.Sprintf("%d changed in the pool", pooled))
+	}
+	switch {
+	case len(parts) > 0:
+		return strings.Join(parts, ", ") + "."
+	case d.Empty():
+		return "No port opens, closes or changes target."
+	}
+	return "No port changes in what can be read."
+}
+
+// markdownTable leaves out the columns that are empty.
+func markdownTable(runs []changeRun) string {
+	head := []string{"Change", "Cluster", "Ingress", "Port", "Protocol", "Status", "Target", "Was", "Node port", "Owner", "Server name", "File"}
+	ownWords := []string{"Change", "Port", "Protocol", "Status"}
+	grid, used := make([][]cell, len(runs)), make([]bool, len(head))
+	for i, run := range runs {
+		grid[i] = run.cells()
+		for j, c := range grid[i] {
+			used[j] = used[j] || c.text != ""
+		}
+	}
+	line := func(text func(column int) string) string {
+		row := "|"
+		for j := range head {
+			if used[j] {
+				row += " " + text(j) + " |"
+			}
+		}
+		return row + "\n"
+	}
+	lines := []string{line(func(j int) string { return head[j] }), line(func(int) string { return "---" })}
+	for _, row := range grid {
+		lines = append(lines, line(func(j int) string {
+			if row[j].text == "" || slices.Contains(ownWords, head[j]) && !strings.ContainsFunc(row[j].text, isNotWordOrRange) {
+				return row[j].text
+			}
+			return codeSpan(row[j].text)
+		}))
+	}
+	return bounded(lines)
+}
+
+func isNotWordOrRange(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
+
+func bounded(lines []string) string {
+	var b strings.Builder
+	for i, line := range lines {
+		if b.Len()+len(line) > maxMarkdownList {
+			return b.String() + fmt.Sprintf("\nAnd %d more; `portctl diff -o json` lists them all.\n", len(lines)-i)
+		}
+		b.WriteString(line)
+	}
+	return b.String()
+}
+
+// codeSpan keeps text from being markup, a link or a mention. Hosts differ in how a backtick, a
+// bar or a backslash ends a span or a table's cell, so those are written as escapes.
+func codeSpan(text string) string {
+	const most = 500
+	if runes := []rune(text); len(runes) > most {
+		text = string(runes[:most]) + "..."
+	}
+	if text == "" {
+		return "(no name)"
+	}
+	return "`" + printable(strings.NewReplacer("`", `\x60`, "|", `\x7c`, `\`, `\x5c`).Replace(text)) + "`"
+}
