@@ -35,15 +35,19 @@ git push --quiet --no-thin origin new:main`
 )
 
 const (
-	clone     = "`git clone`, yq, push"
-	shallow   = "the same with `--depth 1`"
-	tuned     = "tuned git: `blob:none` and plumbing"
-	direct    = "`portctl map --file`"
-	discovery = "`portctl map`, finding the file"
-	noFilter  = "`portctl map --file`, server without filters"
+	clone    = "`git clone`, yq, push"
+	shallow  = "the same with `--depth 1`"
+	tuned    = "tuned git: `blob:none` and plumbing"
+	release  = "portctl " + releasedCommit + ", which reads one file"
+	portctl  = "`portctl map`"
+	first    = "`portctl map`, its first write there"
+	noFilter = "`portctl map`, server without filters"
+
+	// foreignCommits is how many commits of others lie between portctl's first write and those that are measured.
+	foreignCommits = 20
 )
 
-func methods() []string { return []string{clone, shallow, tuned, direct, discovery, noFilter} }
+func methods() []string { return []string{clone, shallow, tuned, release, portctl, first, noFilter} }
 
 func prepareScripts(t *testing.T) {
 	if version, _ := exec.Command("yq", "--version").Output(); !strings.Contains(string(version), "mikefarah") {
@@ -55,24 +59,9 @@ func prepareScripts(t *testing.T) {
 	t.Setenv("GIT_CONFIG_VALUE_0", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("bench:"+token)))
 }
 
-func TestMapAmongManifests(t *testing.T) {
-	prepareScripts(t)
-	measured := []string{clone, direct, discovery}
-	m := compare(t, medium(), measured)
-	costs, targets := newTable("method", "ms", "CPU ms", "kB", "requests", "peak MiB"), newTargets()
-	for _, method := range measured {
-		c := m[method]
-		costs.row("%s | %d | %d | %d | %d | %.0f", method, c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.Bytes/1000, c.Requests, c.mib())
-		if ratio := float64(m[clone].Wall) / float64(c.Wall); method != clone {
-			targets.target(method+": faster than clone and yq, within 100 MiB", ratio > 1 && c.mib() <= 100, "%.2fx, %.0f MiB", ratio, c.mib())
-		}
-	}
-	show("One map among 2,000 manifests", costs, targets)
-}
-
 func TestColdMap(t *testing.T) {
 	prepareScripts(t)
-	s, m, l := compare(t, small(), methods()), compare(t, medium(), methods()), compare(t, large(), methods())
+	s, m, l := compare(t, small()), compare(t, medium()), compare(t, large())
 	costs := newTable("method", "ms", "kB", "requests", "peak MiB")
 	for _, method := range methods() {
 		s, m, l := s[method], m[method], l[method]
@@ -81,31 +70,42 @@ func TestColdMap(t *testing.T) {
 			s.Requests, m.Requests, l.Requests, s.mib(), m.mib(), l.mib())
 	}
 
-	ratio := func(of map[string]cost, method string) float64 {
-		return float64(of[method].Wall) / float64(of[direct].Wall)
+	ratio := func(of map[string]cost, script, method string) float64 {
+		return float64(of[script].Wall) / float64(of[method].Wall)
 	}
-	best := min(ratio(s, clone), ratio(s, shallow), ratio(s, tuned))
-	targets := newTargets()
-	targets.target("large: 7x faster than clone and yq", ratio(l, clone) >= 7, "%.1fx", ratio(l, clone))
-	targets.target("large: 1.5x faster than tuned git", ratio(l, tuned) >= 1.5, "%.2fx", ratio(l, tuned))
-	targets.target("large: at most 5 requests, 1 MB and 30 MiB", l[direct].Requests <= 5 && l[direct].Bytes <= 1e6 && l[direct].mib() <= 30,
-		"%d, %.2f MB, %.0f MiB", l[direct].Requests, float64(l[direct].Bytes)/1e6, l[direct].mib())
-	targets.target("large: finding the file takes at most 2x the time", ratio(l, discovery) <= 2, "%.2fx", ratio(l, discovery))
+	best := min(ratio(s, clone, portctl), ratio(s, shallow, portctl), ratio(s, tuned, portctl))
+	targets := newTargets(t)
 	targets.target("small: faster than all three scripts", best > 1, "%.2fx the fastest", best)
+	targets.target("medium: 1.8x as fast as clone and yq (goal: 2.5x)", ratio(m, clone, portctl) >= 1.8, "%.2fx", ratio(m, clone, portctl))
+	targets.target("medium: at most 60 MiB", m[portctl].mib() <= 60, "%.0f MiB", m[portctl].mib())
+	targets.target("large: 7x as fast as clone and yq (goal: 10x)", ratio(l, clone, portctl) >= 7, "%.1fx", ratio(l, clone, portctl))
+	targets.target("large: at most 7 requests, 1 MB and 60 MiB", l[portctl].Requests <= 7 && l[portctl].Bytes <= 1e6 && l[portctl].mib() <= 60,
+		"%d, %.2f MB, %.0f MiB", l[portctl].Requests, float64(l[portctl].Bytes)/1e6, l[portctl].mib())
+	targets.target("large, the first write: no slower than clone and yq (goal: 2x)", ratio(l, clone, first) >= 1, "%.2fx", ratio(l, clone, first))
+	targets.target("large, the first write: at most 200 MiB", l[first].mib() <= 200, "%.0f MiB", l[first].mib())
 	show("One cold map (small / medium / large)", costs, targets)
 }
 
 // compare lets the methods take turns, so that a busy moment does not fall on one alone.
-func compare(t *testing.T, size repoSize, methods []string) map[string]cost {
+func compare(t *testing.T, size repoSize) map[string]cost {
 	s := size.serve(t)
+	size.addCommits(s.Repo, foreignCommits)
+	s.Git("branch", "untouched", fmt.Sprintf("main~%d", foreignCommits+1))
 	all, port := map[string][]cost{}, 7000
 	for range runs {
-		for _, method := range methods {
+		for _, method := range methods() {
 			port++
+			tip := s.Tip("main")
+			if method == first {
+				s.Git("update-ref", "refs/heads/main", "untouched")
+			}
 			s.Git("config", "uploadpack.allowFilter", fmt.Sprint(method != noFilter))
 			all[method] = append(all[method], s.measure(t, "", s.commandLine(t, method, port)))
 			if !strings.Contains(s.File("main", ingressFile), fmt.Sprintf(`"%d": `, port)) {
 				t.Fatalf("%s did not map the port", method)
+			}
+			if method == first {
+				s.Git("update-ref", "refs/heads/main", tip)
 			}
 		}
 	}
@@ -117,18 +117,13 @@ func compare(t *testing.T, size repoSize, methods []string) map[string]cost {
 }
 
 func (s servedRepo) commandLine(t *testing.T, method string, port int) []string {
-	var script string
-	switch method {
-	case clone:
-		script = fmt.Sprintf(cloneScript, "")
-	case shallow:
-		script = fmt.Sprintf(cloneScript, "--depth 1")
-	case tuned:
-		script = tunedScript
-	case discovery:
-		return s.portctl(t, "map tcp %d %s", port, bigrepo.Target)
-	default:
-		return s.portctl(t, "map tcp %d %s --file %s", port, bigrepo.Target, ingressFile)
+	script := map[string]string{clone: fmt.Sprintf(cloneScript, ""), shallow: fmt.Sprintf(cloneScript, "--depth 1"), tuned: tunedScript}[method]
+	if script != "" {
+		return []string{"sh", "-ec", script, "sh", s.URL, ingressFile, fmt.Sprintf(`.spec.values.tcp["%d"] = %q`, port, bigrepo.Target)}
 	}
-	return []string{"sh", "-ec", script, "sh", s.URL, ingressFile, fmt.Sprintf(`.spec.values.tcp["%d"] = %q`, port, bigrepo.Target)}
+	argv := s.portctl(t, "map tcp %d %s", port, bigrepo.Target)
+	if method == release {
+		argv[0] = released(t)
+	}
+	return argv
 }

@@ -76,21 +76,27 @@ func (s servedRepo) portctl(t *testing.T, format string, args ...any) []string {
 	return append([]string{gittest.Binary(t), "--repo", s.URL}, strings.Fields(fmt.Sprintf(format, args...))...)
 }
 
-// measure runs a program in an empty folder. It must add one commit to main.
-func (s servedRepo) measure(t *testing.T, input string, argv []string) cost {
+// run runs a program in a folder, and returns what it cost.
+func run(t *testing.T, dir, input string, argv []string) (c cost) {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir, before := t.TempDir(), s.Tip("main")
-	defer os.RemoveAll(dir)
-	s.Traffic()
-	var c cost
 	out := gittest.Run(t, dir, input, append([]string{self, launchFlag}, argv...)...)
 	if err := json.Unmarshal([]byte(out), &c); err != nil {
 		t.FailNow()
 	}
+	return c
+}
+
+// measure runs a program in an empty folder. It must add one commit to main.
+func (s servedRepo) measure(t *testing.T, input string, argv []string) cost {
+	t.Helper()
+	dir, before := t.TempDir(), s.Tip("main")
+	defer os.RemoveAll(dir)
+	s.Traffic()
+	c := run(t, dir, input, argv)
 	c.Traffic = s.Traffic()
 	if made := s.Commits(before + "..main"); len(made) != 1 {
 		t.Fatalf("%q made %d commits", argv, len(made))
@@ -125,6 +131,8 @@ func (c cost) mib() float64 { return float64(c.Memory) / (1 << 20) }
 // table is a Markdown table.
 type table struct {
 	bytes.Buffer
+	// test fails where a target is missed.
+	test *testing.T
 }
 
 func newTable(columns ...string) *table {
@@ -134,16 +142,21 @@ func newTable(columns ...string) *table {
 	return t
 }
 
-func newTargets() *table { return newTable("target", "measured", "result") }
+func newTargets(t *testing.T) *table {
+	targets := newTable("target", "measured", "result")
+	targets.test = t
+	return targets
+}
 
 func (t *table) row(format string, args ...any) {
 	fmt.Fprintf(t, "| "+format+" |\n", args...)
 }
 
 func (t *table) target(what string, met bool, format string, args ...any) {
-	result := "missed"
-	if met {
-		result = "met"
+	result := "met"
+	if !met {
+		result = "missed"
+		t.test.Errorf("missed: %s", what)
 	}
 	t.row("%s | %s | %s", what, fmt.Sprintf(format, args...), result)
 }

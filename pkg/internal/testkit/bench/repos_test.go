@@ -72,15 +72,11 @@ func (s repoSize) history(files gittest.Files) string {
 	var stream strings.Builder
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
-	put := func(path, content string) {
-		fmt.Fprintf(&stream, "M 100644 inline %s\ndata %d\n%s\n", path, len(content), content)
-	}
-	const commit = "commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 7\nUpdate\n"
 
-	stream.WriteString(commit)
+	stream.WriteString(commitHeader)
 	var changing []string
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		put(path, files[path])
+		putFile(&stream, path, files[path])
 		if bigrepo.Revise(files[path], random) != files[path] {
 			changing = append(changing, path)
 		}
@@ -88,14 +84,41 @@ func (s repoSize) history(files gittest.Files) string {
 	for i := range s.binaryMiB {
 		data := make([]byte, 1<<20)
 		_, _ = source.Read(data)
-		put(fmt.Sprintf("assets/%d.bin", i), string(data))
+		putFile(&stream, fmt.Sprintf("assets/%d.bin", i), string(data))
 	}
 	for range s.commits - 1 {
-		stream.WriteString(commit)
+		stream.WriteString(commitHeader)
 		for range 2 {
 			path := changing[random.IntN(len(changing))]
-			put(path, bigrepo.Revise(files[path], random))
+			putFile(&stream, path, bigrepo.Revise(files[path], random))
 		}
 	}
 	return stream.String()
+}
+
+// addCommits adds commits of others, which each rewrite two files.
+func (s repoSize) addCommits(repo *gittest.Repo, count int) {
+	files, random := bigrepo.Files(s.files-s.binaryMiB), rand.New(rand.NewPCG(1, 0))
+	paths := slices.Sorted(maps.Keys(files))
+	var stream strings.Builder
+	for i := range count {
+		stream.WriteString(commitHeader)
+		if i == 0 {
+			stream.WriteString("from refs/heads/main^0\n")
+		}
+		for changed := 0; changed < 2; {
+			path := paths[random.IntN(len(paths))]
+			if content := bigrepo.Revise(files[path], random); content != files[path] {
+				putFile(&stream, path, content)
+				changed++
+			}
+		}
+	}
+	repo.Import(stream.String())
+}
+
+const commitHeader = "commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 7\nUpdate\n"
+
+func putFile(stream *strings.Builder, path, content string) {
+	fmt.Fprintf(stream, "M 100644 inline %s\ndata %d\n%s\n", path, len(content), content)
 }

@@ -43,7 +43,7 @@ func TestManyWriters(t *testing.T) {
 	mean, landed := float64(total)/writers, len(s.Commits(base+"..main"))
 	figures := newTable("attempts", "most by one writer", "half done after", "all done after")
 	figures.row("%d | %d | %.1f s | %.1f s", total, slices.Max(attempts), times[writers/2].Seconds(), times[writers-1].Seconds())
-	targets := newTargets()
+	targets := newTargets(t)
 	targets.target("at most 5 attempts a writer, none failing", mean <= 5 && landed == writers, "%.1f, with %d of %d landed", mean, landed, writers)
 	show("32 writers at once on medium", figures, targets)
 }
@@ -62,7 +62,7 @@ func TestManyMappings(t *testing.T) {
 	}
 	few, many := costs[1000], costs[10000]
 	cpu, memory := float64(many.CPU)/float64(few.CPU), many.mib()/few.mib()
-	targets := newTargets()
+	targets := newTargets(t)
 	targets.target("10,000: under one CPU-second", many.CPU < time.Second, "%.2f s", many.CPU.Seconds())
 	targets.target("10,000: at most 12x the CPU and memory of 1,000", max(cpu, memory) <= 12, "%.1fx and %.1fx", cpu, memory)
 	show("One map among many", figures, targets)
@@ -90,7 +90,7 @@ spec:
 		all = append(all, s.measure(t, input.String(), s.portctl(t, "sync -f - --owner app --namespace app --file %s", ingressFile)))
 	}
 	c := median(all)
-	targets := newTargets()
+	targets := newTargets(t)
 	targets.target("one commit within a second", c.Wall <= time.Second, "%d ms, %d ms of CPU, %.0f MiB", c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib())
 	show("Sync of 1,000 Services", targets)
 }

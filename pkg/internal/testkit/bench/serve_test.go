@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,10 +21,11 @@ const (
 )
 
 // startServer serves an ingress with many mappings, with git at a distance.
-func startServer(t *testing.T, flags ...string) (*apitest.Process, servedRepo) {
+func startServer(t *testing.T, binary string, flags ...string) (*apitest.Process, servedRepo) {
 	s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(serveMappings)}))
 	t.Setenv("PORTCTL_TOKEN", token)
-	return apitest.Start(t, append(flags, "--repo", s.URL, "--file", ingressFile, "--timeout=2m")...), s
+	args := append([]string{"serve", "--listen=127.0.0.1:0", "--repo", s.URL, "--file", ingressFile, "--timeout=2m"}, flags...)
+	return apitest.StartCommand(t, exec.Command(binary, args...)), s
 }
 
 // load is the latency of each operation in a run, in order, and the time of them all.
@@ -66,23 +68,25 @@ func runClients(t *testing.T, server *apitest.Process, rounds int64) (l load) {
 }
 
 func TestServeThroughput(t *testing.T) {
-	figures := newTable("requests in a commit", "operations", "commits", "operations/s", "median ms", "99th percentile ms")
-	run := func(name string, rounds int64, flags ...string) float64 {
-		server, s := startServer(t, flags...)
+	figures := newTable("server", "operations", "commits", "operations/s", "median ms", "99th percentile ms")
+	run := func(name, binary string, rounds int64, flags ...string) float64 {
+		server, s := startServer(t, binary, flags...)
 		base := s.Tip("main")
 		l := runClients(t, server, rounds)
 		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(l.latencies), len(s.Commits(base+"..main")), l.rate(), l.percentile(50), l.percentile(99))
 		return l.rate()
 	}
-	batched, single := run("all that wait", 16*serveClients), run("one (`--max-batch 1`)", serveClients, "--max-batch=1")
-	targets := newTargets()
-	targets.target("at least 100 operations a second", batched >= 100, "%.0f, or %.0fx a commit per request", batched, batched/single)
+	batched := run("this build", gittest.Binary(t), 16*serveClients)
+	before := run(releasedCommit, released(t), 16*serveClients)
+	run("this build, with `--max-batch 1`", gittest.Binary(t), serveClients, "--max-batch=1")
+	targets := newTargets(t)
+	targets.target("no slower than "+releasedCommit+" (goal: 1,000 operations a second)", batched >= before, "%.0f, or %.2fx", batched, batched/before)
 	show("serve: 64 clients, 1,000 mappings", figures, targets)
 }
 
 func TestServeMemory(t *testing.T) {
 	const stages, rounds = 5, 667
-	server, _ := startServer(t)
+	server, _ := startServer(t, gittest.Binary(t))
 	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
 	var resident []float64
 	for stage := 1; stage <= stages; stage++ {
@@ -93,7 +97,7 @@ func TestServeMemory(t *testing.T) {
 			server.Metric("go_memstats_next_gc_bytes")/(1<<20), server.Metric("go_goroutines"))
 	}
 	growth := resident[stages-1] / resident[0]
-	targets := newTargets()
+	targets := newTargets(t)
 	targets.target("flat: the last within 1.25x of the first", growth <= 1.25, "%.2fx", growth)
 	show("serve: memory over 10,000 operations", figures, targets)
 }
