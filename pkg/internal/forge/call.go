@@ -24,6 +24,8 @@ type statusError struct {
 	header http.Header
 	// reason is the server's own words, fit to print.
 	reason string
+	// early marks an answer that may only mean that the call came too soon.
+	early bool
 }
 
 func (e *statusError) Error() string {
@@ -40,15 +42,25 @@ func (e *statusError) branchUnseen() bool {
 	return e.status == http.StatusBadRequest && strings.Contains(e.reason, "source_branch") && strings.Contains(e.reason, "does not exist")
 }
 
+// stillChecking reports whether the forge has yet to find out if a request can be merged.
+func (e *statusError) stillChecking() bool {
+	return e.early || e.status == http.StatusMethodNotAllowed && strings.Contains(e.reason, "try again later")
+}
+
 // call makes one exchange with the repo's collection of requests.
-func (f *Forge) call(ctx context.Context, method, suffix string, send fields, answer any) (http.Header, error) {
+func (f *Forge) call(ctx context.Context, method, suffix string, send, answer any) (http.Header, error) {
+	return f.callURL(ctx, method, f.api+f.dialect.collection()+suffix, send, answer)
+}
+
+// callURL makes one exchange with the API. With a nil answer the body does not matter.
+func (f *Forge) callURL(ctx context.Context, method, url string, send, answer any) (http.Header, error) {
 	var body bytes.Buffer
 	if send != nil {
 		if err := json.NewEncoder(&body).Encode(send); err != nil {
 			return nil, err
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, method, f.api+f.dialect.collection()+suffix, &body)
+	req, err := http.NewRequestWithContext(ctx, method, url, &body)
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +74,10 @@ func (f *Forge) call(ctx context.Context, method, suffix string, send fields, an
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
-		return nil, &statusError{resp.StatusCode, resp.Header, shorten(f.redact(oneLine(reason(data))), maxReason)}
+		return nil, &statusError{status: resp.StatusCode, header: resp.Header, reason: shorten(f.redact(oneLine(reason(data))), maxReason)}
 	case err != nil:
 		return nil, err
-	case json.Unmarshal(data, answer) != nil:
+	case answer != nil && json.Unmarshal(data, answer) != nil:
 		return nil, errNotAPI
 	}
 	return resp.Header, nil

@@ -1,10 +1,13 @@
 package forge
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // fields is the JSON body of a call.
@@ -16,10 +19,13 @@ type dialect interface {
 	collection() string
 	authorize(header http.Header, token string)
 	query(head, base string, wide bool) url.Values
+	// queryClosed lists the requests that have ended, and perhaps others, the last changed first.
+	queryClosed(base string) url.Values
 	createFields(Request) fields
 	updateFields(Request) fields
 	closeFields() fields
 	editMethod() string
+	autoMerge(ctx context.Context, f *Forge, p pull) error
 	decode(json.RawMessage) (pull, error)
 }
 
@@ -43,6 +49,10 @@ func (g gitHub) query(head, base string, wide bool) url.Values {
 	return query
 }
 
+func (gitHub) queryClosed(base string) url.Values {
+	return url.Values{"state": {"closed"}, "base": {base}, "per_page": {"100"}, "sort": {"updated"}, "direction": {"desc"}}
+}
+
 func (gitHub) createFields(r Request) fields {
 	return fields{"head": r.Head, "base": r.Base, "title": r.Title, "body": r.Body}
 }
@@ -53,17 +63,43 @@ func (gitHub) editMethod() string            { return http.MethodPatch }
 
 func (gitHub) decode(item json.RawMessage) (pull, error) {
 	type branch struct {
-		Ref  string
-		Repo struct{ ID int64 } // null for a deleted fork
+		Ref, SHA string
+		Repo     struct{ ID int64 } // null for a deleted fork
 	}
 	var p struct {
 		Number      int
 		URL         string `json:"html_url"`
 		Title, Body string
 		Head, Base  branch
+		State       string
+		NodeID      string `json:"node_id"`
+		MergedAs    string `json:"merge_commit_sha"`
+		times
 	}
 	err := json.Unmarshal(item, &p)
-	return pull{p.Number, p.URL, Request{p.Head.Ref, p.Base.Ref, p.Title, p.Body}, p.Head.Repo != p.Base.Repo}, err
+	found := pull{
+		number: p.Number, url: p.URL, Request: Request{p.Head.Ref, p.Base.Ref, p.Title, p.Body}, fromFork: p.Head.Repo != p.Base.Repo,
+		commit: p.Head.SHA, mergedAs: p.MergedAs, nodeID: p.NodeID,
+	}
+	return p.of(found, p.State == "closed"), err
+}
+
+// times are named alike in every API.
+type times struct {
+	Updated time.Time `json:"updated_at"`
+	Closed  time.Time `json:"closed_at"`
+	Merged  time.Time `json:"merged_at"`
+}
+
+func (t times) of(p pull, ended bool) pull {
+	switch p.updated = t.Updated; {
+	case !ended:
+	case t.Merged.IsZero():
+		p.state, p.ended = Closed, t.Closed
+	default:
+		p.state, p.ended = Merged, t.Merged
+	}
+	return p
 }
 
 // gitea, and so Forgejo, follows GitHub but has no filter on the head branch.
@@ -73,6 +109,10 @@ func (gitea) authorize(header http.Header, token string) { header.Set("Authoriza
 
 func (gitea) query(_, base string, _ bool) url.Values {
 	return url.Values{"state": {"open"}, "base_branch": {base}, "limit": {"50"}}
+}
+
+func (gitea) queryClosed(base string) url.Values {
+	return url.Values{"state": {"closed"}, "base_branch": {base}, "limit": {"50"}, "sort": {"recentupdate"}}
 }
 
 type gitLab struct{ project string }
@@ -86,7 +126,15 @@ func (gitLab) authorize(header http.Header, token string) {
 }
 
 func (gitLab) query(head, base string, _ bool) url.Values {
-	return url.Values{"state": {"opened"}, "source_branch": {head}, "target_branch": {base}, "per_page": {"100"}}
+	query := url.Values{"state": {"opened"}, "target_branch": {base}, "per_page": {"100"}}
+	if head != "" {
+		query.Set("source_branch", head)
+	}
+	return query
+}
+
+func (gitLab) queryClosed(base string) url.Values {
+	return url.Values{"state": {"all"}, "target_branch": {base}, "per_page": {"100"}, "order_by": {"updated_at"}, "sort": {"desc"}}
 }
 
 func (gitLab) createFields(r Request) fields {
@@ -106,7 +154,15 @@ func (gitLab) decode(item json.RawMessage) (pull, error) {
 		Target             string `json:"target_branch"`
 		SourceProject      int64  `json:"source_project_id"`
 		TargetProject      int64  `json:"target_project_id"`
+		State, SHA         string
+		MergedAs           string `json:"merge_commit_sha"`
+		SquashedAs         string `json:"squash_commit_sha"`
+		times
 	}
 	err := json.Unmarshal(item, &p)
-	return pull{p.IID, p.URL, Request{p.Source, p.Target, p.Title, p.Description}, p.SourceProject != p.TargetProject}, err
+	found := pull{
+		number: p.IID, url: p.URL, Request: Request{p.Source, p.Target, p.Title, p.Description}, fromFork: p.SourceProject != p.TargetProject,
+		commit: p.SHA, mergedAs: cmp.Or(p.MergedAs, p.SquashedAs, p.SHA),
+	}
+	return p.of(found, p.State == "closed" || p.State == "merged"), err
 }

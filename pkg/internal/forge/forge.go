@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,13 @@ type pull struct {
 	Request
 	// fromFork is set where Head is a branch of another repo.
 	fromFork bool
+	// state is "" while it is open.
+	state          State
+	updated, ended time.Time
+	// commit is the tip of Head, and mergedAs what a merge made of it.
+	commit, mergedAs string
+	// nodeID names it in GitHub's GraphQL API.
+	nodeID string
 }
 
 // New finds the repo's API. It uses no network.
@@ -109,6 +117,18 @@ func (f *Forge) keepOldest(ctx context.Context, mine pull, r Request) (kept pull
 	return mine, true
 }
 
+// Update gives the open request for these branches, if there is one, this title and body.
+func (f *Forge) Update(ctx context.Context, r Request) error {
+	r.Title, r.Body = plainTitle(r.Title), plainBody(r.Body)
+	return f.retry(ctx, "update the pull request", func() error {
+		open, err := f.find(ctx, r.Head, r.Base, false)
+		if len(open) == 0 {
+			return err
+		}
+		return f.update(ctx, open[0], r)
+	})
+}
+
 // Close closes the open request from head to base. Its URL is "" where there was none.
 func (f *Forge) Close(ctx context.Context, head, base string) (url string, err error) {
 	err = f.retry(ctx, "close the pull request", func() error {
@@ -130,29 +150,38 @@ func (f *Forge) Close(ctx context.Context, head, base string) (url string, err e
 // find returns the open requests from head to base, oldest first. A wide search does without the
 // server's filter on head, which misses a request after the repo has moved to another owner.
 func (f *Forge) find(ctx context.Context, head, base string, wide bool) ([]pull, error) {
-	query := f.dialect.query(head, base, wide)
 	var found []pull
-	for page, more := 1, true; more && page <= maxPages; page++ {
+	err := f.list(ctx, f.dialect.query(head, base, wide), maxPages, func(p pull) bool {
+		if p.Head == head && p.Base == base && !p.fromFork {
+			found = append(found, p)
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(found, func(a, b pull) int { return a.number - b.number })
+	return found, nil
+}
+
+// list hands each request to visit, until that returns false or the pages end.
+func (f *Forge) list(ctx context.Context, query url.Values, pages int, visit func(pull) bool) error {
+	for page, more := 1, true; more && page <= pages; page++ {
 		// Counting pages, and not following the server's links, keeps the token on this host.
 		query.Set("page", strconv.Itoa(page))
 		var items []json.RawMessage
 		header, err := f.call(ctx, http.MethodGet, "?"+query.Encode(), nil, &items)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, item := range items {
-			p, err := f.decode(item)
-			if err != nil {
-				return nil, err
-			}
-			if p.Head == head && p.Base == base && !p.fromFork {
-				found = append(found, p)
+			if p, err := f.decode(item); err != nil || !visit(p) {
+				return err
 			}
 		}
 		more = len(items) > 0 && (header.Get("X-Next-Page") != "" || strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`))
 	}
-	slices.SortFunc(found, func(a, b pull) int { return a.number - b.number })
-	return found, nil
+	return nil
 }
 
 func (f *Forge) create(ctx context.Context, r Request) (pull, error) {

@@ -20,7 +20,7 @@ const (
 	firstBackoff = 500 * time.Millisecond
 	// limitPause is what GitHub asks for where a rate limit names no time.
 	limitPause = time.Minute
-	// A pushed branch gets a minute to show in the API.
+	// A pushed branch gets a minute to show in the API, and to be checked for conflicts.
 	branchPause = 2 * time.Second
 	branchTries = 30
 )
@@ -33,7 +33,7 @@ func (f *Forge) retry(ctx context.Context, what string, step func() error) error
 			return nil
 		}
 		pause, again := pauseAfter(err, firstBackoff<<(try-1))
-		if answer, ok := errors.AsType[*statusError](err); ok && answer.branchUnseen() {
+		if answer, ok := errors.AsType[*statusError](err); ok && (answer.branchUnseen() || answer.stillChecking()) {
 			branchTry++
 			pause, again = branchPause, branchTry <= branchTries
 		} else {

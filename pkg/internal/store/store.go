@@ -47,6 +47,12 @@ type Change struct {
 	Body     string
 	// Verifiers demand signed commits. An unsigned commit to such a branch is refused, and an unsigned proposal gets a warning.
 	Verifiers []Verifier
+	// Record is one line that the commit carries if it is a proposal. It comes back as Proposal.Record.
+	Record string
+	// Collisions counts the proposals that hold something which this one has newly drawn. It is nil where nothing was.
+	Collisions func(others []Proposal) int
+	// Withdraws picks the proposals that are to be taken back along with the change. It may be nil.
+	Withdraws func(Proposal) bool
 }
 
 // Verifier is a setting that demands signed commits on a branch, or without one on any.

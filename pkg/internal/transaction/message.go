@@ -90,6 +90,7 @@ func (r *remote) message(change store.Change, fingerprint string) string {
 		text += fmt.Sprintf("Signed-off-by: %s <%s>\n", r.author.Name, r.author.Email)
 	}
 	if fingerprint != "" {
+		text += r.recordTrailers(change)
 		text += proposalKey + fingerprint + "\n"
 	}
 	return text

@@ -55,6 +55,15 @@ func (w *writer) propose(ctx context.Context, files retryingSnapshot) error {
 	if err := checkBranches(Config{Branch: w.tip.Branch, PushBranch: w.PushBranch}); err != nil {
 		return err
 	}
+	w.base = w.tip.Branch
+	for {
+		if err := w.proposeOnce(ctx, files); !errors.Is(err, errCollided) {
+			return err
+		}
+	}
+}
+
+func (w *writer) proposeOnce(ctx context.Context, files retryingSnapshot) error {
 	change, draft, err := w.draft(ctx, files)
 	if err != nil {
 		return err
@@ -84,6 +93,11 @@ func (w *writer) propose(ctx context.Context, files retryingSnapshot) error {
 		return err
 	}
 	w.out.PushedBranch = w.PushBranch
+	if !same {
+		if err := w.yieldToOthers(ctx, change); err != nil {
+			return err
+		}
+	}
 	return w.request(ctx, change, same)
 }
 
@@ -106,7 +120,7 @@ var volatile = regexp.MustCompile(`"revision": "[^"\n]*"|"\d{4}-\d\d-\d\dT[^"\n]
 // dismiss reviews and start the checks over.
 func (w *writer) fingerprint(change store.Change) string {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, ""), w.author.Name, w.author.Email, w.signer() != nil)
+	fmt.Fprintf(sum, "%q %q %q %t\n", w.message(change, "-"), w.author.Name, w.author.Email, w.signer() != nil)
 	for _, file := range change.Files {
 		if file.Deleted {
 			fmt.Fprintf(sum, "%q deleted\n", file.Path)
@@ -139,6 +153,13 @@ func (w *writer) request(ctx context.Context, change store.Change, same bool) er
 		w.out.PullRequestState = "opened"
 	} else if same {
 		w.out.PullRequestState = "unchanged"
+	}
+	if !w.AutoMerge {
+		return nil
+	}
+	w.Progress("asking for the merge")
+	if err := w.forge.AutoMerge(ctx, w.PushBranch, w.tip.Branch); err != nil {
+		return fault.New(fault.Failed, "%s is open, but will not merge by itself: %v", url, err).WithHint("%s", fault.From(err).Hint)
 	}
 	return nil
 }

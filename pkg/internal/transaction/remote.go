@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"portctl/pkg/internal/forge"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/store/transport"
@@ -27,12 +28,18 @@ type remote struct {
 	timing
 	link *transport.Remote
 	git  *gitremote.Remote
+	// forge is opened by a write that asks for a pull request.
+	forge *forge.Forge
 	// author and key are loaded by the first write.
 	author gitremote.Author
 	key    signingKey
 	// known is the tip after the last call, under ReuseTip.
 	known gitremote.Tip
 	pacer pushPacer
+	// proposals are those that were last found.
+	proposals foundProposals
+	// base is the branch that the proposal under way is for.
+	base string
 }
 
 func openRemote(c Config, t timing) (place, error) {
@@ -44,7 +51,10 @@ func openRemote(c Config, t timing) (place, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose}
+	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: []string{BranchPrefix}}
+	if c.PushBranch != "" {
+		options.Watch = append(options.Watch, c.PushBranch)
+	}
 	if c.Access.Prompt != nil {
 		options.StallTimeout *= 12 // The silence may be somebody typing a password.
 	}
@@ -104,6 +114,7 @@ func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) 
 			return err
 		}
 		found()
+		files.tip = tip
 		files.Snapshot, err = r.git.Snapshot(ctx, tip.ID)
 		return err
 	})
@@ -114,6 +125,9 @@ func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) 
 type retryingSnapshot struct {
 	*gitremote.Snapshot
 	remote *remote
+	tip    gitremote.Tip
+	// reused is set where tip is remembered, so that no branches were listed for it.
+	reused bool
 }
 
 func (p retryingSnapshot) Read(ctx context.Context, paths ...string) (blobs []store.Blob, err error) {

@@ -33,6 +33,8 @@ type Config struct {
 	// PullRequest asks for PushBranch to be merged. Forge and APIURL may follow from Repo.
 	PullRequest   bool
 	Forge, APIURL string
+	// AutoMerge asks the forge to merge the request once its checks pass.
+	AutoMerge bool
 
 	// AllowEmpty lets a repo with no branch read as no files, and get its first commit.
 	AllowEmpty bool
@@ -59,6 +61,8 @@ type Outcome struct {
 	PullRequestURL string
 	// PullRequestState is opened, updated, unchanged or closed.
 	PullRequestState string
+	// Withdrawn are the branches of the proposals that were taken back.
+	Withdrawn []string
 	// Warnings say that a commit went unsigned, or what became of a stale PushBranch. Users should see them.
 	Warnings []string
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/forge"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 )
@@ -19,7 +18,6 @@ var errLost = errors.New("the branch moved")
 type writer struct {
 	*remote
 	decide Decide
-	forge  *forge.Forge
 
 	// tip is what the current attempt builds on.
 	tip gitremote.Tip
@@ -35,6 +33,8 @@ type writer struct {
 	behind int
 	// keyFailure is why the key in git's configuration did not sign. The next write tries it again.
 	keyFailure *fault.Error
+	// withdrawn are the branches of other proposals that any attempt has taken back.
+	withdrawn []string
 }
 
 func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
@@ -59,6 +59,7 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 		start := time.Now()
 		err := w.attempt(ctx, reuse)
 		if !errors.Is(err, errLost) {
+			w.out.Withdrawn = w.withdrawn
 			return w.out, err
 		}
 		r.pacer.lost()
@@ -130,6 +131,7 @@ func (w *writer) commitToBranch(ctx context.Context, draft *gitremote.Draft, cha
 		return err
 	}
 	w.git.Adopt(commit)
+	w.proposals.follow(w.tip.ID, commit)
 	w.known = gitremote.Tip{Branch: w.tip.Branch, ID: commit}
 	w.pacer.pushed(time.Since(start))
 	return nil
@@ -139,7 +141,7 @@ func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, er
 	if reuse {
 		w.connect()
 		if files, err := w.git.Snapshot(ctx, w.tip.ID); err == nil {
-			return retryingSnapshot{files, w.remote}, nil
+			return retryingSnapshot{Snapshot: files, remote: w.remote, tip: w.tip, reused: true}, nil
 		}
 	}
 	tip, files, err := w.current(ctx, w.tip, w.connect)
@@ -151,6 +153,9 @@ func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, er
 
 func (w *writer) draft(ctx context.Context, files retryingSnapshot) (store.Change, *gitremote.Draft, error) {
 	change, err := w.decide(ctx, files)
+	if err == nil && change.Withdraws != nil {
+		err = w.withdrawPicked(ctx, change.Withdraws)
+	}
 	if err != nil {
 		return change, nil, err
 	}

@@ -1,6 +1,7 @@
 package gitremote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -16,6 +17,10 @@ type Commit struct {
 	Tree    ID
 	Parents []ID
 	Message string
+	// Author is as the commit has it: a name, an address and a time. In a Draft, "" means the committer.
+	Author string
+	// Committer is set only in a commit that was read.
+	Committer string
 }
 
 // Author is who makes a commit, and when. Name and Email hold no angle bracket or control character.
@@ -64,7 +69,7 @@ func (d *Draft) Finish(from Tip, author Author, sign func(payload []byte) (strin
 		head += fmt.Sprintf("parent %s\n", parent)
 	}
 	who := fmt.Sprintf("%s <%s> %d %s", author.Name, author.Email, author.When.Unix(), author.When.Format("-0700"))
-	head += fmt.Sprintf("author %s\ncommitter %s\n", who, who)
+	head += fmt.Sprintf("author %s\ncommitter %s\n", cmp.Or(d.Author, who), who)
 	if sign != nil {
 		signature, err := sign([]byte(head + "\n" + d.Message))
 		if err != nil {
@@ -74,7 +79,7 @@ func (d *Draft) Finish(from Tip, author Author, sign func(payload []byte) (strin
 	}
 	id := d.objects.create(plumbing.CommitObject, []byte(head+"\n"+d.Message), d.made)
 	list, err := d.collect([]object{d.objects.byID[id]}, d.Tree)
-	return Update{Branch: from.Branch, Old: from.ID, New: id, pack: writePack(list)}, err
+	return Update{Branch: from.Branch, Old: from.ID, New: id, objects: list}, err
 }
 
 // collect adds the new objects below id to list, without the trees that a later file replaced.
@@ -112,6 +117,10 @@ func (s *objects) commit(id ID) (Commit, error) {
 			c.Tree = other
 		case ok && key == "parent":
 			c.Parents = append(c.Parents, other)
+		case key == "author":
+			c.Author = value
+		case key == "committer":
+			c.Committer = value
 		}
 	}
 	if o.kind != plumbing.CommitObject || c.Tree.IsZero() {

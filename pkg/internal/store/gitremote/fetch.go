@@ -20,6 +20,8 @@ type fetchRequest struct {
 	tipOnly bool
 	// depth makes tipOnly ask for that many generations of commits.
 	depth int
+	// noTrees leaves out the trees of the commits too.
+	noTrees bool
 }
 
 // fetch adds the objects that req asks for to into.
@@ -146,7 +148,11 @@ func (r *Remote) addLimits(body *request, req fetchRequest) {
 		}
 		body.line("deepen %d\n", max(1, req.depth))
 	}
-	if req.commits && r.filters() {
+	switch {
+	case !req.commits || !r.filters():
+	case req.noTrees:
+		body.line("filter tree:0\n")
+	default:
 		body.line("filter blob:none\n")
 	}
 }

@@ -18,7 +18,8 @@ type Update struct {
 	Branch   string
 	Old, New ID
 
-	pack []byte
+	// objects are those that the server lacks.
+	objects []object
 }
 
 // Verdict is what one sending of an Update came to.
@@ -144,15 +145,22 @@ func (p *Push) Send(u Update) Answer {
 	return Answer{Verdict: Unanswered, Err: r.explain(err), Overloaded: ok && status.code == http.StatusServiceUnavailable}
 }
 
-func (p *Push) request(u Update) request {
-	use := " report-status" + p.caps.pick("side-band-64k") + p.caps.pick("quiet")
+func (p *Push) request(updates ...Update) request {
+	use := "\x00 report-status" + p.caps.pick("side-band-64k") + p.caps.pick("quiet")
 	if p.caps["agent"] {
 		use += " " + agent
 	}
 	var body request
-	body.line("%s %s %s%s\x00%s", u.Old, u.New, branchPrefix, u.Branch, use)
+	var list []object
+	for _, u := range updates {
+		body.line("%s %s %s%s%s", u.Old, u.New, branchPrefix, u.Branch, use)
+		use, list = "", append(list, u.objects...)
+	}
 	body.raw(flushPkt)
-	return append(body, u.pack...)
+	if len(list) == 0 {
+		return body
+	}
+	return append(body, writePack(list)...)
 }
 
 func (p *Push) readReport(in pktReader, ref string) (Answer, error) {

@@ -23,12 +23,12 @@ func (r *Remote) Tip(ctx context.Context, branch string, allowEmpty bool) (Tip, 
 	if branch != "" {
 		name = branchPrefix + branch
 	}
-	refs, err := r.listRefs(ctx, name)
+	refs, err := r.listWatched(ctx, name)
 	if err != nil {
 		return Tip{Branch: branch}, err
 	}
 	tip := refs.find(branch)
-	if tip.ID.IsZero() && r.features().v2 {
+	if (tip.ID.IsZero() || branch == "" && refs.head == "") && r.features().v2 {
 		if refs, err = r.listRefs(ctx, "HEAD", branchPrefix); err != nil {
 			return tip, err
 		}

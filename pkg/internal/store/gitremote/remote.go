@@ -22,6 +22,8 @@ type Options struct {
 	StallTimeout time.Duration
 	// Verbose gets a line for each exchange.
 	Verbose func(format string, args ...any)
+	// Watch are prefixes of the branches that Tip learns of along the way.
+	Watch []string
 }
 
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,
@@ -38,6 +40,9 @@ type Remote struct {
 	noFilter bool
 	// pushCaps saves asking for receive-pack's capabilities twice over HTTP.
 	pushCaps atomic.Pointer[capabilities]
+
+	// watched is the branches of Options.Watch, as last listed.
+	watched Watched
 
 	objects objects
 	// have is the last commit whose trees are all in objects.
