@@ -18,6 +18,9 @@ import (
 func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, error) {
 	d := Decision{Source: w.Source()}
 	current, expired := w.Tidied()
+	if err := w.CoolReverted(current); err != nil {
+		return d, err
+	}
 	// Keeping whole changes would hold a copy of the state for every request of a batch.
 	var done []account
 	for _, request := range requests {

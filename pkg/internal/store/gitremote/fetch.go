@@ -22,6 +22,8 @@ type fetchRequest struct {
 	depth int
 	// noTrees leaves out the trees of the commits too.
 	noTrees bool
+	// recent asks for recentDepth where blobs are left out.
+	recent bool
 }
 
 // fetch adds the objects that req asks for to into.
@@ -91,6 +93,9 @@ func (r *Remote) fetchOnce(ctx context.Context, req fetchRequest, into *objects)
 	if req.tipOnly && !offer.caps["shallow"] {
 		// The server would take all the history of have for granted.
 		req.tipOnly, req.have = false, ID{}
+	}
+	if req.recent && r.filters() {
+		req.depth = recentDepth
 	}
 	build := r.requestV2
 	if !offer.v2 {

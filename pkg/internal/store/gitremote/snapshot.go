@@ -34,7 +34,7 @@ func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
 }
 
 func (r *Remote) fetchTip(ctx context.Context, commit ID) error {
-	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true}
+	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero()}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
