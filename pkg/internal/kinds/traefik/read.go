@@ -131,7 +131,6 @@ func (t *traefik) readEntryPoint(e *entryPoint) {
 		return
 	case len(listeners) > 0 || slices.ContainsFunc(t.attached(e), (*route).hasTLS):
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
-		t.noteOnService(e)
 	default:
 		t.in.Mappings[k] = ingress.Mapping{Foreign: true, Vacant: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
 	}
