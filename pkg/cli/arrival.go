@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/live"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 )
@@ -28,6 +29,7 @@ type arrival struct {
 	// Address is the first of addresses.
 	Address   string `json:"address"`
 	addresses []string
+	ports     []live.Port
 }
 
 // printAndWait prints the result however the wait ends. Lines come at once, and a document when it is whole.
@@ -42,7 +44,10 @@ func (w *writer) printAndWait(out writeResult, v visit, show func([]operation.Po
 	switch {
 	case w.structured():
 		out.arrival = &arrived
-		err = w.encode(out)
+		err = w.encode(struct {
+			writeResult
+			Ports []any `json:"ports"`
+		}{out, withStages(out.Ports, arrived.ports)})
 	case w.format == formatEnv:
 		_, err = fmt.Fprintf(w.out, "PORTCTL_RESULT_ADDRESS=%s\n", arrived.Address)
 	case arrived.Live && len(arrived.addresses) > 0:

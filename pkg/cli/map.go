@@ -40,6 +40,7 @@ where the port is a number, a name or a range as long as PORT.`,
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
 	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route into the file at `PATH`, on an ingress that has routes")
 	w := newWriter(a, cmd)
+	w.offerWait(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if verb.Protocols, err = ports.ParseProtocols(args[0]); err != nil {
 			return err

@@ -27,6 +27,7 @@ of the owner and release its reservations.`,
 	cmd.Flags().Var(flagOf(&verb.Host, ports.ParseHost), "sni", "remove only the server name `HOST`; the port closes with its last name")
 	all := cmd.Flags().Bool("all", false, "remove all that --owner holds")
 	w := newWriter(a, cmd)
+	w.offerWait(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *all && len(args) == 0 && verb.Host == "" {
 			if err := w.requireOwner(cmd); err != nil {

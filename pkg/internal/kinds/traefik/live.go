@@ -1,0 +1,98 @@
+package traefik
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Observer implements ingress.Observable.
+func (t *traefik) Observer() ingress.Observer {
+	o := ingress.Observer{
+		Objects: t.Objects(), RouteObjects: map[ports.Key]*manifest.Object{}, Front: t.Front(chartName),
+		Routes: t.liveRoutes, DefaultCertificate: "TRAEFIK DEFAULT CERT",
+	}
+	name := t.FullName(chartName)
+	o.Front.Names = []string{cmp.Or(t.values.Get("service", "nameOverride").Text(), name), name + "-udp"}
+	for _, e := range t.values.Get("service", "additionalServices").Entries() {
+		o.Front.Names = append(o.Front.Names, cmp.Or(e.Value.Get("nameOverride").Text(), name+"-"+e.Key.Text()), name+"-"+e.Key.Text()+"-udp")
+	}
+	for k, r := range t.routeOf {
+		o.RouteObjects[k] = r.Object
+	}
+	return o
+}
+
+// liveRoutes reads a cluster's routes as it reads those of the repo. They have no status.
+func (t *traefik) liveRoutes(c ingress.LiveCluster, open map[ports.Key]ingress.Opening) (found map[ports.Key][]ingress.LiveRoute, problem error) {
+	found = map[ports.Key][]ingress.LiveRoute{}
+	// The chart names a Service's ports after their entry points, which tells those that the repo lacks.
+	keys := map[string]ports.Key{}
+	for k, opening := range open {
+		keys[opening.Name] = k
+	}
+	for k, e := range t.byKey {
+		keys[e.name] = k
+	}
+	for _, protocol := range ports.Protocols() {
+		for _, group := range []string{apiGroup, oldAPIGroup} {
+			if group == oldAPIGroup && t.version.from(onlyNewGroup) {
+				continue
+			}
+			objects, err := c.List(ingress.Query{Group: group, Versions: "v1alpha1", Resource: strings.ToLower(routeKind(protocol)) + "s"})
+			problem = cmp.Or(problem, err)
+			for _, o := range objects {
+				if r := liveRoute(o, protocol); r != nil && t.passesOver(r) == "" {
+					t.addLiveRoute(found, r, keys)
+				}
+			}
+		}
+	}
+	return found, problem
+}
+
+func liveRoute(o ingress.LiveObject, protocol ports.Protocol) *route {
+	file, err := yamledit.Parse(o.FullName(), o.JSON)
+	if err != nil {
+		return nil
+	}
+	doc := file.Docs()[0]
+	r := &route{Object: manifest.New(doc, doc), spec: doc.Get("spec"), protocol: protocol, namespace: o.Namespace}
+	for _, n := range r.spec.Get("routes").Items() {
+		r.rules = append(r.rules, readRule(n))
+	}
+	return r
+}
+
+func (t *traefik) addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r *route, keys map[string]ports.Key) {
+	names := r.entryPoints()
+	if len(names) == 0 {
+		for _, e := range t.entryPoints {
+			if t.takesUnbound(e) && (r.catchesAll() && !t.web[e] || e.name == "websecure") {
+				names = append(names, e.name)
+			}
+		}
+	}
+	what := "the " + r.ID.String()
+	for _, name := range names {
+		k := keys[name]
+		if k.Protocol != r.protocol {
+			continue
+		}
+		for _, rule := range r.rules {
+			live := ingress.LiveRoute{What: what, Target: t.target(r, rule), Verdict: ingress.OK.Because("%s has it", what)}
+			hosts := slices.Clone(rule.hosts)
+			if rule.catchAll {
+				hosts = append(hosts, "")
+			}
+			for _, k.Host = range hosts {
+				found[k] = append(found[k], live)
+			}
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package live
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/ingress"
+)
+
+// fluxObject has the fields of a GitRepository, a Kustomization and a HelmRelease that tell how it stands.
+type fluxObject struct {
+	Spec struct {
+		Suspend   bool
+		Path      string
+		SourceRef struct{ Kind, Namespace, Name string }
+	}
+	Status struct {
+		ObservedGeneration                         int64
+		Conditions                                 []ingress.Condition
+		LastAppliedRevision, LastAttemptedRevision string
+		Artifact                                   struct{ Revision string }
+	}
+}
+
+func readFlux(o ingress.LiveObject) (fluxObject, map[string]ingress.Condition) {
+	f := ingress.Decode[fluxObject](o)
+	return f, ingress.Current(o, f.Status.Conditions, f.Status.ObservedGeneration)
+}
+
+func samePath(a, b string) bool { return path.Join("/", a) == path.Join("/", b) }
+
+func (d *deployers) kustomization(o ingress.LiveObject, written *manifest.Object) deployer {
+	k, conditions := readFlux(o)
+	what, ready := "the Kustomization "+o.FullName(), conditions["Ready"]
+	see := "see `flux -n " + o.Namespace + " get kustomization " + o.Name + "`"
+	if written != nil {
+		if want := written.Doc().Get("spec", "path").Text(); !strings.Contains(want, "${") && !samePath(want, k.Spec.Path) {
+			return always(ingress.Waiting.Because("%s applies %s, and in the repo %s", what, k.Spec.Path, want).
+				WithHint("make sure that --context names the cluster %s", d.cluster.Name))
+		}
+	}
+	applied, attempted := commitOf(k.Status.LastAppliedRevision), commitOf(k.Status.LastAttemptedRevision)
+	if applied == "" && k.Status.LastAppliedRevision != "" {
+		return always(ingress.Unknown.Because("%s has applied %s, which names no commit", what, k.Status.LastAppliedRevision))
+	}
+	source := d.source(manifest.ID{Kind: k.Spec.SourceRef.Kind, Namespace: cmp.Or(k.Spec.SourceRef.Namespace, o.Namespace), Name: k.Spec.SourceRef.Name})
+	failing := conditions["Stalled"].True() || ready.False() && ready.Reason != "DependencyNotReady" && !strings.HasPrefix(ready.Reason, "Progressing")
+	return func(has hasChange) ingress.Verdict {
+		arrived, err := has(applied)
+		switch {
+		case err != nil:
+			return unsure(err).Because("%s has applied %s, and %v", what, short(applied), err)
+		case arrived && (len(conditions) > 0 || k.Spec.Suspend):
+			// What becomes of a later commit does not undo this one.
+			if !failing || attempted != applied {
+				return ingress.OK.Because("%s has applied %s", what, short(applied))
+			}
+		case k.Spec.Suspend:
+			return ingress.Failed.Because("%s is suspended at %s", what, short(applied)).WithHint("resume it: `flux -n %s resume kustomization %s`", o.Namespace, o.Name)
+		}
+		tried, _ := has(attempted) // the verdict is Waiting where that cannot be told
+		switch {
+		case tried && failing && ready.Reason != "ArtifactFailed":
+			return ingress.Failed.Because("%s failed at %s: %s", what, short(attempted), cmp.Or(ready, conditions["Stalled"])).WithHint("%s", see)
+		case tried && ready.Status != "":
+			return ingress.Waiting.Because("%s is applying %s: %s", what, short(attempted), ready).WithHint("%s", see)
+		case arrived || tried:
+			return ingress.Waiting.Because("Flux has not reported on %s as it is now", what).WithHint("%s", see)
+		}
+		if v := source(has); v.State != "" {
+			return v
+		}
+		if ready.False() {
+			return ingress.Waiting.Because("%s is at %s, without the change: %s", what, short(applied), ready).WithHint("%s", see)
+		}
+		return ingress.Waiting.Because("%s is at %s, without the change", what, short(applied)).
+			WithHint("wait longer with --timeout, or hurry it: `flux -n %s reconcile kustomization %s --with-source`", o.Namespace, o.Name)
+	}
+}
+
+// source says why a GitRepository does not bring the change. Its verdict is zero where it sees no reason.
+func (d *deployers) source(id manifest.ID) deployer {
+	if id.Kind != "GitRepository" {
+		return always(ingress.Verdict{})
+	}
+	o, _, _ := d.find(id) // it only adds a reason
+	source, conditions := readFlux(o)
+	return func(has hasChange) (v ingress.Verdict) {
+		switch fetched, err := has(commitOf(source.Status.Artifact.Revision)); {
+		case fetched || err != nil:
+			return v
+		case source.Spec.Suspend:
+			return ingress.Failed.Because("the %s is suspended", id).WithHint("resume it: `flux -n %s resume source git %s`", id.Namespace, id.Name)
+		case conditions["Stalled"].True():
+			v = ingress.Failed.Because("the %s has given up: %s", id, conditions["Stalled"])
+		case conditions["Ready"].False():
+			v = ingress.Waiting.Because("the %s cannot fetch: %s", id, conditions["Ready"])
+		default:
+			return v
+		}
+		return v.WithHint("see `flux -n %s get source git %s`", id.Namespace, id.Name)
+	}
+}
+
+func judgeRelease(o ingress.LiveObject) (v ingress.Verdict) {
+	release, conditions := readFlux(o)
+	what, ready, released := "the HelmRelease "+o.FullName(), conditions["Ready"], conditions["Released"]
+	switch {
+	case ready.True():
+		return ingress.OK.Because("%s is ready", what)
+	case release.Spec.Suspend:
+		return ingress.Failed.Because("%s is suspended", what).WithHint("resume it: `flux -n %s resume helmrelease %s`", o.Namespace, o.Name)
+	case ready.False() && released.False() && conditions["Remediated"].True():
+		v = ingress.Failed.Because("%s failed and was rolled back: %s", what, released)
+	case ready.False() && released.False():
+		v = ingress.Failed.Because("%s failed: %s", what, released)
+	case ready.False() && (ready.Reason == "UpgradeFailed" || ready.Reason == "InstallFailed" || ready.Reason == "TestFailed"), conditions["Stalled"].True():
+		v = ingress.Failed.Because("%s failed: %s", what, cmp.Or(ready, conditions["Stalled"]))
+	case ready.Status != "":
+		v = ingress.Waiting.Because("%s is not ready: %s", what, ready)
+	default:
+		v = ingress.Waiting.Because("Flux has not reported on %s as it is now", what)
+	}
+	return v.WithHint("see `kubectl -n %s describe helmrelease %s`; `portctl revert COMMIT` takes a change back", o.Namespace, o.Name)
+}

@@ -1,0 +1,237 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
+)
+
+// view is one ingress in the cluster, during one pass.
+type view struct {
+	operation.Expected
+	ingress.Listeners
+	// address stands in for the host that the cluster tells.
+	address      string
+	routes       map[ports.Key][]ingress.LiveRoute
+	openHidden   error
+	routesHidden error
+	holders      func() (map[ports.Port]ingress.LiveObject, error)
+}
+
+// judge makes one pass over the cluster, without probes.
+func judge(ctx context.Context, c reader, q Question) Report {
+	report := Report{Ports: []Port{}, Drift: []Drift{}}
+	var namespaces []string
+	for _, e := range q.Expected {
+		for _, p := range e.Ports {
+			if m := e.In.Mappings[p.MappingKey()]; m.Known() {
+				namespaces = append(namespaces, m.Target.Namespace)
+			}
+		}
+	}
+	targets := sync.OnceValue(func() *targets { return readTargets(c, namespaces) })
+	holders := sync.OnceValues(func() (map[ports.Port]ingress.LiveObject, error) { return nodePortHolders(c) })
+	for _, e := range q.Expected {
+		v := view{Expected: e, address: q.Address, holders: holders}
+		v.Listeners, v.openHidden = listeners(c, e)
+		v.routes, v.routesHidden = e.Routes(c, v.Open)
+		d := &deployers{c: c, cluster: e.In.Cluster, read: map[manifest.ID]deployer{}}
+		for _, row := range e.Ports {
+			k, p := row.MappingKey(), Port{Port: row, defaultCertificate: e.DefaultCertificate}
+			steps := d.stepsFor(append([]*manifest.Object{e.RouteObjects[k]}, e.Objects...)...)
+			if len(steps) == 0 {
+				steps = d.stepsByLabel(v.Owner)
+			}
+			p.Stages = []Stage{{Synced, d.synced(steps, func(commit string) (bool, error) {
+				if commit == "" {
+					return false, nil
+				}
+				return q.Has(ctx, commit, e, k)
+			})}}
+			if row.Status == operation.Freed {
+				p.Stages = append(p.Stages, Stage{Exposed, v.closed(k)}, Stage{Routed, v.unrouted(k)})
+			} else {
+				p.Stages = append(p.Stages, Stage{Exposed, v.exposed(&p)}, Stage{Routed, v.routed(k)}, Stage{Target, targets().judge(e.In.Mappings[k], k.Protocol)})
+			}
+			deferFailures(p.Stages)
+			report.Ports = append(report.Ports, p)
+		}
+		if q.Drift {
+			v.addDrift(&report)
+		}
+	}
+	report.conclude()
+	return report
+}
+
+// deferFailures takes no failure for final that the change which is still on its way may put right.
+func deferFailures(stages []Stage) {
+	for i, s := range stages {
+		pending := stages[0].State == ingress.Waiting || s.Name == Routed && stages[i-1].State == ingress.Waiting
+		if pending && s.State == ingress.Failed {
+			stages[i].State = ingress.Waiting
+		}
+	}
+}
+
+func (v view) opening(k ports.Key) (ingress.Opening, bool) {
+	open, found := v.Open[k]
+	if !found {
+		open, found = v.Open[plain(k)]
+	}
+	return open, found
+}
+
+// exposed also fills in the port's address and node port.
+func (v view) exposed(p *Port) ingress.Verdict {
+	open, found := v.opening(p.MappingKey())
+	pinned := p.NodePort
+	host, port := cmp.Or(v.address, open.Host), open.Port
+	if !found && v.In.IsNodePort() {
+		port = pinned
+	} else if !found {
+		port = p.Port.Port
+	}
+	if ValidHost(host) && port != 0 {
+		p.Address = net.JoinHostPort(host, port.String())
+	}
+	p.NodePort = cmp.Or(pinned, open.NodePort)
+	unpinned := pinned != 0 && open.NodePort != 0 && open.NodePort != pinned
+	if pinned != 0 && (!found || unpinned) && v.Owner.Name != "" {
+		if holders, _ := v.holders(); holders[pinned].Name != "" && holders[pinned].FullName() != v.Owner.FullName() {
+			return ingress.Failed.Because("the Service %s has taken the node port %d", holders[pinned].FullName(), pinned).
+				WithHint("free it there, or map the port with another --node-port and --replace")
+		}
+	}
+	switch {
+	case !found && v.openHidden != nil:
+		return hidden(v.openHidden)
+	case v.Owner.Name == "":
+		return ingress.Waiting.Because("the cluster lacks %s", v.What).WithHint("make sure that the ingress is installed, and that --context names its cluster")
+	case !found:
+		return ingress.Waiting.Because("%s has no port %s", v.What, plain(p.MappingKey())).
+			WithHint("if the commit is applied, something has changed the ingress since, or overrides the repo; see `portctl check`")
+	case open.State != ingress.OK:
+		return open.Verdict
+	case unpinned:
+		return ingress.Waiting.Because("%s has the node port %d for it, and not %d", v.What, open.NodePort, pinned).WithHint("see `portctl check`")
+	case host == "" && open.NeedsHost:
+		return ingress.Waiting.Because("%s has the port, and its load balancer has no address", v.What).
+			WithHint("see `kubectl -n %s describe service %s`; where the cluster never learns the address, give it with --address", v.Owner.Namespace, v.Owner.Name)
+	case p.Address == "":
+		return ingress.OK.Because("%s, at an address that the cluster does not tell", open.Message).WithHint("give it with --address")
+	}
+	return open.Verdict
+}
+
+// ValidHost reports whether a text is an IP address or a DNS name, and so is safe in a shell.
+func ValidHost(host string) bool {
+	return host != "" && len(host) <= 253 && host[0] != '-' &&
+		(net.ParseIP(host) != nil || strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_") == "")
+}
+
+func (v view) routed(k ports.Key) ingress.Verdict {
+	m, routes := v.In.Mappings[k], v.routes[k]
+	var best ingress.Verdict
+	for _, r := range routes {
+		if (!m.Known() || sameTarget(r.Target, m.Target)) && best.State != ingress.OK {
+			best = r.Verdict
+		}
+	}
+	switch {
+	case best.State != "":
+		return best
+	case len(routes) > 0:
+		return ingress.Waiting.Because("%s sends it to %s, and not to %s", routes[0].What, routes[0].Target, m.Target).
+			WithHint("if the commit is applied, something has changed the route since")
+	case v.routesHidden != nil:
+		return hidden(v.routesHidden)
+	case m.Text == "":
+		return ingress.Unknown.Because("neither the repo nor the cluster shows a route for it")
+	}
+	return ingress.Waiting.Because("the cluster has no route for %s", k).WithHint("make sure that the file with its route is deployed; see `portctl check`")
+}
+
+// sameTarget leaves out whether clients send a PROXY header, which not every route says.
+func sameTarget(live, written ports.Target) bool {
+	live.AcceptProxy = live.AcceptProxy || written.AcceptProxy
+	return live == written
+}
+
+// inRepo reports whether the repo has a use for a port.
+func (v view) inRepo(k ports.Key) bool {
+	return v.In.Serves(k) || slices.ContainsFunc(v.In.Own, func(own ingress.OwnPort) bool { return own.Takes(k) }) ||
+		k.Protocol == ports.TCP && slices.ContainsFunc(v.In.Service.Web, func(web ingress.WebPort) bool { return web.Port == k.Port })
+}
+
+func (v view) closed(k ports.Key) ingress.Verdict {
+	_, open := v.opening(k)
+	_, named := v.Open[k]
+	switch stays := v.inRepo(plain(k)); {
+	case v.openHidden != nil:
+		return hidden(v.openHidden)
+	case v.Owner.Name == "":
+		// It would be as true of any other cluster.
+		return ingress.Unknown.Because("the cluster lacks %s", v.What).WithHint("make sure that --context names the ingress's cluster")
+	case !open:
+		return ingress.OK.Because("%s no longer has the port", v.What)
+	case stays && (k.Host == "" || !named):
+		return ingress.OK.Because("%s keeps the port open, as the repo does", v.What)
+	}
+	return ingress.Waiting.Because("%s still has the port", v.What).WithHint("if the commit is applied, something else adds the port; see `portctl status`")
+}
+
+func (v view) unrouted(k ports.Key) ingress.Verdict {
+	switch routes := v.routes[k]; {
+	case len(routes) > 0:
+		return ingress.Waiting.Because("%s still has it", routes[0].What).WithHint("if the commit is applied, its deployer does not prune; delete the route by hand")
+	case v.routesHidden != nil:
+		return hidden(v.routesHidden)
+	}
+	return ingress.OK.Because("the cluster has no route for it")
+}
+
+func (v view) addDrift(report *Report) {
+	add := func(kind string, k ports.Key, target, format string, args ...any) {
+		report.Drift = append(report.Drift, Drift{kind, v.Name, k.Port, k.Protocol, k.Host, target, fmt.Sprintf(format, args...)})
+	}
+	for _, k := range ingress.Sorted(v.In.Mappings) {
+		if _, open := v.opening(k); !open && v.openHidden == nil {
+			add(NotInCluster, k, v.In.Mappings[k].Text, "the repo has %s, and %s does not", k, v.What)
+		}
+	}
+	routed := map[ports.Key]bool{}
+	for _, k := range ingress.Sorted(v.routes) {
+		if r := v.routes[k][0]; !v.In.Has(k) {
+			routed[plain(k)] = true
+			add(NotInGit, k, r.Target.String(), "%s routes %s, and the repo does not", r.What, k)
+		}
+	}
+	for _, k := range ingress.Sorted(v.Open) {
+		if k.Host == "" && !routed[k] && !v.inRepo(k) {
+			add(NotInGit, k, "", "%s has %s, and the repo does not", v.What, k)
+		}
+	}
+	if len(v.Promised) == 0 {
+		return
+	}
+	holders, err := v.holders()
+	if err != nil {
+		report.Unchecked = append(report.Unchecked, "cannot tell whether open and reserved node ports are free: "+err.Error())
+	}
+	for _, nodePort := range slices.Sorted(maps.Keys(v.Promised)) {
+		if p, holder := v.Promised[nodePort], holders[nodePort]; holder.Name != "" {
+			add(NodePortTaken, ports.Key{Port: p.Port}, "", "the Service %s has taken the node port %d of the %s port %d", holder.FullName(), nodePort, p.Status, p.Port)
+		}
+	}
+}
