@@ -193,7 +193,7 @@ func mayHide(unread []manifest.Unread, p operation.Port, has, lacks *operation.I
 	switch {
 	case len(unread) == 0:
 		return false
-	case p.Status != operation.Direct && !lacks.Repo.Loads(p.Cluster, p.Ingress):
+	case p.Status != operation.Direct && !lacks.Loads(p.Cluster, p.Ingress):
 		return true
 	case p.File == "":
 		return false

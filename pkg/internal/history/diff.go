@@ -73,7 +73,7 @@ func (r Reader) Revert(ctx context.Context, revision string) (operation.Revert, 
 				id, d.Unknown[i].Port, d.Unread[0].Reason).At(d.Unread[0].File, 0).WithHint("undo that commit with `git revert`")
 		}
 	}
-	return operation.Revert{Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs}, nil
+	return operation.Revert{Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs, HadCluster: after.Repo.HasCluster}, nil
 }
 
 func (r Reader) named(ctx context.Context, revision string) (*operation.Inventory, error) {

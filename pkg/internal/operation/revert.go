@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -26,6 +24,8 @@ func (d Difference) port() Port { return *cmp.Or(d.After, d.Before) }
 type Revert struct {
 	Commit, Subject string
 	Differences     []Difference
+	// HadCluster reports whether a cluster was there at the commit. Later ones follow the layers that they get.
+	HadCluster func(name string) bool
 }
 
 // Decide returns one commit that undoes all of the differences, or refuses them all. It makes one
@@ -40,38 +40,52 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 	if err != nil {
 		return d, err
 	}
-	for len(todo) > 0 {
-		now, err := TakeInventory(stored.With(d.Edits...), where, env)
-		if err != nil {
+	first, err := TakeInventory(stored, where, env)
+	if err != nil {
+		return d, err
+	}
+	if todo, err = relocate(todo, first); err != nil {
+		return d, err
+	}
+	for now, left := first, todo; ; {
+		if left, err = v.outstanding(left, now, g); err != nil {
 			return d, err
-		}
-		if todo, err = v.outstanding(todo, now, g); err != nil {
-			return d, err
-		} else if len(todo) == 0 {
+		} else if len(left) == 0 {
 			break
 		}
-		w, err := layerFor(now.Repo, todo)
-		if err == nil {
-			err = w.Writable()
-		}
-		if err != nil {
+		var step Decision
+		if step, left, err = v.step(now.Repo, left, g); err != nil {
 			return d, err
 		}
-		step := undo{commit: v.Commit}
-		step.differences, todo = within(w, todo)
-		made, err := decide(w, []Request{{Verb: step, Guards: g}}, false)
-		if err == nil {
-			err = made.Results[0].Err
-		}
-		if err != nil {
+		d.add(step, stored)
+		if now, err = TakeInventory(stored.With(d.Edits...), where, env); err != nil {
 			return d, err
 		}
-		d.add(made, stored)
+		if err := v.leavesOthers(todo, first, now); err != nil {
+			return d, err
+		}
 	}
 	if d.Body = fmt.Sprintf("This undoes the port changes of commit %s:\n%s\n%s", v.Commit, v.Subject, d.Body); len(d.Edits) == 0 {
 		d.Results[0].Notes = append(d.Results[0].Notes, v.whyNothing())
 	}
 	return d, nil
+}
+
+// step makes the write that undoes the first difference, and returns the differences that it leaves.
+func (v Revert) step(r *workspace.Repo, todo []Difference, g Guards) (Decision, []Difference, error) {
+	w, err := layerFor(r, todo)
+	if err == nil {
+		err = w.Writable()
+	}
+	if err != nil {
+		return Decision{}, nil, err
+	}
+	mine, rest := within(w, todo)
+	d, err := decide(w, []Request{{Verb: undo{v.Commit, mine}, Guards: g}}, false)
+	if err == nil {
+		err = d.Results[0].Err
+	}
+	return d, rest, err
 }
 
 func (v Revert) whyNothing() string {
@@ -134,114 +148,4 @@ func whyNotUndoable(d Difference) string {
 		return fmt.Sprintf("its former target %q is not one that portctl can write", d.Before.Target)
 	}
 	return ""
-}
-
-// outstanding drops what is undone already, and refuses a port that is not as the commit left it.
-func (v Revert) outstanding(todo []Difference, now *Inventory, g Guards) ([]Difference, error) {
-	rows := map[Port]*Port{}
-	for i, p := range now.Ports {
-		rows[p.slot()] = &now.Ports[i]
-	}
-	var left []Difference
-	for _, d := range todo {
-		d, err := relocate(d, now.Repo)
-		if err != nil {
-			return nil, err
-		}
-		p := d.port()
-		switch is := rows[p.slot()]; {
-		case p.Status != Mapped:
-			left = append(left, d) // The step checks the pool itself.
-		case sameHands(is, d.Before) && !d.repins(is):
-		case !sameHands(is, d.After) && !sameHands(is, d.Before) && !g.Force:
-			return nil, v.changedHands(p, is)
-		default:
-			left = append(left, d)
-		}
-	}
-	return left, nil
-}
-
-// slot returns a row with only what says which port it is.
-func (p Port) slot() Port {
-	return Port{Cluster: p.Cluster, Ingress: p.Ingress, Status: p.Status, Protocol: p.Protocol, Port: p.Port, SNI: p.SNI}
-}
-
-func routed(p *Port) bool { return p != nil && p.Target != "" }
-
-// sameHands reports whether both have the same target and owner. A port with no route counts as not mapped.
-func sameHands(a, b *Port) bool {
-	if !routed(a) || !routed(b) {
-		return routed(a) == routed(b)
-	}
-	return a.Target == b.Target && a.Owner == b.Owner
-}
-
-// repins reports whether the commit changed the node port, and the port is not back on the former.
-func (d Difference) repins(is *Port) bool {
-	return is != nil && routed(d.Before) && routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
-}
-
-func (v Revert) changedHands(p Port, is *Port) error {
-	err := fault.New(fault.Refused, "%s has been unmapped since %.10s", describeRow(p), v.Commit)
-	if routed(is) {
-		owner := ""
-		if is.Owner != "" {
-			owner = fmt.Sprintf(", for the owner %q", is.Owner)
-		}
-		err = fault.New(fault.Refused, "%s has changed hands since %.10s: it now goes to %s%s", describeRow(p), v.Commit, is.Target, owner).At(is.File, is.Line)
-	}
-	return err.WithHint("`portctl log %s %d` shows what came later; revert that first, or override with --force", p.Protocol, p.Port)
-}
-
-func describeRow(p Port) string {
-	words := []string{cmp.Or(string(p.Protocol), "port"), p.Port.String() + forHost(p.SNI)}
-	if p.Ingress != "" {
-		words = append(words, "of", p.Ingress)
-	}
-	if p.Cluster != "" {
-		words = append(words, "in cluster", p.Cluster)
-	}
-	return strings.Join(words, " ")
-}
-
-// candidateFor returns the ingress of a row. Namesakes are told apart by the row's file.
-func candidateFor(r *workspace.Repo, p Port) *ingress.Candidate {
-	all, _ := r.Ingresses() // flags that leave none leave none to find
-	var named, inFile []*ingress.Candidate
-	for _, choice := range all {
-		c := choice.Reach[0]
-		// A cluster that is gone may have been renamed.
-		if c.FullName() != p.Ingress || c.Cluster.Name != p.Cluster && r.HasCluster(p.Cluster) {
-			continue
-		}
-		if c.Cluster.Name == p.Cluster {
-			named = append(named, c)
-		}
-		if _, ok := r.InFile(c, p.File); ok {
-			inFile = append(inFile, c)
-		}
-	}
-	for _, found := range [][]*ingress.Candidate{named, inFile} {
-		if len(found) == 1 {
-			return found[0]
-		}
-	}
-	return nil
-}
-
-// relocate returns the difference under the name that its cluster has today.
-func relocate(d Difference, r *workspace.Repo) (Difference, error) {
-	c := candidateFor(r, d.port())
-	if c == nil || !r.Loads(c.Cluster.Name, c.FullName()) {
-		return d, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", describeRow(d.port())).
-			WithHint("see `portctl ingresses`; --cluster NAME or --name NAME undoes only the rest, and `git revert` brings back a removed ingress")
-	}
-	for _, side := range []**Port{&d.Before, &d.After} {
-		if *side != nil {
-			*side = new(**side)
-			(*side).Cluster = c.Cluster.Name
-		}
-	}
-	return d, nil
 }

@@ -12,18 +12,6 @@ func (r *Repo) Gets(cluster, file string) bool {
 		slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster.Name == cluster })
 }
 
-// Loads reports whether a cluster has an ingress of that name which can be read.
-func (r *Repo) Loads(cluster, name string) bool {
-	all, _ := r.Ingresses() // flags that leave none leave none to load
-	return slices.ContainsFunc(all, func(c Choice) bool {
-		if c.Reach[0].Cluster.Name != cluster || c.Reach[0].FullName() != name {
-			return false
-		}
-		_, err := r.Load(c)
-		return err == nil
-	})
-}
-
 // HasCluster reports whether the repo shows a cluster of that name.
 func (r *Repo) HasCluster(name string) bool { return slices.Contains(r.clusters(), name) }
 

@@ -27,22 +27,11 @@ func (s *objects) revision(id ID) (Revision, error) {
 	if len(c.Parents) > 0 {
 		rev.Parent = c.Parents[0]
 	}
-	head, _, _ := strings.Cut(string(s.byID[id].data), "\n\n")
-	for line := range strings.SplitSeq(head, "\n") {
-		key, value, _ := strings.Cut(line, " ")
-		end := strings.LastIndex(value, ">") + 1
-		switch seconds, _, _ := strings.Cut(strings.TrimSpace(value[end:]), " "); key {
-		case "author":
-			rev.Author = value[:end]
-		case "committer":
-			// A date that is no date, or is past what JSON can say, counts as 1970.
-			unix, err := strconv.ParseInt(seconds, 10, 38)
-			if err != nil || unix < 0 {
-				unix = 0
-			}
-			rev.Time = time.Unix(unix, 0).UTC()
-		}
-	}
+	rev.Author = c.Author[:strings.LastIndex(c.Author, ">")+1]
+	seconds, _, _ := strings.Cut(strings.TrimSpace(c.Committer[strings.LastIndex(c.Committer, ">")+1:]), " ")
+	// A date that is no date counts as 1970, and the size keeps one within the years that JSON can say.
+	unix, _ := strconv.ParseUint(seconds, 10, 37)
+	rev.Time = time.Unix(int64(unix), 0).UTC()
 	return rev, err
 }
 
