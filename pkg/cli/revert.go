@@ -24,6 +24,7 @@ leaves the commit's other edits alone. It refuses where a port has changed hands
 		Args: arguments(1, 1),
 	}
 	w := newWriter(a, cmd)
+	w.offerWait(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := requireRevisions(cmd, args); err != nil {
 			return err
