@@ -43,6 +43,9 @@ func diff[T any](before, after map[ports.Key]T, same func(a, b T) bool) (added, 
 		}
 	}
 	for k := range before {
+		if len(before)+len(added)-len(removed) == len(after) {
+			break
+		}
 		if _, ok := after[k]; !ok {
 			removed = append(removed, k)
 		}

@@ -29,6 +29,19 @@ type Site struct {
 	ValuesPaths func(Layer) []string
 	// Pooled returns the numbers that are open and reserved in a layer's state file.
 	Pooled func(Layer) (open, reserved []ports.Port)
+
+	remembered map[string]any
+}
+
+// Remember works something out once for a site, however many ingresses ask. key says what it is.
+func Remember[T any](site *Site, key string, work func() T) T {
+	if site.remembered == nil {
+		site.remembered = map[string]any{}
+	}
+	if _, known := site.remembered[key]; !known {
+		site.remembered[key] = work()
+	}
+	return site.remembered[key].(T)
 }
 
 // Charted is a Kind that is a Helm chart.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -29,6 +30,11 @@ type stored struct {
 	snap   store.Snapshot
 	listed []string
 	files  map[string]*file
+
+	// lastLarge is the large file that was read last, as one is often asked for several times running.
+	mu        sync.Mutex
+	lastLarge *file
+	lastData  []byte
 }
 
 type file struct {
@@ -127,7 +133,23 @@ func (f *Files) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file.Data, nil
+	return f.bytes(file)
+}
+
+func (s *stored) bytes(file *file) (_ []byte, err error) {
+	if file.Load == nil {
+		return file.Data, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lastLarge != file {
+		s.lastLarge = nil
+		if s.lastData, err = file.Load(); err != nil {
+			return nil, err
+		}
+		s.lastLarge = file
+	}
+	return s.lastData, nil
 }
 
 // YAML returns a file parsed. It has no documents where it does not exist.
@@ -137,6 +159,11 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		return nil, err
 	}
 	if file.yaml == nil && file.yamlErr == nil {
+		if file.Data, err = f.bytes(file); err != nil {
+			return nil, err
+		}
+		// Edits are made to the tree, so the bytes must stay those that it came from.
+		file.Load = nil
 		file.yaml, file.yamlErr = parse(name, file.Data)
 	}
 	return file.yaml, file.yamlErr

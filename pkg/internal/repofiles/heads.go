@@ -12,9 +12,9 @@ type Head struct {
 	APIVersion, Kind, Name, Namespace string
 	// Encrypted says that SOPS has encrypted some of its values.
 	Encrypted bool
-	// Line is the document's first, and Text holds at least the document.
+	// Line is the document's first, and Text returns at least the document.
 	Line int
-	Text []byte
+	Text func() []byte
 	// Root is set where the file had to be parsed.
 	Root *yamledit.Node
 }
@@ -29,13 +29,20 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if file.scanned {
 		return file.heads, nil
 	}
-	heads, sure := scan(file.Data)
+	data, err := f.bytes(file)
+	if err != nil {
+		return nil, err
+	}
+	heads, sure := scan(data, func() []byte {
+		data, _ := f.bytes(file) // it was read before
+		return data
+	})
 	if !sure {
 		parsed, err := f.YAML(name)
 		if err != nil {
 			return nil, err
 		}
-		heads = HeadsOf(parsed.Docs(), file.Data)
+		heads = HeadsOf(parsed.Docs(), data)
 	}
 	file.heads, file.scanned = heads, true
 	return heads, nil
@@ -52,7 +59,7 @@ func HeadsOf(docs []*yamledit.Node, text []byte) []Head {
 			heads = append(heads, Head{
 				APIVersion: doc.Get("apiVersion").Text(), Kind: kind,
 				Name: doc.Get("metadata", "name").Text(), Namespace: doc.Get("metadata", "namespace").Text(),
-				Encrypted: doc.Get("sops") != nil, Line: doc.Line(), Text: text, Root: doc,
+				Encrypted: doc.Get("sops") != nil, Line: doc.Line(), Text: func() []byte { return text }, Root: doc,
 			})
 		}
 	}
@@ -70,8 +77,17 @@ type scanner struct {
 	afterValue bool
 }
 
-func scan(data []byte) (heads []Head, sure bool) {
+// scan keeps no part of data: the heads get their text from again.
+func scan(data []byte, again func() []byte) (heads []Head, sure bool) {
+	skipped := len(data)
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	skipped -= len(data)
+	part := func(start, end int) func() []byte {
+		return func() []byte {
+			text := again()
+			return text[min(skipped+start, len(text)):min(skipped+end, len(text))]
+		}
+	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, false // UTF-16
 	}
@@ -83,18 +99,18 @@ func scan(data []byte) (heads []Head, sure bool) {
 	for line := range bytes.Lines(data) {
 		number++
 		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && isBlank(rest) {
-			s.endDocument(data[start:end])
+			s.endDocument(part(start, end))
 			start = end
 		} else if !s.line(line, number) {
 			return nil, false
 		}
 		end += len(line)
 	}
-	s.endDocument(data[start:])
+	s.endDocument(part(start, end))
 	return s.heads, true
 }
 
-func (s *scanner) endDocument(text []byte) {
+func (s *scanner) endDocument(text func() []byte) {
 	if s.head.Text = text; s.head.Kind != "" {
 		s.heads = append(s.heads, s.head)
 	}

@@ -48,7 +48,7 @@ func TestScanAgreesWithTheParserOrGivesUp(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		heads, sure := scan([]byte(c.text))
+		heads, sure := scan([]byte(c.text), nil)
 		if want := describe(HeadsOf(parsed.Docs(), nil)); sure != c.sure || sure && describe(heads) != want {
 			t.Errorf("%s: got %q, sure %v; want %q, sure %v", name, describe(heads), sure, want, c.sure)
 		}

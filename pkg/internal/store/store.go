@@ -11,6 +11,9 @@ import (
 // MaxFileSize is the largest file that portctl reads.
 const MaxFileSize = 8 << 20
 
+// LargeFileSize is the size from which a file need not be kept in memory.
+const LargeFileSize = 256 << 10
+
 // Snapshot is the files of a repo at one moment. Paths are clean, slash-separated and start at the root.
 type Snapshot interface {
 	// List returns the sorted paths of the regular files that keep accepts. It costs no round trip.
@@ -22,11 +25,22 @@ type Snapshot interface {
 
 // Blob is the result of reading one path. Callers must not change Data.
 type Blob struct {
-	Data   []byte
+	Data []byte
+	// Load may stand in for Data where the file has LargeFileSize or more, so that many of those are never
+	// in memory at once. It costs no round trip.
+	Load   func() ([]byte, error)
 	Exists bool
 	// Err is set where the path exists but is no file to edit: a folder, a submodule, a symlink,
 	// a path below one of those two or below a file, or a file over MaxFileSize.
 	Err error
+}
+
+// Bytes returns the file's content, however the Blob holds it.
+func (b Blob) Bytes() ([]byte, error) {
+	if b.Load != nil {
+		return b.Load()
+	}
+	return b.Data, b.Err
 }
 
 // File is the new content of one path. The folders that it needs are made.

@@ -100,7 +100,7 @@ func (r *Repo) addLoose(files []string) (found []*ingress.Candidate) {
 		maps.Copy(r.loose, holders)
 	}
 	for _, file := range files {
-		if r.byFile[file] == nil && !holders[file] && r.hasChartLine(file, `^\x{feff}?["']?(%s)["']?:`) {
+		if r.byFile[file] == nil && !holders[file] && r.hasChartLine(file, ":", `^\x{feff}?["']?(%s)["']?:`) {
 			found = append(found, r.addFile(file)...)
 		}
 	}
@@ -122,15 +122,16 @@ func (r *Repo) addFile(file string) []*ingress.Candidate {
 }
 
 // hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
-func (r *Repo) hasChartLine(file, pattern string) bool {
+// Every such line has the word.
+func (r *Repo) hasChartLine(file, word, pattern string) bool {
 	data, _ := r.Files.Read(file) // what cannot be read names no chart
 	for _, chart := range kinds.Charts() {
-		if !bytes.Contains(data, []byte(chart)) {
+		if !bytes.Contains(data, []byte(chart)) || !bytes.Contains(data, []byte(word)) {
 			continue
 		}
 		line := regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(chart)))
 		for text := range bytes.Lines(data) {
-			if len(text) < 500 && bytes.Contains(text, []byte(chart)) && line.Match(text) {
+			if len(text) < 500 && bytes.Contains(text, []byte(word)) && bytes.Contains(text, []byte(chart)) && line.Match(text) {
 				return true
 			}
 		}
@@ -143,7 +144,7 @@ func (r *Repo) findBroken(everywhere bool) {
 	for _, file := range r.Files.Considered() {
 		hasState := r.stateFiles[file] != nil
 		if !hasState && (r.byFile[file] != nil || !repofiles.IsYAML(file) || !everywhere && !r.reads(file) ||
-			!r.hasChartLine(file, `^\s*"?chart"?: *["']?\S*(%s)["']?\s*(#.*)?\s*$`)) {
+			!r.hasChartLine(file, "chart", `^\s*"?chart"?: *["']?\S*(%s)["']?\s*(#.*)?\s*$`)) {
 			continue
 		}
 		switch _, err := r.Files.YAML(file); {

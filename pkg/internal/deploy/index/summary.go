@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -50,11 +49,6 @@ func judgedByWords(kind string) bool {
 	return slices.Contains([]string{"Service", "Deployment", "DaemonSet", "ConfigMap", "Secret", "HelmRelease", "CustomResourceDefinition"}, kind)
 }
 
-// neverAsked reports other kinds that nearly every folder has, and that say nothing of what is deployed or exposed.
-func neverAsked(kind string) bool {
-	return slices.Contains([]string{"Ingress", "ServiceAccount", "PersistentVolumeClaim"}, kind)
-}
-
 func isDeployer(kind string) bool {
 	return slices.Contains([]string{
 		"Kustomization", "Application", "ApplicationSet", "FluxInstance", "ArtifactGenerator", "HelmChart", "HelmChartConfig",
@@ -70,7 +64,15 @@ type summarizer struct {
 	summary
 }
 
-var chartLine = regexp.MustCompile(`(?m)^[ \t]+chart: *[^\s#].*`)
+// chartLine returns the name of a HelmRelease's chart, if a line gives it.
+func chartLine(lower []byte) []byte {
+	for line := range bytes.Lines(lower) {
+		if name, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte("chart: ")); ok && !bytes.HasPrefix(bytes.TrimSpace(name), []byte("#")) {
+			return name
+		}
+	}
+	return nil
+}
 
 func summarize(files *repofiles.Files, f *folder, interest Interest) summary {
 	s := &summarizer{Interest: interest, files: files, dir: f.dir}
@@ -115,7 +117,7 @@ func (s *summarizer) file(name string) {
 	s.raise(changesBelow, len(heads) == 0 && hasAny(lower, s.Words...))
 	for _, head := range heads {
 		if len(heads) > 1 {
-			lower = bytes.ToLower(head.Text)
+			lower = bytes.ToLower(head.Text())
 		}
 		s.object(head, lower)
 		s.raise(leadsAnywhere, patches && slices.Contains([]string{"Kustomization", "Application", "ApplicationSet"}, head.Kind) &&
@@ -134,15 +136,17 @@ func isList(text []byte) bool {
 }
 
 func (s *summarizer) object(head repofiles.Head, lower []byte) {
-	switch chart := chartLine.Find(lower); {
+	var chart []byte
+	if head.Kind == "HelmRelease" {
+		chart = chartLine(lower)
+	}
+	switch {
 	case isDeployer(head.Kind) || strings.Contains(head.Name, "${") || head.Name == "":
 		s.raise(matters, true)
-	case neverAsked(head.Kind):
-		return
 	case !judgedByWords(head.Kind):
 		s.raise(matters, slices.Contains(s.Kinds, head.Kind))
 		s.has = append(s.has, kindToken(head.Kind))
-	case head.Kind == "HelmRelease" && chart != nil && !hasAny(lower, "chartref", "gitrepository"):
+	case chart != nil && !hasAny(lower, "chartref", "gitrepository"):
 		s.raise(changesBelow, hasAny(chart, s.Words...) || hasAny(chart, s.ChartWords...) || hasAny(chart, "${", "flux", "*"))
 	case head.Kind == "HelmRelease":
 		s.raise(matters, hasAny(lower, "chart"))

@@ -117,7 +117,7 @@ func fromHead(files *repofiles.Files, file string, head *repofiles.Head) *Object
 	o := &Object{ID: ID{Kind: head.Kind, Namespace: head.Namespace, Name: head.Name}, Encrypted: head.Encrypted, file: file}
 	o.Group, o.Version = splitAPIVersion(head.APIVersion)
 	definition := &step{}
-	definition.Mentions = func(word string) bool { return bytes.Contains(head.Text, []byte(word)) }
+	definition.Mentions = func(word string) bool { return bytes.Contains(head.Text(), []byte(word)) }
 	definition.Apply = func(*yamledit.Node) (root *yamledit.Node, err error) {
 		definition.Layer.Root, err = rootOf(files, file, head)
 		return definition.Layer.Root, err

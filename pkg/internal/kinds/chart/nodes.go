@@ -26,6 +26,10 @@ const (
 
 // DistributionOf tells k3s and RKE2 by their Helm objects, their manifests folder or their upgrade plans.
 func DistributionOf(site *ingress.Site) Distribution {
+	return ingress.Remember(site, "distribution", func() Distribution { return distributionOf(site) })
+}
+
+func distributionOf(site *ingress.Site) Distribution {
 	cluster := site.Cluster
 	upgrades := func(image string) bool {
 		return slices.ContainsFunc(cluster.Objects("Plan"), func(o *manifest.Object) bool { return o.Group == "upgrade.cattle.io" && o.Mentions(image) })

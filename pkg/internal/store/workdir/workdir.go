@@ -5,7 +5,6 @@ package workdir
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -13,7 +12,6 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/store"
 )
 
 // Dir is a checkout. It is a store.Snapshot of whatever is on disk.
@@ -91,81 +89,6 @@ func (d *Dir) isSkipped(dir string) bool {
 func (d *Dir) isCheckout(dir string) bool {
 	_, err := d.root.Lstat(path.Join(dir, ".git"))
 	return err == nil
-}
-
-// Read implements store.Snapshot.
-func (d *Dir) Read(_ context.Context, paths ...string) ([]store.Blob, error) {
-	blobs := make([]store.Blob, len(paths))
-	for i, name := range paths {
-		blobs[i] = d.read(name)
-	}
-	return blobs, nil
-}
-
-func (d *Dir) read(name string) store.Blob {
-	info, err := d.stat(name)
-	if info == nil {
-		return store.Blob{Exists: err != nil, Err: err}
-	}
-	data, err := d.readFile(name)
-	return store.Blob{Data: data, Exists: true, Err: err}
-}
-
-// stat describes the regular file at name, or returns nil where one could be made.
-// It follows no symlink, as git would not.
-func (d *Dir) stat(name string) (fs.FileInfo, error) {
-	for end := 1; ; end++ {
-		if end < len(name) && name[end] != '/' {
-			continue
-		}
-		part, last := name[:end], end == len(name)
-		info, err := d.root.Lstat(part)
-		var what string
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return nil, nil
-		case err != nil:
-			return nil, unreadable(name, err)
-		case info.Mode()&fs.ModeSymlink != 0:
-			what = "a symlink"
-		case info.IsDir() && d.isCheckout(part):
-			what = "a submodule or another checkout"
-		case info.IsDir() && !last:
-			continue
-		case info.IsDir():
-			what = "a folder"
-		case !last:
-			what = "not a folder"
-		case !info.Mode().IsRegular():
-			what = "not a regular file"
-		default:
-			return info, nil
-		}
-		return nil, fault.New(fault.BadFile, "%s is %s", part, what).
-			WithHint("name a regular file by its real path in this checkout")
-	}
-}
-
-func (d *Dir) readFile(name string) ([]byte, error) {
-	file, err := d.root.Open(name)
-	if err != nil {
-		return nil, unreadable(name, err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, store.MaxFileSize+1))
-	if err != nil {
-		return nil, unreadable(name, err)
-	}
-	if len(data) > store.MaxFileSize {
-		return nil, fault.New(fault.BadFile, "the file is over %d MiB", store.MaxFileSize>>20).At(name, 0).
-			WithHint("move the ingress into a file of its own")
-	}
-	return data, nil
-}
-
-func unreadable(name string, err error) error {
-	return fault.New(fault.BadFile, "cannot read the file: %w", withoutPath(err)).At(name, 0).
-		WithHint("check its permissions and those of its folders")
 }
 
 // withoutPath drops the system call and path from an error, for messages that name the file themselves.

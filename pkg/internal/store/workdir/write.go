@@ -88,7 +88,8 @@ func (d *Dir) alreadyHas(file store.File) bool {
 	if file.Deleted {
 		return !blob.Exists
 	}
-	return blob.Exists && blob.Err == nil && bytes.Equal(blob.Data, file.Data)
+	data, err := blob.Bytes()
+	return blob.Exists && err == nil && bytes.Equal(data, file.Data)
 }
 
 // stagedName is always the same for one file, so the next write clears what a killed one left.
