@@ -65,9 +65,10 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 			return d, err
 		}
 	}
-	if d.Body = fmt.Sprintf("This undoes the port changes of commit %s:\n%s\n%s", v.Commit, v.Subject, d.Body); len(d.Edits) == 0 {
-		d.Results[0].Notes = append(d.Results[0].Notes, v.whyNothing())
+	if len(d.Edits) == 0 {
+		return d, v.reportUnchanged(&d, first.Repo, todo)
 	}
+	d.Body = fmt.Sprintf("This undoes the port changes of commit %s:\n%s\n%s", v.Commit, v.Subject, d.Body)
 	return d, nil
 }
 
@@ -88,11 +89,31 @@ func (v Revert) step(r *workspace.Repo, todo []Difference, g Guards) (Decision, 
 	return d, rest, err
 }
 
-func (v Revert) whyNothing() string {
+// reportUnchanged names the mappings although they are undone already, so that --wait still has them to wait for.
+func (v Revert) reportUnchanged(d *Decision, r *workspace.Repo, todo []Difference) error {
+	result := &d.Results[0]
 	if len(v.Differences) == 0 {
-		return fmt.Sprintf("%.10s changed no port", v.Commit)
+		result.Notes = append(result.Notes, fmt.Sprintf("%.10s changed no port", v.Commit))
 	}
-	return fmt.Sprintf("the ports are already as they were before %.10s", v.Commit)
+	if len(todo) == 0 {
+		return nil
+	}
+	result.Notes = append(result.Notes, fmt.Sprintf("the ports are already as they were before %.10s", v.Commit))
+	w, err := usualLayer(r, todo[0].port())
+	if err != nil {
+		return err
+	}
+	d.Source = w.Source()
+	for _, diff := range todo {
+		switch p := diff.port(); {
+		case p.Status != Mapped || !diff.isOf(w.AsRead.Sides[0].Reach[0]):
+		case routed(diff.Before):
+			result.Ports = append(result.Ports, row(w.AsRead, w.AsRead.In(), p.MappingKey()))
+		default:
+			result.Ports = append(result.Ports, Port{Port: p.Port, Protocol: p.Protocol, Status: Freed, SNI: p.SNI})
+		}
+	}
+	return nil
 }
 
 // add makes a later step part of the decision.

@@ -55,29 +55,34 @@ func relocate(todo []Difference, now *Inventory) ([]Difference, error) {
 	return todo, nil
 }
 
-// layerFor loads the layer in which the first difference is undone: the one that has its entry, else
-// the one that had it, else the ingress's usual one. A layer that would give a port back to a cluster
-// that did not have it is passed over for the cluster's own.
-func layerFor(r *workspace.Repo, todo []Difference) (*workspace.Workspace, error) {
-	first := todo[0].port()
-	c := candidateFor(r, first)
+// usualLayer loads the ingress of a row, as its cluster alone gets it.
+func usualLayer(r *workspace.Repo, p Port) (*workspace.Workspace, error) {
+	c := candidateFor(r, p)
 	all, err := r.Ingresses()
 	if err != nil {
 		return nil, err
 	}
 	i := slices.IndexFunc(all, func(o workspace.Choice) bool { return o.Reach[0] == c })
 	if i < 0 {
-		return nil, fault.New(fault.Refused, "cannot tell which ingress %s is on", describeRow(first)).WithHint("name it with --file")
+		return nil, fault.New(fault.Refused, "cannot tell which ingress %s is on", describeRow(p)).WithHint("name it with --file")
 	}
-	usual := all[i]
-	w, err := r.Load(usual)
+	return r.Load(all[i])
+}
+
+// layerFor loads the layer in which the first difference is undone: the one that has its entry, else
+// the one that had it, else the ingress's usual one. A layer that would give a port back to a cluster
+// that did not have it is passed over for the cluster's own.
+func layerFor(r *workspace.Repo, todo []Difference) (*workspace.Workspace, error) {
+	first := todo[0].port()
+	w, err := usualLayer(r, first)
 	if err != nil {
 		return nil, err
 	}
+	usual := w.AsRead.Sides[0]
 	entry := w.AsRead.In().Mappings[first.MappingKey()].At.File
 	holder := w.AsRead.Sides[w.AsRead.Home].In.File
 	for _, file := range []string{entry, first.File, holder, usual.Layer.File} {
-		choice, ok := r.InFile(c, file)
+		choice, ok := r.InFile(usual.Reach[0], file)
 		if ok && (!routed(todo[0].Before) || file == first.File && entry == "" || wantedByAll(choice, todo)) {
 			return r.Load(choice)
 		}
