@@ -20,6 +20,8 @@ inputs:
     description: The token for the repo. The default is PORTCTL_TOKEN.
   secret:
     description: A reservation's secret. The default is PORTCTL_SECRET.
+  wait:
+    description: '"true" makes the step last until the cluster has the change, and fail if it does not get it. It needs a kubeconfig.'
 
 outputs:
   port:
@@ -28,6 +30,9 @@ outputs:
   node-port:
     description: Its node port, if it is pinned.
     value: ${{ steps.run.outputs.node-port }}
+  address:
+    description: The HOST:PORT to dial for it, after a wait.
+    value: ${{ steps.run.outputs.address }}
   secret:
     description: The secret from reserve, masked in logs.
     value: ${{ steps.run.outputs.secret }}
@@ -71,6 +76,7 @@ runs:
         INPUT_OWNER: ${{ inputs.owner }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_SECRET: ${{ inputs.secret }}
+        INPUT_WAIT: ${{ inputs.wait }}
       run: |
         mask() {
           local text=${1//\%/%25}
@@ -91,18 +97,23 @@ runs:
           [[ -z $line ]] || argv+=("$line")
         done <<<"$INPUT_ARGS"
 
-        case ${argv[0]-} in
-          "") exit 0 ;;
+        [[ -n ${argv[0]-} ]] || exit 0
+        [[ -z $INPUT_WAIT || $INPUT_WAIT == false ]] || argv+=("--wait=$INPUT_WAIT")
+
+        case ${argv[0]} in
           check) exec portctl --output=github "${argv[@]}" ;;
-          list | lb | version | help) exec portctl "${argv[@]}" ;;
+          list | ingresses | status | lb | version | help) exec portctl "${argv[@]}" ;;
         esac
 
         # A write's output may hold a secret, so it is never printed, and its format is not the caller's to choose.
-        result=$(portctl "${argv[@]}" --output=env)
+        # One that landed and is not live fails, and still has its result.
+        code=0
+        result=$(portctl "${argv[@]}" --output=env) || code=$?
         while IFS='=' read -r name value; do
           case $name in
             PORTCTL_RESULT_PORT) name=port ;;
             PORTCTL_RESULT_NODE_PORT) name=node-port ;;
+            PORTCTL_RESULT_ADDRESS) name=address ;;
             PORTCTL_RESULT_SECRET) name=secret && mask "$value" ;;
             PORTCTL_RESULT_COMMIT) name=commit ;;
             PORTCTL_RESULT_PROVISIONAL) name=provisional ;;
@@ -110,3 +121,4 @@ runs:
           esac
           echo "$name=$value" >>"$GITHUB_OUTPUT"
         done <<<"$result"
+        exit "$code"

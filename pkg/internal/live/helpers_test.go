@@ -3,6 +3,7 @@ package live_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,7 +14,11 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-func TestMain(m *testing.M) { gittest.Main(m) }
+func TestMain(m *testing.M) {
+	// In a pod, an empty kubeconfig would lead to the pod's own cluster.
+	_ = os.Unsetenv("KUBERNETES_SERVICE_HOST")
+	gittest.Main(m)
+}
 
 const (
 	releaseFile = "infra/release.yaml"

@@ -139,8 +139,9 @@ spec: {ports: [{name: main, protocol: %[3]s, port: %[4]d}]}
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata: {namespace: %[1]s, name: %[2]s, labels: {kubernetes.io/service-name: %[2]s}}
+addressType: FQDN
 ports: [{name: main}]
-endpoints: [{conditions: {ready: %[5]t}}]
+endpoints: [{addresses: [127.0.0.1], conditions: {ready: %[5]t}}]
 `, namespace, name, protocol, port, ready)
 }
 

@@ -39,7 +39,7 @@ func (r *runner) wantMasked(secret string) {
 func TestActionOutputs(t *testing.T) {
 	r, i := actionRunner(t)
 	got := r.use(vars{"command": "map tcp 53 dns/coredns:53 --node-port 30053"}, 0)
-	if want := (vars{"port": "53", "node-port": "30053", "secret": "", "commit": i.Tip("main"), "provisional": ""}); !maps.Equal(got, want) {
+	if want := (vars{"port": "53", "node-port": "30053", "address": "", "secret": "", "commit": i.Tip("main"), "provisional": ""}); !maps.Equal(got, want) {
 		t.Errorf("outputs %q, want %q", got, want)
 	}
 	got = r.use(vars{"command": "map tcp 22 git/ssh:22\n  --push-branch ssh\n"}, 0)
@@ -48,6 +48,20 @@ func TestActionOutputs(t *testing.T) {
 	}
 	r.use(vars{"command": "map tcp 53 dns/other:53"}, 3, "--replace")
 	r.use(vars{"command": "list -o json"}, 0, `"target": "dns/coredns:53"`)
+}
+
+func TestActionWaits(t *testing.T) {
+	r, i := actionRunner(t)
+	if got := r.use(vars{"command": "map udp 49152 games/quake:7777", "wait": "true"}, 0); got["address"] != "127.0.0.1:49152" {
+		t.Errorf("outputs %q", got)
+	}
+	r.use(vars{"command": "status"}, 0, "ADDRESS")
+	got := r.use(vars{"command": "map udp 49152 games/quake:1 --replace", "wait": "true"}, 7, "has no port udp 1")
+	if got["port"] != "49152" || got["commit"] != i.Tip("main") {
+		t.Errorf("outputs %q after a wait that failed", got)
+	}
+	r.use(vars{"command": "reserve", "wait": "false"}, 0)
+	r.use(vars{"command": "unmap udp 49152", "wait": "maybe"}, 2)
 }
 
 func TestActionMasksTheSecret(t *testing.T) {

@@ -120,7 +120,7 @@ func TestReserveDeployMap(t *testing.T) {
 		app := newApp(t)
 		run(app, event{job: "install", helmFails: "upgrade"}, 1, "publicPort=49152")
 		i.wantHeld("49152 reserved")
-		run(app, event{job: "install"}, 0, "publicPort=49152")
+		run(app, event{job: "install"}, 0, "publicPort=49152", "quake is at 127.0.0.1:49152")
 		i.wantHeld("49152 mapped udp games/quake:7777")
 	})
 }
@@ -130,7 +130,7 @@ func TestPreview(t *testing.T) {
 		const first, second = "49152 mapped tcp preview-7/db:5432 preview-7", "49153 mapped tcp preview-8/db:5432 preview-8"
 		app := newApp(t)
 		run(app, event{job: "deploy", request: "7"}, 0)
-		run(app, event{job: "deploy", request: "8"}, 0)
+		run(app, event{job: "deploy", request: "8"}, 0, "tcp 49153 is at 127.0.0.1:49153")
 		run(app, event{job: "deploy", request: "7"}, 0, "nothing to change")
 		run(app, event{job: "deploy", request: "7", helmFails: "template"}, 2, "--allow-empty")
 		i.wantHeld(first, second)

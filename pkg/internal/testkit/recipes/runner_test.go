@@ -13,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	at "portctl/pkg/internal/testkit/accesstest"
+	"portctl/pkg/internal/testkit/fakecluster"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
@@ -49,6 +50,11 @@ func newRunner(t *testing.T, source *gittest.Repo) *runner {
 	gittest.Run(t, tools, helmStandIn, "sh", "-c", "cat >helm && chmod +x helm")
 	r := &runner{t: t, dir: t.TempDir(), source: source.Dir, env: vars{"PATH": os.Getenv("PATH")}}
 	r.addPath(tools)
+	// The cluster has, from the start, all that the recipes will map.
+	ingress := fakecluster.Nginx("ingress", "udp 49152 games/quake:7777", "tcp 49152 preview-7/db:5432", "tcp 49153 preview-8/db:5432")
+	r.env["KUBECONFIG"] = fakecluster.Start(t, strings.ReplaceAll(ingress, "ingress-nginx", "ingress-public-ingress-nginx"),
+		fakecluster.Target("games", "quake", "UDP", 7777, true),
+		fakecluster.Target("preview-7", "db", "TCP", 5432, true), fakecluster.Target("preview-8", "db", "TCP", 5432, true)).Kubeconfig
 	return r
 }
 
@@ -158,11 +164,11 @@ func (r *runner) steps(steps []step, context vars) int {
 		default:
 			r.t.Fatalf("no stand-in for %s", s.Uses)
 		}
-		if exit != 0 {
-			return exit
-		}
 		for name, value := range outputs {
 			context["steps."+s.ID+".outputs."+name] = value
+		}
+		if exit != 0 {
+			return exit
 		}
 	}
 	return 0
