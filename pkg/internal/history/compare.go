@@ -2,7 +2,6 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -177,32 +176,6 @@ func strongest(rows []operation.Port) ranks {
 func (r ranks) outranks(p operation.Port) bool {
 	number, rank := rankOf(p)
 	return rank >= 0 && r[number] > rank
-}
-
-func newlyUnread(from, to *operation.Inventory) []manifest.Unread {
-	known := map[[2]string]bool{}
-	for _, u := range from.Unread {
-		known[[2]string{u.File, u.Reason}] = true
-	}
-	return slices.DeleteFunc(append([]manifest.Unread{}, to.Unread...), func(u manifest.Unread) bool { return known[[2]string{u.File, u.Reason}] })
-}
-
-// mayHide reports whether a row that only one inventory has may be in what the other cannot read. It cannot
-// where the other still reads the row's ingress, and the row's own file was edited and is still read too.
-func mayHide(unread []manifest.Unread, p operation.Port, has, lacks *operation.Inventory) bool {
-	switch {
-	case len(unread) == 0:
-		return false
-	case p.Status != operation.Direct && !lacks.Loads(p.Cluster, p.Ingress):
-		return true
-	case p.File == "":
-		return false
-	case !lacks.Repo.Gets(p.Cluster, p.File), slices.ContainsFunc(unread, func(u manifest.Unread) bool { return u.File == p.File }):
-		return true
-	}
-	one, _ := has.Repo.Files.Read(p.File) // both have been read
-	other, _ := lacks.Repo.Files.Read(p.File)
-	return bytes.Equal(one, other)
 }
 
 // followRenames returns from's rows under the names that their clusters have in to. A cluster is

@@ -98,7 +98,7 @@ func (b *logBuilder) add(rev gitremote.Revision, before, after *operation.Invent
 	if len(b.repairs) == 0 {
 		clear(b.reappeared)
 	}
-	repaired := slices.DeleteFunc(slices.Clone(before.Unread), func(u manifest.Unread) bool { return isUnread[u.File] })
+	repaired := slices.DeleteFunc(newlyUnread(after, before), func(u manifest.Unread) bool { return isUnread[u.File] })
 	for _, u := range repaired {
 		b.repairs[u.File] = commit
 	}

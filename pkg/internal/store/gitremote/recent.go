@@ -31,9 +31,12 @@ func (s *Snapshot) LastChanges(ctx context.Context, path string, wanted func(mes
 				return nil, err
 			}
 		}
+		if !r.objects.has(rev.Parent) {
+			break
+		}
 		before, err := r.Past().Snapshot(rev.Parent)
 		if err != nil {
-			break
+			return nil, err
 		}
 		// What is no file has the zero ID.
 		was, err := before.folders().find(before.root, path)

@@ -1,0 +1,49 @@
+package history
+
+import (
+	"bytes"
+	"slices"
+
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/operation"
+)
+
+// newlyUnread returns what only to cannot read. An unread file that was merely moved is not among it.
+func newlyUnread(from, to *operation.Inventory) []manifest.Unread {
+	known, moved := map[[2]string]bool{}, map[string]int{}
+	for _, u := range from.Unread {
+		known[[2]string{u.File, u.Reason}] = true
+		if from.Repo.Files.Has(u.File) && !to.Repo.Files.Has(u.File) {
+			moved[u.Reason]++
+		}
+	}
+	found := []manifest.Unread{}
+	for _, u := range to.Unread {
+		switch {
+		case known[[2]string{u.File, u.Reason}]:
+		case moved[u.Reason] > 0 && !from.Repo.Files.Has(u.File):
+			moved[u.Reason]--
+		default:
+			found = append(found, u)
+		}
+	}
+	return found
+}
+
+// mayHide reports whether a row that only one inventory has may be in what the other cannot read. It cannot
+// where the other still reads the row's ingress, and the row's own file was edited and is still read too.
+func mayHide(unread []manifest.Unread, p operation.Port, has, lacks *operation.Inventory) bool {
+	switch {
+	case len(unread) == 0:
+		return false
+	case p.Status != operation.Direct && !lacks.Loads(p.Cluster, p.Ingress):
+		return true
+	case p.File == "":
+		return false
+	case !lacks.Repo.Gets(p.Cluster, p.File), slices.ContainsFunc(unread, func(u manifest.Unread) bool { return u.File == p.File }):
+		return true
+	}
+	one, _ := has.Repo.Files.Read(p.File) // both have been read
+	other, _ := lacks.Repo.Files.Read(p.File)
+	return bytes.Equal(one, other)
+}
