@@ -21,11 +21,8 @@ func (c *change) placeHost(cl claim) (bool, error) {
 	if cl.metBy(in, k) && (c.Owner == "" || c.Owner == holder) {
 		return false, nil
 	}
-	state := c.LedgerOf(cl.port)
-	if r, reserved := state.Reservations[cl.port]; reserved {
-		if err := c.mayTake(cl.port, r, cl.secret); err != nil {
-			return false, err
-		}
+	if err := c.mayTakeAll(cl); err != nil {
+		return false, err
 	}
 	for _, s := range c.Sides {
 		if m, ok := s.In.Mappings[plain]; ok && !m.Vacant {
@@ -51,7 +48,8 @@ func (c *change) placeHost(cl claim) (bool, error) {
 		c.numbers.PinLater(cl.port, cl.nodePort)
 	}
 	c.numbers.Claim(cl.port)
-	state.Withdraw(cl.port, c.w.Env.Now)
+	c.Withdraw(cl.port)
+	c.Ledger().Withdraw(cl.port, c.w.Env.Now)
 	c.Ledger().SetHostOwner(k, owner)
 	return true, nil
 }

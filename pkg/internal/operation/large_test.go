@@ -142,9 +142,10 @@ func TestSkippingFoldersDecidesAsAFullReadDoes(t *testing.T) {
 	for seed := range uint64(*skipSeeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		c := &commit{Files: layouts.Files(bigrepo.Files(280))}
-		if seed%3 == 2 {
+		switch seed % 3 {
+		case 2:
 			c.Files = layouts.Generate(seed).Files
-		} else if seed%3 == 1 {
+		case 1:
 			c.Files[bigrepo.IngressFile] = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata:\n  name: ingress-public\n  namespace: ingress\n" +
 				"spec:\n  chart:\n    spec:\n      chart: ingress-nginx\n  valuesFrom:\n    - {kind: ConfigMap, name: more}\n  values:\n    controller:\n      service:\n        type: NodePort\n"
 		}

@@ -82,9 +82,7 @@ func (c *change) place(cl claim) (bool, error) {
 		c.Note("%s to %s changes its owner too: a number belongs to one owner on both protocols", twin, in.Mappings[twin].Describe())
 	}
 	c.numbers.Claim(p)
-	if state != c.Ledger() {
-		state.Withdraw(p, c.w.Env.Now)
-	}
+	c.Withdraw(p)
 	c.Ledger().MarkMapped(p, owner)
 	c.Mapped.Add(p)
 	return true, nil
@@ -127,9 +125,9 @@ func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
 	switch {
 	case reserved:
 		if r.Opens(cl.secret) {
-			return cmp.Or(c.Owner, r.Owner), c.mayTake(cl.port, r, cl.secret)
+			return cmp.Or(c.Owner, r.Owner), c.mayTakeAll(cl)
 		}
-		return c.Owner, c.mayTake(cl.port, r, cl.secret)
+		return c.Owner, c.mayTakeAll(cl)
 	case c.Mapped.Has(cl.port) && !cl.needReservation:
 		return c.authorizeMapped(cl, unmet)
 	case c.Mapped.Has(cl.port):
@@ -139,6 +137,16 @@ func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
 			WithHint("reserve a port first; a reservation that has expired is gone")
 	}
 	return c.Owner, nil
+}
+
+// mayTakeAll refuses a number unless each of its reservations is the caller's.
+func (c *change) mayTakeAll(cl claim) error {
+	for _, state := range c.Reserving(cl.port) {
+		if err := c.mayTake(cl.port, state.Reservations[cl.port], cl.secret); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {

@@ -45,16 +45,36 @@ func (d *Draft) Ledgers() []*ledger.State {
 	return all
 }
 
-// LedgerOf returns the state that has a claim on the number, or else Ledger.
+// LedgerOf returns the state that has the strongest claim on the number, or else Ledger.
 func (d *Draft) LedgerOf(p ports.Port) *ledger.State {
-	for i, state := range d.Ledgers() {
-		r, reserved := state.Reservations[p]
-		// Only Ledger is kept tidy, so the claims of the others may have lapsed.
-		if state.Owners[p] != "" && d.Mapped.Has(p) || (state.Open.Has(p) || reserved && (i == 0 || !r.Expired(d.now))) && !d.Mapped.Has(p) {
+	if reserving := d.Reserving(p); len(reserving) > 0 {
+		return reserving[0]
+	}
+	for _, state := range d.Ledgers() {
+		if mapped := d.Mapped.Has(p); mapped && state.Owners[p] != "" || !mapped && state.Open.Has(p) {
 			return state
 		}
 	}
 	return d.Ledger()
+}
+
+// Reserving returns the states in which the number is reserved. The layers of two clusters may each have it.
+func (d *Draft) Reserving(p ports.Port) []*ledger.State {
+	var states []*ledger.State
+	for i, state := range d.Ledgers() {
+		// Only Ledger is kept tidy, so the claims of the others may have lapsed.
+		if r, reserved := state.Reservations[p]; reserved && (i == 0 || !r.Expired(d.now)) && !d.Mapped.Has(p) {
+			states = append(states, state)
+		}
+	}
+	return states
+}
+
+// Withdraw takes a number that is about to be mapped out of the other layers' pools and reservations.
+func (d *Draft) Withdraw(p ports.Port) {
+	for _, l := range d.Layers {
+		l.State.Withdraw(p, d.now)
+	}
 }
 
 // OwnerOf returns who owns a mapping, or "".

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -113,7 +112,7 @@ func (r *Repo) Unread() []manifest.Unread {
 			all = append(all, manifest.UnreadAt(c.Home().Position, "it holds an ingress that no cluster is known to get"))
 		} else if s, err := r.view(c); err == nil && r.where.means(c) {
 			for _, unseen := range s.In.Unseen {
-				all = append(all, manifest.UnreadAt(unseen.At, unseen.What+" cannot be read, and may define ports"))
+				all = append(all, manifest.UnreadAt(unseen.At, "%s cannot be read, and may define ports", unseen.What))
 			}
 		}
 	}
@@ -139,7 +138,7 @@ func (r *Repo) unrendered(site *ingress.Site) []manifest.Unread {
 			return c.Rejected == nil && slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return l.Position == home })
 		})
 		if n := findWord(release.Values, words); n != nil && !isIngress && release.Keys == nil {
-			all = append(all, manifest.UnreadAt(n.Position(), fmt.Sprintf("portctl does not render the chart of %s, whose values mention %s", release.ID, n.Text())))
+			all = append(all, manifest.UnreadAt(n.Position(), "portctl does not render the chart of %s, whose values mention %s", release.ID, n.Text()))
 		}
 	}
 	return all

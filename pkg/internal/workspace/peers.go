@@ -86,7 +86,7 @@ func (r *Repo) nodePortsOf(cluster *deploy.Cluster) nodePortIndex {
 		return index
 	}
 	for _, service := range r.directServices(cluster, "odePort") {
-		holder := nodePortHolder{Holder: rules.Holder{What: service.ID.String(), Rendered: true}}
+		holder := nodePortHolder{Holder: rules.Holder{What: service.String(), Rendered: true}}
 		check := service.Doc().Get("spec", "healthCheckNodePort")
 		healthCheck, _ := ports.AsPort(check.Text())
 		for _, p := range append(ingress.ServicePorts(service), ingress.ServicePort{NodePort: healthCheck, At: check.Position()}) {
