@@ -36,6 +36,8 @@ type remote struct {
 	// known is the tip after the last call, under ReuseTip.
 	known gitremote.Tip
 	pacer pushPacer
+	// outpaced is why time ran out, if it does, once the write under way has lost a race.
+	outpaced error
 	// proposals are those that were last found.
 	proposals foundProposals
 	// base is the branch that the proposal under way is for.
@@ -115,7 +117,11 @@ func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) 
 		}
 		found()
 		files.tip = tip
-		files.Snapshot, err = r.git.Snapshot(ctx, tip.ID)
+		if last.ID.IsZero() {
+			files.Snapshot, err = r.git.Snapshot(ctx, tip.ID)
+		} else {
+			files.Snapshot, err = r.git.NextSnapshot(ctx, tip.ID)
+		}
 		return err
 	})
 	return tip, files, err

@@ -1,6 +1,7 @@
 package transaction
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func (r *remote) retry(ctx context.Context, what string, try func() error) error
 			return err
 		}
 	}
-	if last == nil {
+	if last = cmp.Or(last, r.outpaced); last == nil {
 		last = fault.New(fault.Failed, "still %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
 	}
 	return contextError(ctx, last)
@@ -107,55 +108,4 @@ type backoff struct {
 func (b *backoff) next(failure *gitremote.Transient) time.Duration {
 	b.step = min(max(2*b.step, 100*time.Millisecond), 4*time.Second)
 	return failure.After + b.step/2 + rand.N(b.step/2)
-}
-
-// pauseAfterLoss is the pause after a lost race. Only one writer wins in the time that an attempt takes, so
-// many writers have to spread over many such times.
-func (w *writer) pauseAfterLoss(ctx context.Context, losses int, attempt time.Duration) time.Duration {
-	slots := time.Duration(16)
-	switch {
-	case w.behind >= 3: // Only a writer on a known tip is that fast. Waiting would just miss its gaps.
-		slots = 1
-	case losses == 1: // One loss may be bad luck.
-		slots = 3
-	case w.ReuseTip: // Clients are waiting.
-		slots = 6
-	}
-	spread := min(slots*max(attempt, 10*time.Millisecond), 20*time.Second)
-	if deadline, ok := ctx.Deadline(); ok {
-		spread = min(spread, time.Until(deadline)/3)
-	}
-	return rand.N(max(spread, attempt, 1))
-}
-
-// pushPacer keeps a writer that pushes on a known tip from shutting out all others. It needs one round
-// trip for a commit where they need four, so under steady load they would lose every race.
-type pushPacer struct {
-	streak             int
-	took               time.Duration
-	lastPush, lastLoss time.Time
-}
-
-func (p *pushPacer) lost() { p.streak, p.lastLoss = 0, time.Now() }
-
-func (p *pushPacer) pushed(took time.Duration) {
-	p.streak++
-	p.took, p.lastPush = took, time.Now()
-}
-
-// wait leaves a gap after a run of pushes, and does so more often while others are known to write.
-func (p *pushPacer) wait(ctx context.Context) error {
-	quota := 24
-	if time.Since(p.lastLoss) < 10*time.Second {
-		quota = 4
-	}
-	gap := min(6*p.took, 2*time.Second) - time.Since(p.lastPush)
-	if gap > 0 && p.streak < quota {
-		return nil
-	}
-	p.streak = 0
-	if gap > 0 && !sleep(ctx, gap) {
-		return contextError(ctx, nil)
-	}
-	return nil
 }

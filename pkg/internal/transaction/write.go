@@ -1,6 +1,7 @@
 package transaction
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,10 @@ type writer struct {
 	// refusals counts the rejections that left the tip where it was, and reason is the last of any kind.
 	refusals int
 	reason   []string
-	// behind is how many commits landed during the last attempt that was lost.
-	behind int
+	// asked is when the server was asked for the newest tip that is known.
+	asked time.Time
+	// lost is how the last attempt was lost, until the next one begins.
+	lost loss
 	// keyFailure is why the key in git's configuration did not sign. The next write tries it again.
 	keyFailure *fault.Error
 	// withdrawn are the branches of other proposals that any attempt has taken back.
@@ -55,23 +58,39 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 		}
 	}
 	r.known = gitremote.Tip{}
-	for losses := 0; ; reuse = false {
-		start := time.Now()
+	err := w.attemptUntilSettled(ctx, reuse)
+	w.out.Withdrawn = w.withdrawn
+	return w.out, err
+}
+
+// attemptUntilSettled makes attempts until one is not lost, or ctx ends.
+func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
+	defer w.disconnect()
+	defer func() { w.outpaced = nil }()
+	began := time.Now()
+	w.asked = began
+	for first := true; ; reuse = false {
 		err := w.attempt(ctx, reuse)
 		if !errors.Is(err, errLost) {
-			w.out.Withdrawn = w.withdrawn
-			return w.out, err
+			return err
 		}
-		r.pacer.lost()
+		w.pacer.lost()
+		w.outpaced = w.tooManyRaces()
 		if reuse {
 			continue // An old tip is no sign of many writers.
 		}
-		losses++
-		pause := w.pauseAfterLoss(ctx, losses, time.Since(start))
-		r.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
-		r.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
-		if !sleep(ctx, pause) {
-			return w.out, contextError(ctx, w.tooManyRaces())
+		w.lost.window = cmp.Or(w.lost.window, time.Since(w.asked))
+		pause := w.lost.pause(ctx, first, time.Since(began))
+		first = false
+		w.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
+		w.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
+		if pause > 0 {
+			w.disconnect()
+			w.lost = loss{}
+			sleep(ctx, pause)
+		}
+		if ctx.Err() != nil {
+			return contextError(ctx, w.outpaced)
 		}
 	}
 }
@@ -101,7 +120,6 @@ func (w *writer) tooManyRaces() error {
 
 // attempt reads, decides and pushes once. With reuse it trusts w.tip until that matters.
 func (w *writer) attempt(ctx context.Context, reuse bool) error {
-	defer w.disconnect()
 	files, err := w.snapshot(ctx, reuse)
 	attempts := w.out.Attempts + 1
 	w.out = outcomeAt(w.tip)
@@ -138,12 +156,18 @@ func (w *writer) commitToBranch(ctx context.Context, draft *gitremote.Draft, cha
 }
 
 func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, error) {
-	if reuse {
+	known := gitremote.Tip{Branch: w.tip.Branch, ID: w.lost.tip}
+	if w.lost = (loss{}); reuse {
+		known = w.tip
+	}
+	if !known.ID.IsZero() {
 		w.connect()
-		if files, err := w.git.Snapshot(ctx, w.tip.ID); err == nil {
-			return retryingSnapshot{Snapshot: files, remote: w.remote, tip: w.tip, reused: true}, nil
+		if files, err := w.git.NextSnapshot(ctx, known.ID); err == nil {
+			w.tip = known
+			return retryingSnapshot{Snapshot: files, remote: w.remote, tip: w.tip, reused: reuse}, nil
 		}
 	}
+	w.asked = time.Now()
 	tip, files, err := w.current(ctx, w.tip, w.connect)
 	if err == nil {
 		w.tip = tip

@@ -2,7 +2,6 @@ package gitremote
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -132,29 +131,4 @@ func (s *objects) commit(id ID) (Commit, error) {
 func (s *objects) rootOf(commit ID) (ID, error) {
 	c, err := s.commit(commit)
 	return c.Tree, err
-}
-
-// History returns the commits that tip has and base has not. With a zero base that is all of them.
-func (r *Remote) History(ctx context.Context, tip, base ID) (map[ID]Commit, error) {
-	history := map[ID]Commit{}
-	if tip == base {
-		return history, nil
-	}
-	sent := objects{commitsOnly: true}
-	if err := r.fetch(ctx, fetchRequest{what: "new commits", wants: []ID{tip}, have: base, commits: true}, &sent); err != nil {
-		return nil, err
-	}
-	// A server may send more than was asked for, so only what can be reached from tip counts.
-	for queue := []ID{tip}; len(queue) > 0; queue = queue[1:] {
-		id := queue[0]
-		if _, seen := history[id]; seen || id == base || !sent.has(id) {
-			continue
-		}
-		c, err := sent.commit(id)
-		if err != nil {
-			return nil, err
-		}
-		history[id], queue = c, append(queue, c.Parents...)
-	}
-	return history, nil
 }

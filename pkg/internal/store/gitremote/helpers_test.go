@@ -59,8 +59,8 @@ func wantFiles(t *testing.T, s *Snapshot, want gittest.Files) {
 		paths = append(paths, path)
 	}
 	for i, blob := range must(s.Read(t.Context(), paths...))(t) {
-		if !blob.Exists || blob.Err != nil || string(blob.Data) != want[paths[i]] {
-			t.Errorf("%s: exists %t, %d bytes, %v", paths[i], blob.Exists, len(blob.Data), blob.Err)
+		if data, err := blob.Bytes(); !blob.Exists || err != nil || string(data) != want[paths[i]] {
+			t.Errorf("%s: exists %t, %d bytes, %v", paths[i], blob.Exists, len(data), err)
 		}
 	}
 }

@@ -45,6 +45,12 @@ func (r *Remote) Tip(ctx context.Context, branch string, allowEmpty bool) (Tip, 
 	return tip, nil
 }
 
+// Recheck is Lookup that also lists the watched branches, as Tip does.
+func (r *Remote) Recheck(ctx context.Context, branch string) (ID, error) {
+	refs, err := r.listWatched(ctx, branchPrefix+branch)
+	return refs.branches[branch], err
+}
+
 // Lookup returns the tip of a branch that need not exist.
 func (r *Remote) Lookup(ctx context.Context, branch string) (ID, error) {
 	refs, err := r.listRefs(ctx, branchPrefix+branch)

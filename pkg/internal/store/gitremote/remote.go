@@ -38,6 +38,8 @@ type Remote struct {
 	offer *advertisement
 	// noFilter is set once the server has declined a filter that it offers.
 	noFilter bool
+	// noSizeFilter is set, until Idle, once a fetch with smallBlobs has failed.
+	noSizeFilter bool
 	// pushCaps saves asking for receive-pack's capabilities twice over HTTP.
 	pushCaps atomic.Pointer[capabilities]
 
@@ -60,7 +62,7 @@ func New(link *transport.Remote, opts Options) *Remote {
 // Snapshots of other commits must not be used afterwards.
 func (r *Remote) Idle() {
 	r.upload.close()
-	r.stallTimeout = r.opts.StallTimeout
+	r.stallTimeout, r.noSizeFilter = r.opts.StallTimeout, false
 	if !r.objects.prune(r.have) {
 		r.have = ID{}
 	}

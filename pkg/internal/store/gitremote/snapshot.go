@@ -21,11 +21,21 @@ type Snapshot struct {
 
 // Snapshot fetches what is new in a commit's trees. The zero ID gives a snapshot with no files.
 func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
+	return r.snapshot(ctx, commit, false)
+}
+
+// NextSnapshot is Snapshot for somebody who is going to read again what the last one showed. The files
+// that have changed since then come with the trees.
+func (r *Remote) NextSnapshot(ctx context.Context, commit ID) (*Snapshot, error) {
+	return r.snapshot(ctx, commit, !r.have.IsZero())
+}
+
+func (r *Remote) snapshot(ctx context.Context, commit ID, smallBlobs bool) (*Snapshot, error) {
 	if commit.IsZero() {
 		return &Snapshot{remote: r}, nil
 	}
 	if commit != r.have {
-		if err := r.fetchTip(ctx, commit); err != nil {
+		if err := r.fetchTip(ctx, commit, smallBlobs); err != nil {
 			return nil, err
 		}
 	}
@@ -33,25 +43,31 @@ func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
 	return &Snapshot{remote: r, commit: commit, root: root}, err
 }
 
-func (r *Remote) fetchTip(ctx context.Context, commit ID) error {
-	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero()}
+func (r *Remote) fetchTip(ctx context.Context, commit ID, smallBlobs bool) error {
+	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), smallBlobs: smallBlobs}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
-	root, err := r.objects.rootOf(commit)
-	if err == nil {
-		err = r.objects.walk(root, nil, func([]byte, entry) {})
-	}
+	err := r.objects.checkTrees(commit)
 	switch {
 	case err == nil:
 		r.have = commit
 	case errors.Is(err, errIncomplete) && !r.have.IsZero():
 		r.have = ID{} // The server took more for granted than it was told.
-		return r.fetchTip(ctx, commit)
+		return r.fetchTip(ctx, commit, false)
 	case errors.Is(err, errIncomplete):
 		return r.incomplete()
 	}
 	return err
+}
+
+// checkTrees returns errIncomplete unless a commit and all its trees are here.
+func (s *objects) checkTrees(commit ID) error {
+	root, err := s.rootOf(commit)
+	if err != nil {
+		return err
+	}
+	return s.walk(root, nil, func([]byte, entry) {})
 }
 
 func (r *Remote) incomplete() error {
@@ -97,6 +113,10 @@ func (s *Snapshot) Read(ctx context.Context, paths ...string) ([]store.Blob, err
 			blobs[i].Err = tooLarge(paths[i], ok)
 			continue
 		}
+		if o.spooled && o.size >= store.LargeFileSize {
+			blobs[i].Load = func() ([]byte, error) { return s.remote.objects.content(o) }
+			continue
+		}
 		data, err := s.remote.objects.content(o)
 		if err != nil {
 			return nil, err
@@ -122,7 +142,7 @@ func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
 		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
 		if declined(err) {
-			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit) })
+			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit, false) })
 		}
 		if err != nil {
 			return err

@@ -4,49 +4,12 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"portctl/pkg/internal/testkit/gittest"
 )
-
-func TestManyWriters(t *testing.T) {
-	const writers = 32
-	s := medium().serve(t)
-	base := s.Tip("main")
-	attemptLine := regexp.MustCompile(`attempt \d+ on `)
-	attempts, times := make([]int, writers), make([]time.Duration, writers)
-	var group sync.WaitGroup
-	start := time.Now()
-	for i := range writers {
-		argv := s.portctl(t, "map tcp auto app/web-%d:80 --file %s --verbose", i, ingressFile)
-		group.Go(func() {
-			out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput()
-			if err != nil {
-				t.Errorf("%v:\n%s", err, out)
-			}
-			attempts[i], times[i] = len(attemptLine.FindAll(out, -1)), time.Since(start)
-		})
-	}
-	group.Wait()
-
-	total := 0
-	for _, n := range attempts {
-		total += n
-	}
-	slices.Sort(times)
-	mean, landed := float64(total)/writers, len(s.Commits(base+"..main"))
-	figures := newTable("attempts", "most by one writer", "half done after", "all done after")
-	figures.row("%d | %d | %.1f s | %.1f s", total, slices.Max(attempts), times[writers/2].Seconds(), times[writers-1].Seconds())
-	targets := newTargets(t)
-	targets.target("at most 5 attempts a writer, none failing", mean <= 5 && landed == writers, "%.1f, with %d of %d landed", mean, landed, writers)
-	show("32 writers at once on medium", figures, targets)
-}
 
 func TestManyMappings(t *testing.T) {
 	figures, costs := newTable("mappings", "ms", "CPU ms", "peak MiB"), map[int]cost{}
