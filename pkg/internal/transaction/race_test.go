@@ -1,0 +1,133 @@
+package transaction
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/testkit/gittest"
+)
+
+func TestRetryTakesTheTipTheChangesAndThePush(t *testing.T) {
+	repo := newRepo(t)
+	server := gittest.Serve(t, repo, gittest.ServerOptions{})
+	out := mustWrite(t, open(t, Config{Repo: server.URL}), beforePush(func() {
+		repo.Commit("main", gittest.Files{logFile: "theirs\n", "large": strings.Repeat("x", 3<<20)})
+	}, appendLine("ours")))
+	wantLog(t, repo, "main", "theirs\nours\n")
+	if got := server.Traffic(); out.Attempts != 2 || got.Requests != 5+3 || got.Bytes > 10<<10 {
+		t.Errorf("%d attempts took %+v", out.Attempts, got)
+	}
+}
+
+// The winner brings back a file and a folder that only the history before the first attempt had.
+func TestRetryAfterARevert(t *testing.T) {
+	t.Parallel()
+	for _, off := range []string{"uploadpack.keepAlive", "uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "uploadpackfilter.blob:limit.allow"} {
+		for _, v0 := range []bool{false, true} {
+			t.Run(fmt.Sprint(off, " v0 ", v0), func(t *testing.T) {
+				repo := newRepo(t)
+				repo.Git("config", off, "0")
+				for i := range 13 {
+					repo.Commit("main", gittest.Files{logFile: fmt.Sprintln(i)})
+				}
+				url := gittest.Serve(t, repo, gittest.ServerOptions{V0: v0}).URL
+				mustWrite(t, open(t, Config{Repo: url}), beforePush(func() {
+					repo.Commit("main", gittest.Files{logFile: "0\n"})
+					repo.Git("repack", "-adq", "--write-bitmap-index")
+				}, appendLine("ours")))
+				wantLog(t, repo, "main", "0\nours\n")
+			})
+		}
+	}
+}
+
+func TestTimeoutAfterLostRacesNamesThem(t *testing.T) {
+	t.Parallel()
+	// Time runs out in each of the three requests of the second attempt and what follows it.
+	for last := range int64(3) {
+		t.Run(fmt.Sprint(last), func(t *testing.T) {
+			repo := newRepo(t)
+			ctx := newManualDeadline(t)
+			var pushes, since atomic.Int64
+			url := proxied(t, repo, func(r gittest.Request) gittest.Fault {
+				if r.Push {
+					repo.Commit("main", gittest.Files{"other.txt": fmt.Sprint(pushes.Add(1))})
+				}
+				if pushes.Load() >= 2 && since.Add(1) == last+1 {
+					ctx.expire()
+				}
+				return gittest.None
+			})
+			_, err := open(t, Config{Repo: url}).Write(ctx, appendLine("a"))
+			wantFault(t, err, fault.Failed, "timed out, and nothing was changed: main kept moving through 2 attempts", "--timeout")
+			wantLog(t, repo, "main", "")
+		})
+	}
+}
+
+// A proxy sends the push twice, and time runs out before the no to the second copy arrives.
+func TestTimeoutDoesNotHideALandedPush(t *testing.T) {
+	repo := newRepo(t)
+	ctx := newManualDeadline(t)
+	url := proxied(t, repo, func(r gittest.Request) gittest.Fault {
+		if !r.Push {
+			return gittest.None
+		}
+		ctx.expire()
+		return gittest.Replay
+	})
+	if out, err := open(t, Config{Repo: url}).Write(ctx, appendLine("a")); err != nil || out.Commit != repo.Tip("main") {
+		t.Errorf("got %+v, %v", out, err)
+	}
+}
+
+// manualDeadline is a context whose time runs out when a test says so.
+type manualDeadline struct {
+	context.Context
+	expire func()
+}
+
+func newManualDeadline(t *testing.T) manualDeadline {
+	ctx, cancel := context.WithCancel(t.Context())
+	return manualDeadline{ctx, cancel}
+}
+
+func (d manualDeadline) Err() error {
+	if d.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func TestSpreadOfPauses(t *testing.T) {
+	const window, ours, theirs = 200 * time.Millisecond, "ingress: map\n\n" + idKey + "A-1\n", "Update\n"
+	for name, c := range map[string]struct {
+		winners     []string
+		first       bool
+		window, age time.Duration
+		want        time.Duration
+	}{
+		"another tool":            {winners: []string{theirs, theirs}},
+		"another tool, for long":  {winners: []string{theirs}, age: time.Minute, want: crowdWindows * window},
+		"serve":                   {winners: []string{ours, ours, ours}},
+		"unknown winners":         {want: crowdWindows * window},
+		"a crowd":                 {winners: []string{ours, theirs}, want: crowdWindows * window},
+		"a crowd, after a read":   {winners: []string{ours, ours, ours}, first: true, window: time.Minute, want: crowdWindows * maxFirstWindow},
+		"a crowd that stays":      {winners: []string{ours}, age: patience + 10*time.Second, want: 5 * time.Second},
+		"a crowd that never ends": {winners: []string{ours}, age: time.Hour, want: maxPause},
+	} {
+		l := loss{window: max(window, c.window), winners: map[gitremote.ID]gitremote.Commit{}}
+		for i, message := range c.winners {
+			l.winners[gitremote.ID{byte(i)}] = gitremote.Commit{Message: message}
+		}
+		if got := l.spread(c.first, c.age); got != c.want {
+			t.Errorf("%s: pauses of up to %s, want %s", name, got, c.want)
+		}
+	}
+}
