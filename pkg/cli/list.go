@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 )
 
 func newListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "list [--all] [--owner NAME]",
+		Use:   "list [--all] [--proposed] [--owner NAME]",
 		Short: "Show the open, reserved and mapped ports",
 		Long: `Show the open, reserved and mapped ports of an ingress, hand-written mappings included.
 
@@ -27,16 +28,22 @@ cluster, and adds the ports of the other LoadBalancer and NodePort Services.`,
 		Args: arguments(0, 0),
 	}
 	all := cmd.Flags().Bool("all", false, "show every ingress and every direct Service, in each cluster")
+	proposed := cmd.Flags().Bool("proposed", false, "also show the mappings that wait in open proposals; needs --repo")
 	owner := cmd.Flags().String("owner", "", "show only the ports of the owner `NAME`")
 	noHeaders := cmd.Flags().Bool("no-headers", false, "leave out the table's first line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *proposed && a.repo == "" {
+			return fault.New(fault.Usage, "--proposed needs --repo").WithHint("proposals are branches of the remote: pass --repo URL or set PORTCTL_REPO")
+		}
 		list := operation.List
 		if *all {
 			list = operation.ListAll
 		}
 		var listing operation.Listing
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			listing, err = list(ctx, snap, a.where, newEnv())
+			if listing, err = list(ctx, snap, a.where, newEnv()); err == nil && *proposed {
+				err = listing.AddProposed(ctx, snap, a.where, newEnv())
+			}
 			return err
 		})
 		if err != nil {

@@ -72,7 +72,7 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 	for group, commands := range map[string][]*cobra.Command{
 		groupPorts: {
 			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
-			newListCommand(a), newStatusCommand(a), newSyncCommand(a),
+			newListCommand(a), newStatusCommand(a), newSyncCommand(a), newRefreshCommand(a),
 			newDiffCommand(a), newLogCommand(a), newRevertCommand(a),
 		},
 		groupIngress: {newIngressesCommand(a), newInitCommand(a), newCheckCommand(a), newLBCommand(a), newMigrateCommand(a), newServeCommand(a)},

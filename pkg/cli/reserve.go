@@ -28,13 +28,13 @@ already held, the reservation is renewed under a new secret.`,
 	f.DurationVar(&verb.TTL, "ttl", ledger.DefaultTTL, "how long the reservation holds")
 	f.StringVar(&verb.Key, "key", "", "a `KEY` by which a job that is run again gets the same port")
 	w := newWriter(a, cmd)
-	for _, name := range []string{"push-branch", "pr", "forge", "api-url"} {
+	for _, name := range []string{"push-branch", "pr", "auto-merge", "forge", "api-url"} {
 		_ = f.MarkHidden(name)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
 		case w.proposing():
-			return fault.New(fault.Usage, "reserve takes neither --push-branch nor --pr: a branch holds nothing until it is merged").
+			return fault.New(fault.Usage, "reserve takes neither --push-branch nor --pr: a reservation would run out while it waits for the merge").
 				WithHint("push the reservation to the branch itself, or use `portctl map PROTOCOL auto TARGET --pr`")
 		case verb.TTL <= 0:
 			return fault.New(fault.Usage, "--ttl must be more than zero").WithHint("give a duration such as 30m or 2h")

@@ -17,6 +17,7 @@ import (
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
+	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -31,6 +32,8 @@ type landing struct {
 	PullRequestState string `json:"pullRequestState,omitempty"`
 	DryRun           bool   `json:"dryRun,omitempty"`
 	Diff             string `json:"diff,omitempty"`
+	// Withdrawn are the branches of the proposals that were taken back.
+	Withdrawn []string `json:"withdrawn,omitempty"`
 	// Clusters are those that get the change.
 	Clusters []string `json:"clusters,omitempty"`
 }
@@ -116,12 +119,17 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 	l := landing{
 		Changed: len(d.Edits) > 0, Commit: v.Commit, DryRun: w.dryRun, Provisional: v.PushedBranch != "",
 		Branch: v.PushedBranch, PullRequest: v.PullRequestURL, PullRequestState: v.PullRequestState, Clusters: d.Source.Clusters,
+		Withdrawn: v.Withdrawn,
+	}
+	for _, branch := range v.Withdrawn {
+		w.say(green, "withdrew ", "the proposal on "+branch)
 	}
 	if l.Changed && len(l.Clusters) > 1 {
 		w.say(cyan, "note: ", "this reaches the clusters "+strings.Join(l.Clusters, ", ")+"; --cluster NAME limits a write to one")
 	}
 	what, commit := d.Summary, v.Commit[:min(len(v.Commit), 10)]
 	switch {
+	case !l.Changed && len(v.Withdrawn) > 0:
 	case !l.Changed:
 		w.say(plain, "", "nothing to change")
 	case w.dryRun:
@@ -129,7 +137,11 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 		w.say(plain, "", "dry run: would "+what)
 	case l.Provisional:
 		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.PushedBranch, what))
-		w.say(cyan, "note: ", fmt.Sprintf("this is provisional until %s is merged into %s; until then others can take its ports", v.PushedBranch, v.Branch))
+		meanwhile := "others can take its ports"
+		if strings.HasPrefix(v.PushedBranch, transaction.BranchPrefix) {
+			meanwhile = "draws pass over its ports"
+		}
+		w.say(cyan, "note: ", fmt.Sprintf("this is provisional until %s is merged into %s; until then %s", v.PushedBranch, v.Branch, meanwhile))
 	case w.repo != "":
 		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.Branch, what))
 	default:

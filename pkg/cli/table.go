@@ -58,6 +58,10 @@ func (s *streams) portTable(rows []operation.Port, headers, several bool) string
 	if several {
 		head = slices.Concat([]string{"CLUSTER", "INGRESS"}, head, []string{"FILE"})
 	}
+	proposed := slices.ContainsFunc(rows, func(p operation.Port) bool { return p.Branch != "" })
+	if proposed {
+		head = append(head, "BRANCH")
+	}
 	var grid [][]cell
 	for i := 0; i < len(rows); i++ {
 		row, run := rows[i], ports.Single(rows[i].Port)
@@ -67,7 +71,7 @@ func (s *streams) portTable(rows []operation.Port, headers, several bool) string
 			}
 			run.Last++
 		}
-		tint := map[operation.Status]colour{operation.Mapped: green, operation.Reserved: yellow, operation.Freed: red, operation.Direct: cyan}[row.Status]
+		tint := map[operation.Status]colour{operation.Mapped: green, operation.Reserved: yellow, operation.Freed: red, operation.Direct: cyan, operation.Proposed: yellow}[row.Status]
 		cells := []cell{
 			{run.String(), bold}, {string(row.Protocol), plain}, {string(row.Status), cmp.Or(tint, dim)},
 			{row.Target, plain}, {portText(row.NodePort), plain}, {row.Owner, plain}, {s.expiry(row.ExpiresAt), dim},
@@ -77,6 +81,9 @@ func (s *streams) portTable(rows []operation.Port, headers, several bool) string
 		}
 		if several {
 			cells = slices.Concat([]cell{{row.Cluster, plain}, {row.Ingress, plain}}, cells, []cell{{fault.Place(row.File, row.Line), dim}})
+		}
+		if proposed {
+			cells = append(cells, cell{row.Branch, dim})
 		}
 		grid = append(grid, cells)
 	}

@@ -15,7 +15,7 @@ func newUnmapCommand(a *app) *cobra.Command {
 		Long: `Remove a mapping, and the number's pins once its last protocol is gone.
 
 With TARGET, refuse a mapping that points elsewhere. With --all, remove every mapping
-of the owner and release its reservations.`,
+of the owner, release its reservations and withdraw its open proposals.`,
 		Example: `  portctl unmap tcp 53
   portctl unmap tcp,udp 53 dns/coredns:53 --ignore-not-found
   portctl unmap --owner preview-42 --all`,
@@ -33,7 +33,7 @@ of the owner and release its reservations.`,
 			if err := w.requireOwner(cmd); err != nil {
 				return err
 			}
-			return w.run(cmd, operation.UnmapAll{}, showNumbers, "all", w.guards.Owner)
+			return w.run(cmd, operation.UnmapAll{Withdraw: true}, showNumbers, "all", w.guards.Owner)
 		}
 		if *all || len(args) < 2 {
 			return wrongArguments(cmd)

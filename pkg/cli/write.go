@@ -24,14 +24,20 @@ type commitFlags struct {
 }
 
 func (c *commitFlags) register(cmd *cobra.Command) {
+	c.registerCommitter(cmd)
+	f := cmd.Flags()
+	f.Var(optional(&c.subjectPrefix, parseSubjectPrefix), "subject-prefix", "`TEXT` to start the commit's subject, in place of \"ingress: \"; init records it")
+	f.StringVar(&c.appendix, "message-appendix", "", "`TEXT` to add to the commit message")
+	f.BoolVar(&c.signoff, "signoff", false, "add a Signed-off-by trailer")
+}
+
+// registerCommitter adds the flags that say who commits, and not what the message is.
+func (c *commitFlags) registerCommitter(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&c.authorName, "author-name", "", "the commit's author `NAME`; default: git's user.name")
 	f.StringVar(&c.authorEmail, "author-email", "", "the author's `ADDRESS`; default: git's user.email")
-	f.Var(optional(&c.subjectPrefix, parseSubjectPrefix), "subject-prefix", "`TEXT` to start the commit's subject, in place of \"ingress: \"; init records it")
-	f.StringVar(&c.appendix, "message-appendix", "", "`TEXT` to add to the commit message")
 	f.StringVar(&c.sshKey, "sign-ssh-key", "", "sign the commit with this SSH key `FILE`")
 	f.StringVar(&c.gpgKey, "sign-gpg-key", "", "sign the commit with this OpenPGP `KEY`: a secret key file, or an id known to gpg")
-	f.BoolVar(&c.signoff, "signoff", false, "add a Signed-off-by trailer")
 }
 
 func parseSubjectPrefix(text string) (string, error) {
@@ -83,7 +89,7 @@ func (w *writer) allowFlag(cmd *cobra.Command, usage string) {
 // prepare completes and checks the flags of a write.
 func (w *writer) prepare(cmd *cobra.Command) error {
 	w.fromEnv(cmd, "owner", &w.guards.Owner)
-	w.guards.SubjectPrefix = w.subjectPrefix
+	w.guards.SubjectPrefix, w.guards.Propose = w.subjectPrefix, w.proposing()
 	if err := checkName("owner", w.guards.Owner); err != nil {
 		return err
 	}

@@ -23,6 +23,14 @@ type Allocator struct {
 	pending map[ports.Port]ports.Port
 	// side is the one that they are on.
 	side int
+
+	findProposed func() (*Proposed, error)
+	// proposed is nil until it is needed, and where no proposal is open. own is what the request's own one holds.
+	proposed *Proposed
+	own      *Set
+	outcome  Outcome
+	// skipped counts the free node ports that were passed over for proposed.Skip.
+	skipped int
 }
 
 // Log is told what the allocator chose.
@@ -64,7 +72,7 @@ func (a *Allocator) Refill() error {
 
 // MayPool refuses a number that was named for the pool or a reservation, where no rule would.
 func (a *Allocator) MayPool(p ports.Port) error {
-	if _, err := a.Pool(); err != nil {
+	if _, err := a.recordRanges(); err != nil {
 		return err
 	}
 	if a.numbers.refused(p) {

@@ -132,13 +132,23 @@ func (a *Allocator) View() (*ledger.Pool, error) {
 		if n.pinned {
 			within = n.nodePortRange
 		}
-		n.pool = &ledger.Pool{State: a.Ledger(), Range: a.Ledger().PoolRange(within), Now: a.w.Env.Now, Barred: a.barred}
+		n.pool = &ledger.Pool{State: a.Ledger(), Range: a.Ledger().PoolRange(within), Now: a.w.Env.Now, Barred: func(p ports.Port) bool {
+			return a.barred(p) || a.proposedAsNodePort(p)
+		}}
 	}
 	return n.pool, nil
 }
 
-// Pool returns the pool to draw from, and records both ranges so that they do not shift later.
+// Pool returns the pool to draw from.
 func (a *Allocator) Pool() (*ledger.Pool, error) {
+	if err := a.loadProposed(); err != nil {
+		return nil, err
+	}
+	return a.recordRanges()
+}
+
+// recordRanges is View, and records both ranges so that they do not shift later.
+func (a *Allocator) recordRanges() (*ledger.Pool, error) {
 	pool, err := a.View()
 	if err == nil {
 		a.Ledger().Settings.Range, a.Ledger().Settings.NodePortRange = pool.Range, a.numbers.nodePortRange
@@ -146,21 +156,33 @@ func (a *Allocator) Pool() (*ledger.Pool, error) {
 	return pool, err
 }
 
-// Take chooses consecutive numbers for the caller to reserve or map.
-func (a *Allocator) Take(count int) (ports.Range, error) {
+// Take chooses consecutive numbers for the caller to reserve or map. A proposal that is made again gets those that it had for the target.
+func (a *Allocator) Take(count int, target string) (ports.Range, error) {
 	pool, err := a.Pool()
 	if err != nil {
 		return ports.Range{}, err
 	}
 	a.refill = true
+	// This fills an empty pool, which must not depend on whether numbers are kept.
 	run, err := pool.Take(count)
+	own, kept := a.kept(count, target)
+	if kept {
+		run, err = own, nil
+	} else if err == nil {
+		run, err = a.passOver(run)
+	}
 	// The last numbers of a range may lie in another layer's pool.
 	for i := 0; err != nil && count == 1 && i < len(a.Layers); i++ {
 		for _, p := range a.Layers[i].State.Open.Sorted() {
-			if !a.unusable(p) && a.LedgerOf(p) == a.Layers[i].State && !a.Ledger().Settings.Exclude.Contains(p) {
-				return ports.Single(p), nil
+			held := a.proposedAsNodePort(p) || a.proposed != nil && a.proposed.Numbers[p]
+			if !held && !a.unusable(p) && a.LedgerOf(p) == a.Layers[i].State && !a.Ledger().Settings.Exclude.Contains(p) {
+				run, err = ports.Single(p), nil
+				break
 			}
 		}
+	}
+	if err == nil {
+		a.noteDraw(run, target, kept)
 	}
 	return run, a.WhyNone(err)
 }

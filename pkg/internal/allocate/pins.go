@@ -108,11 +108,10 @@ func (a *Allocator) nodePortFor(in *ingress.Ingress, p, asked ports.Port) (ports
 			return pin.NodePort, nil
 		}
 	}
-	// Behind a load balancer the node port is not what clients dial, so any free one does.
-	if n.nodePortRange.Contains(p) && ports.NodeDaemon(p) == "" && (in.IsNodePort() || n.freeFor(p, p)) {
+	if n.nodePortRange.Contains(p) && ports.NodeDaemon(p) == "" && in.IsNodePort() {
 		return p, nil
 	}
-	return a.freeNodePort(n)
+	return a.pick(n, p)
 }
 
 // preparePair sets what the load balancer needs for TCP and UDP on one number,
@@ -140,14 +139,27 @@ func (a *Allocator) freeNodePort(n *numbers) (ports.Port, error) {
 	if first := ports.DefaultNodePorts().First; r.Contains(first) {
 		start = int(first - r.First)
 	}
+	var passed ports.Port
 	for ; n.picked < r.Len(); n.picked++ {
 		p := r.First + ports.Port((start+n.picked)%r.Len())
-		if _, held := n.heldFor[p]; !held && !a.Mapped.Has(p) && ports.NodeDaemon(p) == "" && a.Ledger().Drawable(p, a.w.Env.Now) && !a.LedgerOf(p).Pooled(p) {
+		if !a.pickable(n, p) || a.proposedAtAll(p) {
+			continue
+		}
+		if a.proposed == nil || a.skipped == a.proposed.Skip {
 			return p, nil
 		}
+		a.skipped, passed = a.skipped+1, p
+	}
+	if passed != 0 {
+		return passed, nil
 	}
 	return 0, fault.New(fault.Refused, "the node port range %s is used up", r).
 		WithHint("free a port, name a node port with --node-port, or record a wider range with `portctl init --node-port-range A-B`")
+}
+
+func (a *Allocator) pickable(n *numbers, p ports.Port) bool {
+	_, held := n.heldFor[p]
+	return !held && !a.Mapped.Has(p) && ports.NodeDaemon(p) == "" && a.Ledger().Drawable(p, a.w.Env.Now) && !a.LedgerOf(p).Pooled(p)
 }
 
 func canPin(in *ingress.Ingress) bool {

@@ -23,9 +23,10 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	}
 	// Keeping whole changes would hold a copy of the state for every request of a batch.
 	var done []account
+	var last *change
 	for _, request := range requests {
 		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
-		err := c.run(request.Verb)
+		err := c.run(request)
 		if err == nil && probe && c.summary != "" {
 			_, err = w.Render(c.Draft, c.allows(rules.NoEffect))
 		}
@@ -34,7 +35,7 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 			continue
 		}
 		if c.result.Changed = c.summary != ""; c.result.Changed {
-			current, done = c.Draft, append(done, c.account)
+			current, done, last = c.Draft, append(done, c.account), c
 		}
 		d.Results = append(d.Results, c.result)
 	}
@@ -46,6 +47,9 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	d.describeCommit(w.Repo, current.Sides[0].State, requests[0].Guards)
 	var err error
 	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
+	if d.given = last.numbers.Outcome(); err == nil && requests[0].Propose {
+		d.propose(last, requests[0])
+	}
 	return d, err
 }
 

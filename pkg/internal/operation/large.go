@@ -16,7 +16,7 @@ func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env
 		return Decision{}, err
 	}
 	index, err := workspace.WithRepo(files, where, env, targetServices(requests), func(r *workspace.Repo) (err error) {
-		d, err = decideIn(ctx, r, requests)
+		d, err = decideIn(ctx, snap, r, where, requests)
 		return err
 	})
 	for _, e := range index {

@@ -85,7 +85,7 @@ func (m Map) auto(c *change) (ports.Range, error) {
 	if err := c.numbers.Avoid(slices.Collect(ports.Span(m.NodePort, len(m.Targets)).All())); err != nil {
 		return ports.Range{}, err
 	}
-	return c.numbers.Take(len(m.Targets))
+	return c.numbers.Take(len(m.Targets), m.Targets[0].Plain().String()+forHost(m.Host))
 }
 
 // has reports whether each port of the run is this owner's and goes to its target or nowhere.

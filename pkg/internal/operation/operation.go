@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
@@ -22,6 +23,8 @@ type Guards struct {
 	Allow  []string
 	// SubjectPrefix starts the commit's subject, unless it is nil.
 	SubjectPrefix *string
+	// Propose says that the commit is to wait on a branch of its own. Such a request is decided alone.
+	Propose bool
 }
 
 // Verb is a write: Init, Open, Reserve, Release, Map, Unmap, UnmapAll, Sync or Migrate.
@@ -33,6 +36,10 @@ type Verb interface {
 type Request struct {
 	Verb Verb
 	Guards
+
+	where workspace.Where
+	// proposed finds what open proposals hold. It may be nil.
+	proposed func() (*allocate.Proposed, error)
 }
 
 // Status is the state of a port.
@@ -46,6 +53,8 @@ const (
 	Freed    Status = "freed"
 	// Direct is that of a port of a Service that is no ingress's.
 	Direct Status = "direct"
+	// Proposed is that of a mapping that waits on a branch.
+	Proposed Status = "proposed"
 )
 
 // Port is one row of a result. Scripts depend on its JSON.
@@ -66,6 +75,8 @@ type Port struct {
 	Ingress string `json:"ingress,omitempty"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	// Branch is where a proposed mapping waits.
+	Branch string `json:"branch,omitempty"`
 }
 
 // Result is the answer to one request.
@@ -91,19 +102,29 @@ type Decision struct {
 	Census func() (Census, error)
 
 	verifiers []store.Verifier
-	index     []store.File
+	// given is what the last request that changed anything was given.
+	given allocate.Outcome
+	// These are as in store.Change.
+	record     string
+	collisions func([]store.Proposal) int
+	withdraws  func(store.Proposal) bool
+	index      []store.File
 }
+
+// Drew reports whether portctl chose a number or a node port.
+func (d Decision) Drew() bool { return len(d.given.Drawn)+len(d.given.NodePorts) > 0 }
 
 // Change returns the decision for a store.
 func (d Decision) Change() store.Change {
 	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers, Optional: d.index}
+	change.Record, change.Collisions, change.Withdraws = d.record, d.collisions, d.withdraws
 	for _, e := range d.Edits {
 		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
 	}
 	return change
 }
 
-func decideIn(ctx context.Context, r *workspace.Repo, requests []Request) (Decision, error) {
+func decideIn(ctx context.Context, snap store.Snapshot, r *workspace.Repo, where workspace.Where, requests []Request) (Decision, error) {
 	var err error
 	var w *workspace.Workspace
 	if opener, ok := requests[0].Verb.(opener); ok {
@@ -120,10 +141,20 @@ func decideIn(ctx context.Context, r *workspace.Repo, requests []Request) (Decis
 	if err := w.Writable(); err != nil {
 		return Decision{Source: w.Source()}, err
 	}
+	requests, proposed := slices.Clone(requests), heldByProposals(ctx, snap, w)
+	for i := range requests {
+		requests[i].where, requests[i].proposed = where, proposed
+	}
 	d, err := decide(w, requests, false)
 	if err != nil && len(requests) > 1 && ctx.Err() == nil {
 		// An edit that the file cannot take shows only now, so find out whose it is.
 		return decide(w, requests, true)
+	}
+	if all, ok := requests[0].Verb.(UnmapAll); ok && all.Withdraw {
+		d.withdraws = ownedBy(requests[0].Owner, w)
+	}
+	if err == nil {
+		err = d.noteRivals(ctx, snap, w)
 	}
 	return d, err
 }

@@ -297,8 +297,8 @@ func TestMigrationKeepsOneOwner(t *testing.T) {
 		migrate := func(remove bool) error {
 			w.where.File = "old.yaml"
 			d, err := w.batch(Request{
-				Migrate{To: "new.yaml", Remove: remove, Skip: []Skip{{Ports: ports.Single(handTCP)}, {Ports: ports.Single(handUDP)}}},
-				Guards{Allow: []string{rules.NodePortClients}},
+				Verb: Migrate{To: "new.yaml", Remove: remove, Skip: []Skip{{Ports: ports.Single(handTCP)}, {Ports: ports.Single(handUDP)}}},
+				Guards: Guards{Allow: []string{rules.NodePortClients}},
 			})
 			if err != nil {
 				t.Fatal(err)

@@ -72,7 +72,7 @@ func (r Reserve) mayRenew(c *change, held []ports.Port) error {
 
 func (r Reserve) choose(c *change) ([]ports.Port, error) {
 	if r.Ports.IsZero() {
-		run, err := c.numbers.Take(cmp.Or(r.Count, 1))
+		run, err := c.numbers.Take(cmp.Or(r.Count, 1), "")
 		return slices.Collect(run.All()), err
 	}
 	for p := range r.Ports.All() {

@@ -123,7 +123,7 @@ func (d *Decision) add(step Decision, stored *repofiles.Files) {
 	}
 	clusters := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Source.Clusters, step.Source.Clusters))))
 	if len(d.Edits) == 0 {
-		d.Source, d.Summary, d.Subject, d.verifiers = step.Source, step.Summary, step.Subject, step.verifiers
+		d.Source, d.Summary, d.Subject, d.verifiers, d.record = step.Source, step.Summary, step.Subject, step.verifiers, step.record
 	}
 	d.Source.Clusters, d.Edits, d.Body = clusters, stored.Combine(step.Edits, d.Edits), d.Body+"\n"+step.Body+"\n"
 	all, r := &d.Results[0], step.Results[0]

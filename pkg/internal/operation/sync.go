@@ -177,7 +177,7 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 	for _, w := range wishes {
 		if w.port == 0 {
-			run, err := c.numbers.Take(1)
+			run, err := c.numbers.Take(1, w.first.Target.Plain().String()+forHost(w.host))
 			if err != nil {
 				return w.blame(err)
 			}

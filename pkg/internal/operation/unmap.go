@@ -75,7 +75,10 @@ func (c *change) unmappedRow(k ports.Key) Port {
 }
 
 // UnmapAll removes the mappings and releases the reservations of the request's owner.
-type UnmapAll struct{}
+type UnmapAll struct {
+	// Withdraw also takes back the owner's proposals.
+	Withdraw bool
+}
 
 func (UnmapAll) apply(c *change) error {
 	for _, k := range c.owned(c.OwnerOf) {

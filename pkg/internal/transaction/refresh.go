@@ -174,6 +174,8 @@ type withProposals struct {
 	open store.Proposals
 }
 
+func (s withProposals) Unwrap() store.Snapshot { return s.Snapshot }
+
 func (s withProposals) Proposals(context.Context) (store.Proposals, error) { return s.open, nil }
 
 func (f *refresher) rebuildOne(ctx context.Context, b branch, c gitremote.Comparison) error {

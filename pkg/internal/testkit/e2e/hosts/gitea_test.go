@@ -16,7 +16,7 @@ import (
 
 func TestGitea(t *testing.T) {
 	t.Parallel()
-	g := startGitea(t)
+	g := startGitea(t, 2)
 	run := func(name string, test func(*testing.T, *gitea)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,6 +42,7 @@ func TestGitea(t *testing.T) {
 	run("empty repo", testEmptyRepo)
 	run("life of a pull request", testPullRequest)
 	run("pull requests that claim one number", testRivalRequests)
+	run("requests that are closed, or merge by themselves", testEndedRequests)
 }
 
 func (h *hosted) protect() {

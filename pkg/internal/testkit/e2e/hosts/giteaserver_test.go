@@ -49,7 +49,9 @@ SQLITE_TIMEOUT = 30000
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
 [api]
-MAX_RESPONSE_ITEMS = 2
+MAX_RESPONSE_ITEMS = $PAGE
+[repository.pull-request]
+DELAY_CHECK_FOR_INACTIVE_DAYS = 0
 [oauth2]
 ENABLED = false
 [actions]
@@ -66,20 +68,21 @@ LEVEL = Warn
 type gitea struct {
 	// https is the same server behind a proxy that speaks HTTP/2 and serves it under a sub-path.
 	http, https, ssh string
+	dir              string
 	token, ca        string
 	key, knownHosts  string
 	repos            atomic.Int32
 }
 
-func startGitea(t *testing.T) *gitea {
+func startGitea(t *testing.T, pageSize int) *gitea {
 	dir, hostKey, userKey := at.ShortDir(t), at.NewKey(t), at.NewKey(t)
 	httpPort, sshPort := freePort(t, 20000), freePort(t, 25000)
 	g := &gitea{
 		http: "http://127.0.0.1:" + httpPort, ssh: "ssh://git@127.0.0.1:" + sshPort,
-		key: userKey.PEM(t, ""), knownHosts: "[127.0.0.1]:" + sshPort + " " + hostKey.Line(),
+		dir: dir, key: userKey.PEM(t, ""), knownHosts: "[127.0.0.1]:" + sshPort + " " + hostKey.Line(),
 	}
 	at.Write(t, dir+"/host_key", hostKey.PEM(t, ""))
-	at.Write(t, dir+"/app.ini", strings.NewReplacer("$DIR", dir, "$HTTP", httpPort, "$SSH", sshPort).Replace(giteaConfig))
+	at.Write(t, dir+"/app.ini", strings.NewReplacer("$DIR", dir, "$HTTP", httpPort, "$SSH", sshPort, "$PAGE", strconv.Itoa(pageSize)).Replace(giteaConfig))
 	owner := unprivileged(t, dir)
 	command := func(args string) *exec.Cmd {
 		cmd := exec.Command(tool(t, "gitea"), append(strings.Fields(args), "--config", dir+"/app.ini")...)
@@ -208,6 +211,17 @@ func (g *gitea) newRepo(t *testing.T) *hosted {
 		return !repo.Empty
 	})
 	return h
+}
+
+// quickenHooks saves starting Gitea's binary where it would do nothing: for Gitea's own pushes to refs/pull,
+// and in the update hook, which guards only those refs. Branches are protected by the pre-receive hook.
+func (h *hosted) quickenHooks() {
+	hooks := h.dir + "/data/gitea-repositories" + h.path + ".git/hooks/"
+	at.Check(h.t, os.Remove(hooks+"update"))
+	for _, name := range []string{"pre-receive", "post-receive"} {
+		script := "#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec " + hooks + name + ".d/gitea\n"
+		at.Check(h.t, os.WriteFile(hooks+name, []byte(script), 0o755))
+	}
 }
 
 func (h *hosted) urlWithToken() string {

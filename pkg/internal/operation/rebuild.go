@@ -1,0 +1,186 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
+)
+
+const rerunHint = "run the command of that proposal again, or close it"
+
+// Rebuilder makes the requests of stale proposals again, all on one tip.
+type Rebuilder struct {
+	Env workspace.Env
+	// listed has the ports of the commits that several proposals share. The tip's name is "".
+	listed map[listedAt][]Port
+}
+
+type listedAt struct {
+	commit string
+	where  workspace.Where
+}
+
+// Rebuild decides a proposal's recorded request on today's tip. The record is not trusted, as reviewers
+// have seen only the diff: the decision may change no port that the proposal's own files do not.
+func (b *Rebuilder) Rebuild(ctx context.Context, stale store.Stale) (Decision, error) {
+	r, err := readRecord(stale.Record)
+	if err == nil && r.Request == nil {
+		return Decision{}, store.ErrNotRepeatable
+	}
+	var request Request
+	if err == nil {
+		request, err = readRequest(r)
+	}
+	if err != nil {
+		return Decision{}, fault.New(fault.Refused, "its recorded request is malformed, or from a newer portctl").WithHint(rerunHint)
+	}
+	request.Allow = b.neededAllowances(ctx, stale.Before, request)
+	d, err := b.decide(ctx, stale.Base, request)
+	if _, releases := request.Verb.(Release); releases && err != nil && fault.From(err).Kind == fault.NotFound {
+		return Decision{}, nil
+	}
+	if err != nil || len(d.Edits) == 0 {
+		return d, err
+	}
+	m, _ := request.Verb.(Map)
+	for _, e := range d.Edits {
+		if (e.Path == request.where.File || e.Path == m.RouteFile) && !slices.Contains(stale.Changed, e.Path) {
+			return d, fault.New(fault.Refused, "its request would now edit %s, which the proposal does not", e.Path).WithHint(rerunHint)
+		}
+	}
+	return d, b.requireSameEffect(ctx, stale, request, d)
+}
+
+func (b *Rebuilder) decide(ctx context.Context, snap store.Snapshot, request Request) (Decision, error) {
+	d, err := Decide(ctx, snap, request.where, b.Env, request)
+	if err == nil {
+		err = d.Results[0].Err
+	}
+	return d, err
+}
+
+// neededAllowances returns the rules that the request had to be let past when it was proposed.
+func (b *Rebuilder) neededAllowances(ctx context.Context, before store.Snapshot, request Request) []string {
+	for _, rule := range request.Allow {
+		without := request
+		without.Allow = slices.DeleteFunc(slices.Clone(request.Allow), func(r string) bool { return r == rule })
+		if _, err := b.decide(ctx, before, without); err == nil {
+			request = without
+		}
+	}
+	// Where it fails even with them, nothing shows which were needed.
+	if len(request.Allow) > 0 {
+		if _, err := b.decide(ctx, before, request); err != nil {
+			return nil
+		}
+	}
+	return request.Allow
+}
+
+func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, request Request, d Decision) error {
+	// --name and --cluster would hide what happens to the others that get the same file.
+	where := workspace.Where{File: request.where.File, ValuesPath: request.where.ValuesPath}
+	var failure error
+	list := func(snap store.Snapshot, edits ...repofiles.Edit) []Port {
+		rows, err := b.list(ctx, snap, where, edits)
+		failure = cmp.Or(failure, err)
+		return rows
+	}
+	shared := func(commit string, snap store.Snapshot) []Port {
+		if b.listed == nil {
+			b.listed = map[listedAt][]Port{}
+		}
+		if at := (listedAt{commit, where}); b.listed[at] == nil {
+			b.listed[at] = list(snap)
+		}
+		return b.listed[listedAt{commit, where}]
+	}
+	proposed, rebuilt := effectOf(shared(stale.Parent, stale.Before), list(stale.After)), effectOf(shared("", stale.Base), list(stale.Base, d.Edits...))
+	if failure != nil {
+		return failure
+	}
+	open, opens := request.Verb.(Open)
+	drawn := map[ports.Port]bool{}
+	for _, p := range d.given.Drawn {
+		drawn[p] = true
+	}
+	// The pool and expired reservations change along with any write.
+	incidental := func(p Port) bool {
+		return p.Status == Opened && !opens || p.Status == Reserved && !b.Env.Now.Before(p.ExpiresAt)
+	}
+	for _, p := range rebuilt.gone {
+		if !incidental(p) && p.Status != Opened && !slices.Contains(proposed.gone, p) {
+			return goesFurther("remove or change", p)
+		}
+	}
+	for _, p := range slices.DeleteFunc(rebuilt.added, incidental) {
+		anyPort := drawn[p.Port] || p.Status == Opened && len(open.Ports) == 0
+		i := slices.IndexFunc(proposed.added, func(o Port) bool {
+			if anyPort {
+				o.Port = p.Port
+			}
+			if p.NodePort == d.given.NodePorts[p.Port] || p.NodePort == p.Port && anyPort {
+				o.NodePort = p.NodePort
+			}
+			return o == p
+		})
+		if i < 0 {
+			return goesFurther("add", p)
+		}
+		proposed.added = slices.Delete(proposed.added, i, i+1)
+	}
+	return nil
+}
+
+// list returns every port in a form that does not depend on where it is written.
+func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspace.Where, edits []repofiles.Edit) ([]Port, error) {
+	files, err := repofiles.Open(ctx, snap)
+	if err != nil {
+		return nil, err
+	}
+	r, err := workspace.OpenRepo(files.With(edits...), where, b.Env)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := listEach(r, false)
+	for i := range listing.Ports {
+		p := &listing.Ports[i]
+		p.File, p.Line, p.ExpiresAt = "", 0, p.ExpiresAt.UTC()
+	}
+	return listing.Ports, err
+}
+
+// effect is how two lists of ports differ. A port that changed is in both.
+type effect struct{ gone, added []Port }
+
+func effectOf(before, after []Port) effect {
+	without := func(rows, others []Port) []Port {
+		known := map[Port]bool{}
+		for _, p := range others {
+			known[p] = true
+		}
+		return slices.DeleteFunc(slices.Clone(rows), func(p Port) bool { return known[p] })
+	}
+	return effect{without(before, after), without(after, before)}
+}
+
+func goesFurther(verb string, p Port) error {
+	what := fmt.Sprintf("the %s port %d", p.Status, p.Port)
+	if p.Status == Mapped {
+		what = fmt.Sprintf("%s to %s", p.MappingKey(), cmp.Or(p.Target, "nothing"))
+	}
+	if p.Owner != "" {
+		what += fmt.Sprintf(" of %q", p.Owner)
+	}
+	if p.Cluster != "" {
+		what += " in cluster " + p.Cluster
+	}
+	return fault.New(fault.Refused, "its request would now %s %s, which the proposal does not", verb, what).WithHint(rerunHint)
+}
