@@ -15,6 +15,8 @@ var (
 	secretPattern = regexp.MustCompile(`\b[A-Z2-7]{32}\b`)
 	commitPattern = regexp.MustCompile(`(?m)^commit ([0-9a-f]{40}) `)
 	timePattern   = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
+	// A proposal has gained the trailers that record its request.
+	recordPattern = regexp.MustCompile(`(?m)^Portctl-(?:For|Request): .*\n`)
 	idPattern     = regexp.MustCompile(`("revision": ")[0-9a-f]{24}|(Portctl-(?:Id|Proposal): )[\w-]+`)
 )
 

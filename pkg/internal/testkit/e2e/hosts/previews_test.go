@@ -111,3 +111,22 @@ func testEndedRequests(t *testing.T, g *gitea) {
 	}
 	repo.wantOpen(next)
 }
+
+func testWaitForMerge(t *testing.T, g *gitea) {
+	repo := g.newRepo(t)
+	g.api(t, "POST /repos"+repo.path+"/branch_protections", map[string]any{"rule_name": "main", "enable_status_check": true, "status_check_contexts": []string{"ci"}}, nil)
+	cluster := fakecluster.Start(t, fakecluster.Nginx("ingress", "tcp 49152 a/a:1"), fakecluster.Target("a", "a", "TCP", 1, true))
+	u := repo.user(g.http).withFlags("--forge", "gitea", "--pr", "--auto-merge")
+	const command = "map tcp auto a/a:1"
+	proposed := u.run(command)
+	u = u.withFlags("--wait", "--kubeconfig", cluster.Kubeconfig)
+	u.withFlags("--timeout", "10s").exit(7, command, "is not merged yet")
+
+	done := make(chan result)
+	go func() { done <- u.exit(0, command, "live: tcp 49152") }()
+	time.Sleep(2 * time.Second) // The result is the same if the merge comes first.
+	g.api(t, "POST /repos"+repo.path+"/statuses/"+proposed.Commit, map[string]any{"context": "ci", "state": "success"}, nil)
+	if r := <-done; r.Provisional || r.Commit != repo.fetched().Tip("main") {
+		t.Errorf("main is at %s, and the result is %+v", repo.fetched().Tip("main"), r)
+	}
+}
