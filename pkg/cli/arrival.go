@@ -39,7 +39,10 @@ func (w *writer) printAndWait(out writeResult, v visit, show func([]operation.Po
 			return err
 		}
 	}
-	arrived, waitErr := w.wait.await(w.cmd.Context(), v.Commit, v.Changed)
+	arrived, waitErr := arrival{}, w.notMerged
+	if waitErr == nil {
+		arrived, waitErr = w.wait.await(w.cmd.Context(), v.Commit, v.Changed)
+	}
 	var err error
 	switch {
 	case w.structured():

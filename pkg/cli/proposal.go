@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
 )
 
@@ -60,6 +64,34 @@ func (w *writer) propose(config *transaction.Config, words []string) error {
 			scope = append(scope, w.where.Cluster, w.where.ValuesPath)
 		}
 		config.PushBranch = branchName(words, scope...)
+	}
+	return nil
+}
+
+// awaitMerge waits for the pull request, and then makes out and d those of the change as it was merged.
+// watched is decide, extended to note the ports that the wait is for.
+func (w *writer) awaitMerge(ctx context.Context, repo *transaction.Repo, out *transaction.Outcome, d *operation.Decision, decide, watched decideFunc) error {
+	w.say(plain, "", "waiting for the merge of "+out.PullRequestURL)
+	commit, err := repo.AwaitMerge(ctx, out.PullRequestURL)
+	if err != nil {
+		return err
+	}
+	out.Commit, out.PushedBranch, out.PullRequestState = commit, "", "merged"
+	if !d.Drew() {
+		return nil
+	}
+	// A refresh may have had to give it another port.
+	_, err = repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
+		now, err := decide(ctx, snap)
+		if err != nil || len(now.Edits) > 0 || !slices.ContainsFunc(now.Results[0].Ports, func(p operation.Port) bool { return !slices.Contains(d.Results[0].Ports, p) }) {
+			return err
+		}
+		d.Results[0].Ports, d.Summary = now.Results[0].Ports, "it has another port than was proposed"
+		_, err = watched(ctx, snap)
+		return err
+	})
+	if err != nil {
+		return fault.New(fault.NotLive, "it is merged, and its ports cannot be read back: %v", err).WithHint("see `portctl status --wait`")
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type landing struct {
 	Provisional bool   `json:"provisional,omitempty"`
 	Branch      string `json:"branch,omitempty"`
 	PullRequest string `json:"pullRequest,omitempty"`
-	// PullRequestState is opened, updated, unchanged or closed.
+	// PullRequestState is opened, updated, unchanged, closed or merged.
 	PullRequestState string `json:"pullRequestState,omitempty"`
 	DryRun           bool   `json:"dryRun,omitempty"`
 	Diff             string `json:"diff,omitempty"`
@@ -142,6 +142,8 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 			meanwhile = "draws pass over its ports"
 		}
 		w.say(cyan, "note: ", fmt.Sprintf("this is provisional until %s is merged into %s; until then %s", v.PushedBranch, v.Branch, meanwhile))
+	case l.PullRequestState == "merged":
+		w.say(green, "merged ", fmt.Sprintf("%s into %s: %s", commit, v.Branch, what))
 	case w.repo != "":
 		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.Branch, what))
 	default:

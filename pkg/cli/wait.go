@@ -36,8 +36,8 @@ func (w *writer) offerWait(cmd *cobra.Command) {
 			return nil
 		case w.local:
 			return fault.New(fault.Usage, "--wait needs --repo, as --local pushes nothing").WithHint("commit and push the change, and then run `portctl status --wait`")
-		case w.proposing():
-			return fault.New(fault.Usage, "no cluster gets a change that waits on a branch").WithHint("leave out --wait, and run `portctl status --wait` after the merge")
+		case w.proposing() && !w.pullRequest:
+			return fault.New(fault.Usage, "no cluster gets a change that waits on a branch").WithHint("add --pr to wait for the merge; or leave out --wait, and run `portctl status --wait` after the merge")
 		}
 		w.wait = c
 		return nil

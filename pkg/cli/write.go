@@ -63,6 +63,8 @@ type writer struct {
 	allowEmpty bool
 	// wait is nil without --wait.
 	wait waiter
+	// notMerged is why the wait for a pull request ended without its merge.
+	notMerged error
 }
 
 // newWriter makes cmd a write.
@@ -152,6 +154,7 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 	if err := w.propose(&config, append([]string{cmd.Name()}, words...)); err != nil {
 		return d, v, err
 	}
+	unwatched := decide
 	if w.wait != nil {
 		if decide, err = w.wait.prepare(cmd.Context(), decide); err != nil {
 			return d, v, err
@@ -164,10 +167,14 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 				return err
 			})
 		}
-		return repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
+		out, err := repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
 			d, err = decide(ctx, snap)
 			return d.Change(), err
 		})
+		if err == nil && w.wait != nil && out.PushedBranch != "" {
+			w.notMerged = w.awaitMerge(ctx, repo, &out, &d, unwatched, decide)
+		}
+		return out, err
 	})
 	return d, v, err
 }

@@ -10,7 +10,7 @@ import (
 // AwaitMerge waits for the pull request that Write has opened, and returns the commit that it became.
 func (r *Repo) AwaitMerge(ctx context.Context, url string) (commit string, err error) {
 	remote := r.place.(*remote)
-	remote.Progress("waiting for the merge of " + url)
+	remote.Progress("waiting for the merge")
 	state, commit, err := remote.forge.AwaitEnd(ctx, url)
 	switch {
 	case ctx.Err() != nil:

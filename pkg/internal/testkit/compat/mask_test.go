@@ -52,6 +52,7 @@ func (m *masks) mask(text string) string {
 	for i, commit := range m.commits {
 		pairs = append(pairs, commit, fmt.Sprint("COMMIT", i+1))
 	}
+	text = recordPattern.ReplaceAllString(text, "")
 	text = idPattern.ReplaceAllString(strings.NewReplacer(pairs...).Replace(text), "${1}${2}ID")
 	return timePattern.ReplaceAllStringFunc(text, func(stamp string) string {
 		at, err := time.Parse(time.RFC3339, stamp)

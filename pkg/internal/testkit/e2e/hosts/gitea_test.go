@@ -43,6 +43,7 @@ func TestGitea(t *testing.T) {
 	run("life of a pull request", testPullRequest)
 	run("pull requests that claim one number", testRivalRequests)
 	run("requests that are closed, or merge by themselves", testEndedRequests)
+	run("waiting for the checks, the merge and the port", testWaitForMerge)
 }
 
 func (h *hosted) protect() {

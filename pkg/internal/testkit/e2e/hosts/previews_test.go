@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"portctl/pkg/internal/testkit/fakecluster"
 )
 
 // merge merges a request as soon as Gitea has seen that it can be.
