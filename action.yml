@@ -22,6 +22,8 @@ inputs:
     description: A reservation's secret. The default is PORTCTL_SECRET.
   wait:
     description: '"true" makes the step last until the cluster has the change, and fail if it does not get it. It needs a kubeconfig.'
+  summary:
+    description: '"true" makes diff print Markdown, and add it to the summary of the job.'
 
 outputs:
   port:
@@ -77,6 +79,7 @@ runs:
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_SECRET: ${{ inputs.secret }}
         INPUT_WAIT: ${{ inputs.wait }}
+        INPUT_SUMMARY: ${{ inputs.summary }}
       run: |
         mask() {
           local text=${1//\%/%25}
@@ -100,9 +103,21 @@ runs:
         [[ -n ${argv[0]-} ]] || exit 0
         [[ -z $INPUT_WAIT || $INPUT_WAIT == false ]] || argv+=("--wait=$INPUT_WAIT")
 
+        case ${INPUT_SUMMARY:-false}:${argv[0]} in
+          false:*) ;;
+          true:diff)
+            portctl "${argv[@]}" --output=markdown | tee -a "$GITHUB_STEP_SUMMARY"
+            exit
+            ;;
+          *)
+            echo "::error::The input summary takes true or false, and goes only with the command diff."
+            exit 2
+            ;;
+        esac
+
         case ${argv[0]} in
           check) exec portctl --output=github "${argv[@]}" ;;
-          list | ingresses | status | lb | version | help) exec portctl "${argv[@]}" ;;
+          list | ingresses | status | diff | log | refresh | lb | version | help) exec portctl "${argv[@]}" ;;
         esac
 
         # A write's output may hold a secret, so it is never printed, and its format is not the caller's to choose.

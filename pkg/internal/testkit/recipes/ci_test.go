@@ -67,9 +67,11 @@ func (i infra) wantHeld(want ...string) {
 
 // event is what starts a job.
 type event struct {
-	// job is install, deploy, teardown or check.
+	// job is install, deploy, teardown, check, review or refresh.
 	job, request string
 	helmFails    string
+	// base is the commit that the request is for.
+	base string
 }
 
 // recipe returns the one block of docs/ci.md that defines a job, in GitHub's form or in another.
@@ -104,6 +106,7 @@ func onBothHosts(t *testing.T, test func(*testing.T, infra, pipeline)) {
 				} else {
 					r.want(r.gitLabJob(text, e.job, vars{
 						"PORTCTL_REPO": i.url, "PORTCTL_TOKEN": token, "NAME": "quake", "CI_MERGE_REQUEST_IID": e.request,
+						"CI_MERGE_REQUEST_DIFF_BASE_SHA": e.base,
 					}), exit, phrases...)
 				}
 			})

@@ -38,6 +38,8 @@ type runner struct {
 	env         vars
 	// log is all that the steps printed, before any masking.
 	log string
+	// summary is the file of the job's summary.
+	summary string
 }
 
 // newRunner has the stand-in for helm on its PATH, and no portctl.
@@ -50,6 +52,7 @@ func newRunner(t *testing.T, source *gittest.Repo) *runner {
 	gittest.Run(t, tools, helmStandIn, "sh", "-c", "cat >helm && chmod +x helm")
 	r := &runner{t: t, dir: t.TempDir(), source: source.Dir, env: vars{"PATH": os.Getenv("PATH")}}
 	r.addPath(tools)
+	r.summary = at.Write(t, filepath.Join(t.TempDir(), "summary"), "")
 	// The cluster has, from the start, all that the recipes will map.
 	ingress := fakecluster.Nginx("ingress", "udp 49152 games/quake:7777", "tcp 49152 preview-7/db:5432", "tcp 49153 preview-8/db:5432")
 	r.env["KUBECONFIG"] = fakecluster.Start(t, strings.ReplaceAll(ingress, "ingress-nginx", "ingress-public-ingress-nginx"),
@@ -62,7 +65,12 @@ func (r *runner) addPath(dir string) {
 	r.env["PATH"] = dir + string(os.PathListSeparator) + r.env["PATH"]
 }
 
-func (r *runner) checkOut() { gittest.Run(r.t, r.dir, "", "git", "clone", "--quiet", r.source, ".") }
+// checkOut makes a shallow clone, as runners do.
+func (r *runner) checkOut() { r.checkOutTo("1") }
+
+func (r *runner) checkOutTo(depth string) {
+	gittest.Run(r.t, r.dir, "", "git", "clone", "--quiet", "--depth", depth, "file://"+r.source, ".")
+}
 
 // bash runs a script with options, and returns its exit code.
 func (r *runner) bash(script string, env vars, options ...string) int {
@@ -158,7 +166,7 @@ func (r *runner) steps(steps []step, context vars) int {
 		case "":
 			outputs, exit = r.script(s, r.evaluate(s.Env, context))
 		case "actions/checkout":
-			r.checkOut()
+			r.checkOutTo(cmp.Or(s.With["fetch-depth"], "1"))
 		case "YOUR_ORG/portctl":
 			outputs, exit = r.action(r.evaluate(s.With, context))
 		default:
@@ -181,7 +189,7 @@ func (r *runner) script(s step, env vars) (outputs vars, exit int) {
 	dir := r.t.TempDir()
 	output, path := at.Write(r.t, filepath.Join(dir, "output"), ""), at.Write(r.t, filepath.Join(dir, "path"), "")
 	// All tests share RUNNER_TEMP, so the action's build is up to date after the first.
-	env = merged(env, vars{"GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_ACTION_PATH": Root(r.t), "RUNNER_TEMP": filepath.Join(os.Getenv("HOME"), "runner temp")})
+	env = merged(env, vars{"GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_STEP_SUMMARY": r.summary, "GITHUB_ACTION_PATH": Root(r.t), "RUNNER_TEMP": filepath.Join(os.Getenv("HOME"), "runner temp")})
 	options := map[string][]string{"default": {"-e"}, "bash": {"-eo", "pipefail"}}
 	exit = r.bash(s.Run, env, options[cmp.Or(s.Shell, "default")]...)
 	for dir := range strings.Lines(at.Read(r.t, path)) {
