@@ -103,7 +103,11 @@ func (r *Repo) group(candidates []*ingress.Candidate, where Where) []Choice {
 	var choices []Choice
 	seen := map[ledger.Ref]bool{}
 	for _, c := range candidates {
-		if l := r.layerFor(c, where); !seen[refOf(l)] {
+		l := r.layerFor(c, where)
+		if !l.Defines && r.baseDecides(c, where) {
+			l = c.Home()
+		}
+		if !seen[refOf(l)] {
 			seen[refOf(l)], choices = true, append(choices, r.choiceOf(l, where))
 		}
 	}
@@ -111,6 +115,23 @@ func (r *Repo) group(candidates []*ingress.Candidate, where Where) []Choice {
 		return cmp.Or(cmp.Compare(a.Layer.File, b.Layer.File), cmp.Compare(a.Layer.Line, b.Layer.Line))
 	})
 	return choices
+}
+
+// baseDecides reports whether an evident ingress is one choice, its base, though its clusters keep ports in different layers.
+// A state file on such a layer shows that portctl writes there, and then the user has to say which.
+func (r *Repo) baseDecides(c *ingress.Candidate, where Where) bool {
+	if !c.Evident || where.File != "" || where.Cluster != "" || c.Home().ReadOnly != "" {
+		return false
+	}
+	own, differ := r.layerFor(c, where), false
+	for _, other := range r.reach(c.Home()) {
+		l := r.layerFor(other, where)
+		if !where.means(other) || !l.Defines && r.hasState(l) {
+			return false
+		}
+		differ = differ || !l.Is(own)
+	}
+	return differ
 }
 
 func (r *Repo) choiceOf(l ingress.Layer, where Where) Choice {

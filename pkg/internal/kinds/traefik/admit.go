@@ -167,6 +167,12 @@ func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
 	}
 	o, home, namespace := t.Object, t.Home().At, m.Target.Namespace
 	why := ingress.Spot{What: "portctl cannot tell how a file beside Traefik's values would be deployed", At: home}
+	if o != nil && !o.Templated && !placer.MayEdit(cmp.Or(o.ListedBy, o.File())) && t.in.File != o.File() {
+		// The cluster's own patch is applied from outside Traefik's folder, so that folder's namespace does not reach it.
+		if place, ok := placer.BesideLayer(name); ok && (o.NamespaceSet.IsZero() || o.Namespace == namespace || !placer.MayEdit(o.NamespaceSet.File)) {
+			return place, nil
+		}
+	}
 	switch {
 	case t.ID.Kind == "helmCharts" && placer.MayEdit(home.File):
 		doc, _ := t.Site.Files.Values(home.File) // the release was read from it
@@ -178,9 +184,6 @@ func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
 	case !o.NamespaceSet.IsZero() && o.Namespace != namespace:
 		why = ingress.Spot{What: "this setting would move it to " + o.Namespace, At: o.NamespaceSet}
 	case !placer.MayEdit(cmp.Or(o.ListedBy, o.File())):
-		if place, ok := placer.BesideLayer(name); ok && t.in.File != o.File() {
-			return place, nil
-		}
 		why.What = "Traefik's folder goes to other clusters too"
 	case t.Site.Cluster.Deployer != deploy.None:
 		if t.Site.Cluster.Reads(o.File()) {
