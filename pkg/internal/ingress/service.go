@@ -20,6 +20,8 @@ type Service struct {
 	ExternalTrafficPolicy string
 	HealthCheckNodePort   ports.Port
 	SourceRanges          []string
+	// UDPAnnotations is not nil where UDP has a Service of its own, which differs in those alone.
+	UDPAnnotations map[string]string
 	// Web are its TCP ports for HTTP and TLS.
 	Web []WebPort
 	// ProxyByPolicy says that the PROXY protocol is set in objects that portctl does not read.

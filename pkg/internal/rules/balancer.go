@@ -15,7 +15,7 @@ func Describe(in *ingress.Ingress) loadbalancer.Service {
 	s := in.Service
 	return loadbalancer.Service{
 		Type: s.Type, Class: s.Class, Annotations: s.Annotations, SourceRanges: s.SourceRanges,
-		ExternalTrafficPolicy: s.ExternalTrafficPolicy, HealthCheckNodePort: s.HealthCheckNodePort,
+		ExternalTrafficPolicy: s.ExternalTrafficPolicy, HealthCheckNodePort: s.HealthCheckNodePort, UDPAnnotations: s.UDPAnnotations,
 	}
 }
 

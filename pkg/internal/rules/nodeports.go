@@ -52,6 +52,10 @@ func (c *checker) pins() {
 		case c.In.Serves(k) && c.In.Service.Type == ingress.TypeClusterIP:
 			c.Add(NodePortType, Error, pin.At, k, "%s has a node port, and a ClusterIP Service may have none", k).
 				WithHint("leave out --node-port or delete its pin under %s, or set %s to NodePort", pinning.Setting, pinning.TypeSetting)
+		case c.In.Service.UDPAnnotations != nil && k.Protocol == ports.UDP && c.In.Serves(k) && c.In.Serves(k.Twin()) &&
+			pin.NodePort != 0 && pin.NodePort == c.In.Pins[k.Twin()].NodePort:
+			c.Add(NodePortClash, Error, pin.At, k, "TCP and UDP of port %d are on two Services, which cannot both have node port %d", k.Port, pin.NodePort).
+				WithHint("map one of them on another port, or put both on one Service")
 		case c.In.Has(k) && pin.Malformed != "":
 			c.Add(NodePortRange, Error, pin.At, k, "the node port %s of %s is not a port", pin.Malformed, k).
 				WithHint("write a number in %s", c.State.NodePortRange(nil))

@@ -75,13 +75,15 @@ func (o *opener) containerPort(k ports.Key) ports.Port {
 	if t := o.t; t.dialsPod() || t.hostNetwork() && !o.bound[plain(k)] && (p >= firstHighPort || t.bindsLowPorts()) {
 		return p
 	}
+	// On the host's network, 250 must not move to the kubelet's 10250.
+	taken := func(p ports.Port) bool { return o.used[p] || o.t.hostNetwork() && ports.NodeDaemon(p) != "" }
 	for candidate := p; candidate.Valid(); candidate += portStep {
-		if candidate >= firstHighPort && !o.used[candidate] {
+		if candidate >= firstHighPort && !taken(candidate) {
 			return candidate
 		}
 	}
 	candidate := ports.Port(portStep)
-	for o.used[candidate] {
+	for taken(candidate) {
 		candidate++
 	}
 	return candidate

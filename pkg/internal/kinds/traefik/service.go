@@ -31,6 +31,10 @@ func (t *traefik) readService() {
 		HealthCheckNodePort:   chart.Port(n.Get("spec", "healthCheckNodePort"), 0),
 		At:                    cmp.Or(kind.Position(), n.Position()),
 	}
+	if !helm.Enabled(n.Get("single"), true) {
+		s.UDPAnnotations = maps.Clone(s.Annotations)
+		maps.Copy(s.UDPAnnotations, ingress.Strings(n.Get("annotationsUDP")))
+	}
 	maps.Copy(s.Annotations, ingress.Strings(n.Get("annotationsTCP")))
 	for _, cidr := range t.serviceField("loadBalancerSourceRanges").Items() {
 		s.SourceRanges = append(s.SourceRanges, cidr.Text())
@@ -88,7 +92,7 @@ func (t *traefik) readDeployment() {
 // traits leaves out the trouble with pairs where TCP and UDP have a Service and a container port each.
 func (t *traefik) traits() chart.Traits {
 	traits := t.Traits
-	if !helm.Enabled(t.values.Get("service", "single"), true) && !t.hostNetwork() {
+	if t.in.Service.UDPAnnotations != nil && !t.hostNetwork() {
 		traits.ClientSideApply = ""
 	}
 	return traits

@@ -40,7 +40,7 @@ func awsTargets(svc Service) string {
 // PairNeeds returns what TCP and UDP on one number call for: the annotations that are not yet in
 // effect, and whether both must be pinned to one node port.
 func (b Balancer) PairNeeds(svc Service) (annotations map[string]string, sharedNodePort bool) {
-	if b.Kind != AWSNLB {
+	if b.Kind != AWSNLB || svc.UDPAnnotations != nil {
 		return nil, false
 	}
 	if on, _ := svc.flag(awsPairs); !on {

@@ -46,7 +46,13 @@ type Issue struct {
 
 // Check returns the Service's standing issues, one for each cause. Open and reserved ports raise none.
 // It has work even for the kind None, whose Service may have a provider's annotations.
-func (b Balancer) Check(svc Service) []Issue { return fold(b.checkEachPort(svc)) }
+func (b Balancer) Check(svc Service) []Issue {
+	var issues []Issue
+	for _, part := range svc.parts() {
+		issues = append(issues, fold(b.checkEachPort(part))...)
+	}
+	return issues
+}
 
 func (b Balancer) checkEachPort(svc Service) []Issue {
 	serving := svc.servicePorts()
@@ -65,6 +71,15 @@ func (b Balancer) checkEachPort(svc Service) []Issue {
 // CheckChange returns the standing issues that a change adds or makes worse, and those of the change
 // itself. Removing ports never yields an error.
 func (b Balancer) CheckChange(before, after Service) []Issue {
+	var issues []Issue
+	was := before.parts()
+	for i, part := range after.parts() {
+		issues = append(issues, b.checkChange(was[min(i, len(was)-1)], part)...)
+	}
+	return issues
+}
+
+func (b Balancer) checkChange(before, after Service) []Issue {
 	type identity struct {
 		rule string
 		key  ports.Key

@@ -68,6 +68,22 @@ type Service struct {
 	HealthCheckNodePort   ports.Port
 	SourceRanges          []string
 	Ports                 []Port
+	// UDPAnnotations is not nil where UDP has a Service of its own, which differs in those alone.
+	UDPAnnotations map[string]string
+}
+
+// parts returns the Services that the ports are on: this one, or one for TCP and one for UDP.
+func (s Service) parts() []Service {
+	if s.UDPAnnotations == nil {
+		return []Service{s}
+	}
+	only := func(protocol ports.Protocol, annotations map[string]string) Service {
+		part := s
+		part.Annotations, part.UDPAnnotations = annotations, nil
+		part.Ports = slices.DeleteFunc(slices.Clone(s.Ports), func(p Port) bool { return p.Protocol != protocol })
+		return part
+	}
+	return []Service{only(ports.TCP, s.Annotations), only(ports.UDP, s.UDPAnnotations)}
 }
 
 // Port is one of a Service's ports, or one that is held for it.

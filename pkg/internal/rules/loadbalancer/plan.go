@@ -26,6 +26,9 @@ type Plan struct {
 	BackendService  *BackendService  `json:"backendService,omitempty"`
 	FirewallRules   []FirewallRule   `json:"firewallRules,omitempty"`
 
+	// UDPService is the plan of a Service that takes the UDP ports. Firewall has those too.
+	UDPService *Plan `json:"udpService,omitempty"`
+
 	// Notes say what the plan leaves out or assumes, and what the annotations do to the ports.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -65,6 +68,16 @@ const (
 
 // Plan returns what the Service's ports need.
 func (b Balancer) Plan(svc Service) Plan {
+	parts := svc.parts()
+	p := b.plan(parts[0])
+	if len(parts) > 1 && len(parts[1].Ports) > 0 {
+		p.UDPService = new(b.plan(parts[1]))
+		p.Firewall.UDP = p.UDPService.Firewall.UDP
+	}
+	return p
+}
+
+func (b Balancer) plan(svc Service) Plan {
 	all := svc.distinct()
 	p := Plan{
 		Kind: b.Kind, Guessed: b.Guessed,

@@ -26,6 +26,12 @@ func (p Plan) Print(w io.Writer) error {
 	if err := t.Flush(); err != nil {
 		return err
 	}
+	if p.UDPService != nil {
+		b.WriteString("\nUDP Service:\n")
+		if err := p.UDPService.Print(&b); err != nil {
+			return err
+		}
+	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
