@@ -98,7 +98,7 @@ func (d *delivery) run(ctx context.Context) error {
 		if err := d.noteAnswer(d.contextFor(ctx), answer); err != nil {
 			return err
 		}
-		if moved, err := d.checkAfter(ctx); moved || err != nil {
+		if moved, err := d.look(ctx); moved || err != nil {
 			return err
 		}
 		if d.overloaded = false; answer.Overloaded && ctx.Err() != nil && !d.inDoubt() {
@@ -188,54 +188,6 @@ func (d *delivery) noteAnswer(ctx context.Context, answer gitremote.Answer) erro
 		pause = d.lockWait - time.Since(d.firstRefusal)
 	}
 	return d.pause(ctx, pause, d.last)
-}
-
-// checkBranch reports whether the branch has left the old tip. If so, the error is nil or errLost.
-func (d *delivery) checkBranch(ctx context.Context) (moved bool, err error) {
-	u := d.update
-	lookup, history := d.git.Lookup, d.git.History
-	// What shows that a commit to the branch itself has lost is all that the next attempt needs.
-	direct := u.Branch == d.tip.Branch
-	if direct {
-		lookup, history = d.git.Recheck, d.git.CatchUp
-	}
-	var landed bool
-	var asked time.Time
-	lost := loss{window: time.Since(d.asked)}
-	err = d.retry(ctx, "finding out whether the push has landed", func() (err error) {
-		asked = time.Now()
-		lost.tip, err = lookup(ctx, u.Branch)
-		moved, landed = lost.tip != u.Old, lost.tip == u.New
-		if err != nil || !moved || landed || lost.tip.IsZero() || u.New.IsZero() {
-			return err
-		}
-		if direct {
-			d.connect()
-		}
-		lost.winners, err = history(ctx, lost.tip, d.tip.ID)
-		_, landed = lost.winners[u.New]
-		return err
-	})
-	if err != nil || !moved || landed {
-		return moved, err
-	}
-	if direct {
-		d.lost, d.asked = lost, asked
-	}
-	return moved, errLost
-}
-
-// checkAfter is checkBranch after an answer. A no may have been given to a copy that a proxy made, so
-// the look that follows it is worth the grace period.
-func (d *delivery) checkAfter(ctx context.Context) (moved bool, err error) {
-	if !d.refused {
-		return d.checkBranch(d.contextFor(ctx))
-	}
-	moved, err = d.checkBranch(d.sending)
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = contextError(ctx, d.last)
-	}
-	return moved, err
 }
 
 // allowResend returns nil if the update should go again, now that the branch is known not to have moved.

@@ -14,6 +14,7 @@ import (
 const (
 	// crowdWindows is over how many windows the losers of a race spread their next attempts.
 	crowdWindows = 6
+	minWindow    = 10 * time.Millisecond
 	// maxFirstWindow bounds what is made of a first window, which also holds the cold read.
 	maxFirstWindow = 300 * time.Millisecond
 	// patience is how long a write can lose before that is a sign of a large crowd.
@@ -24,47 +25,66 @@ const (
 // loss is what a lost attempt has shown.
 type loss struct {
 	window time.Duration
+	// paused is how long the writer waited before it looked at the branch.
+	paused time.Duration
 	// tip is where the branch has gone, if the attempt has found that out, and winners are the commits that took it there.
 	tip     gitremote.ID
 	winners map[gitremote.ID]gitremote.Commit
 }
 
 // toCrowd reports whether the winners may be writers like this one, which pause in their turn. Other tools do
-// not, and only `serve` makes three commits in a window: a pause would just miss their gaps.
+// not, and only `serve` makes several commits in a window: a pause would just miss their gaps.
 func (l loss) toCrowd(first bool) bool {
-	ours := 0
+	var ours time.Duration
 	for _, c := range l.winners {
 		if strings.Contains(c.Message, idKey) {
 			ours++
 		}
 	}
-	return len(l.winners) == 0 || ours > 0 && (first || ours < 3)
+	return len(l.winners) == 0 || ours > 0 && (first || ours*l.window <= 2*(l.window+l.paused))
 }
 
-// spread is the longest pause after the loss, for a write that has been going on for age.
-func (l loss) spread(first bool, age time.Duration) time.Duration {
-	window := max(l.window, 10*time.Millisecond)
-	if first {
+// retryPacer spaces out the attempts of one write.
+type retryPacer struct {
+	began  time.Time
+	losses int
+	// crowded is set where the next no is most likely another race lost to a crowd. The pause then comes
+	// before the look at the branch, so that one look both settles the push and starts the next attempt.
+	crowded bool
+}
+
+// spreadAfter notes a loss, and returns the longest pause that is still to follow it.
+func (p *retryPacer) spreadAfter(l loss) time.Duration {
+	p.losses++
+	window := max(l.window, minWindow)
+	if p.losses == 1 {
 		window = min(window, maxFirstWindow)
 	}
-	byAge := max(0, age-patience) / 2
-	if l.toCrowd(first) {
-		return min(max(crowdWindows*window, byAge), maxPause)
+	crowd, byWindow, byAge := l.toCrowd(p.losses == 1), crowdWindows*window, max(0, time.Since(p.began)-patience)/2
+	p.crowded = crowd && byAge < byWindow // After a long pause, the look would have many commits to fetch.
+	switch {
+	case l.paused > 0:
+		return 0
+	case crowd:
+		return max(byWindow, byAge)
 	}
-	return min(crowdWindows*window, byAge, maxPause)
+	return min(byWindow, byAge)
 }
 
-// pause draws the pause after the loss. It is 0 where the next attempt should build on l.tip at once.
-func (l loss) pause(ctx context.Context, first bool, age time.Duration) time.Duration {
-	spread := l.spread(first, age)
+// spreadBeforeLook returns the longest pause between a no and the look at the branch.
+func (p *retryPacer) spreadBeforeLook(window time.Duration) time.Duration {
+	if !p.crowded {
+		return 0
+	}
+	return crowdWindows * max(window, minWindow)
+}
+
+// drawPause returns a random pause within spread, which leaves time for more attempts.
+func drawPause(ctx context.Context, spread time.Duration) time.Duration {
 	if deadline, ok := ctx.Deadline(); ok {
 		spread = min(spread, time.Until(deadline)/3)
 	}
-	pause := rand.N(max(spread, 1))
-	if !l.tip.IsZero() && pause < min(l.window, spread/crowdWindows)/2 {
-		return 0 // So short a pause is not worth the two requests that it adds.
-	}
-	return pause
+	return rand.N(max(min(spread, maxPause), 1))
 }
 
 // pushPacer keeps a writer that pushes on a known tip from shutting out all others. It needs one round

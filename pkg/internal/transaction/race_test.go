@@ -6,9 +6,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/testkit/gittest"
 )
@@ -22,6 +24,26 @@ func TestRetryTakesTheTipTheChangesAndThePush(t *testing.T) {
 	wantLog(t, repo, "main", "theirs\nours\n")
 	if got := server.Traffic(); out.Attempts != 2 || got.Requests != 5+3 || got.Bytes > 10<<10 {
 		t.Errorf("%d attempts took %+v", out.Attempts, got)
+	}
+}
+
+// From the second loss to another portctl on, the pause comes before the look, and adds no request.
+func TestRetryInACrowd(t *testing.T) {
+	repo := newRepo(t)
+	rival, server := open(t, Config{Repo: repo.Dir}), gittest.Serve(t, repo, gittest.ServerOptions{})
+	attempts := 0
+	mustWrite(t, open(t, Config{Repo: server.URL}), func(ctx context.Context, files store.Snapshot) (store.Change, error) {
+		if attempts++; attempts == 2 {
+			server.Traffic()
+		}
+		if attempts <= 2 {
+			mustWrite(t, rival, appendLine("theirs"))
+		}
+		return appendLine("ours")(ctx, files)
+	})
+	wantLog(t, repo, "main", "theirs\ntheirs\nours\n")
+	if got := server.Traffic().Requests; attempts != 3 || got != 1+3 {
+		t.Errorf("%d attempts, with %d requests from the second push on", attempts, got)
 	}
 }
 
@@ -108,26 +130,33 @@ func (d manualDeadline) Err() error {
 func TestSpreadOfPauses(t *testing.T) {
 	const window, ours, theirs = 200 * time.Millisecond, "ingress: map\n\n" + idKey + "A-1\n", "Update\n"
 	for name, c := range map[string]struct {
-		winners     []string
-		first       bool
-		window, age time.Duration
-		want        time.Duration
+		winners             []string
+		first               bool
+		window, paused, age time.Duration
+		crowded             bool
+		want                time.Duration
 	}{
-		"another tool":            {winners: []string{theirs, theirs}},
-		"another tool, for long":  {winners: []string{theirs}, age: time.Minute, want: crowdWindows * window},
-		"serve":                   {winners: []string{ours, ours, ours}},
-		"unknown winners":         {want: crowdWindows * window},
-		"a crowd":                 {winners: []string{ours, theirs}, want: crowdWindows * window},
-		"a crowd, after a read":   {winners: []string{ours, ours, ours}, first: true, window: time.Minute, want: crowdWindows * maxFirstWindow},
-		"a crowd that stays":      {winners: []string{ours}, age: patience + 10*time.Second, want: 5 * time.Second},
-		"a crowd that never ends": {winners: []string{ours}, age: time.Hour, want: maxPause},
+		"another tool":           {winners: []string{theirs, theirs}},
+		"another tool, for long": {winners: []string{theirs}, age: time.Minute, want: crowdWindows * window},
+		"serve":                  {winners: []string{ours, ours, ours}},
+		"unknown winners":        {want: crowdWindows * window, crowded: true},
+		"a crowd":                {winners: []string{ours, theirs}, want: crowdWindows * window, crowded: true},
+		"a crowd, after a pause": {winners: []string{ours, ours, ours}, paused: 3 * window, crowded: true},
+		"a crowd, after a read":  {winners: []string{ours, ours, ours}, first: true, window: time.Minute, want: crowdWindows * maxFirstWindow, crowded: true},
+		"a crowd that stays":     {winners: []string{ours}, age: patience + 10*time.Second, want: 5 * time.Second},
 	} {
-		l := loss{window: max(window, c.window), winners: map[gitremote.ID]gitremote.Commit{}}
+		l := loss{window: max(window, c.window), paused: c.paused, winners: map[gitremote.ID]gitremote.Commit{}}
 		for i, message := range c.winners {
 			l.winners[gitremote.ID{byte(i)}] = gitremote.Commit{Message: message}
 		}
-		if got := l.spread(c.first, c.age); got != c.want {
-			t.Errorf("%s: pauses of up to %s, want %s", name, got, c.want)
-		}
+		synctest.Test(t, func(t *testing.T) {
+			p := retryPacer{began: time.Now().Add(-c.age)}
+			if !c.first {
+				p.losses = 1
+			}
+			if got := p.spreadAfter(l); got != c.want || p.crowded != c.crowded {
+				t.Errorf("%s: pauses of up to %s, crowded %t; want %s", name, got, p.crowded, c.want)
+			}
+		})
 	}
 }

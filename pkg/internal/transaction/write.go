@@ -33,7 +33,8 @@ type writer struct {
 	// asked is when the server was asked for the newest tip that is known.
 	asked time.Time
 	// lost is how the last attempt was lost, until the next one begins.
-	lost loss
+	lost    loss
+	retries retryPacer
 	// keyFailure is why the key in git's configuration did not sign. The next write tries it again.
 	keyFailure *fault.Error
 	// withdrawn are the branches of other proposals that any attempt has taken back.
@@ -67,9 +68,8 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 	defer w.disconnect()
 	defer func() { w.outpaced = nil }()
-	began := time.Now()
-	w.asked = began
-	for first := true; ; reuse = false {
+	w.asked, w.retries.began = time.Now(), time.Now()
+	for ; ; reuse = false {
 		err := w.attempt(ctx, reuse)
 		if !errors.Is(err, errLost) {
 			return err
@@ -80,19 +80,22 @@ func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 			continue // An old tip is no sign of many writers.
 		}
 		w.lost.window = cmp.Or(w.lost.window, time.Since(w.asked))
-		pause := w.lost.pause(ctx, first, time.Since(began))
-		first = false
+		pause := drawPause(ctx, w.retries.spreadAfter(w.lost))
 		w.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
-		w.Progress(fmt.Sprintf("%s moved; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
 		if pause > 0 {
-			w.disconnect()
-			w.lost = loss{}
-			sleep(ctx, pause)
+			w.lost = loss{} // Its tip will be old.
+			w.awaitTurn(ctx, pause)
 		}
 		if ctx.Err() != nil {
 			return contextError(ctx, w.outpaced)
 		}
 	}
+}
+
+func (w *writer) awaitTurn(ctx context.Context, pause time.Duration) {
+	w.Progress(fmt.Sprintf("%s is busy; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
+	w.disconnect()
+	sleep(ctx, pause)
 }
 
 // prepare fails on what is wrong with the setup before anything is pushed.

@@ -1,0 +1,62 @@
+package transaction
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// look is checkBranch after an answer, at the time and under the context that the answer calls for.
+func (d *delivery) look(ctx context.Context) (moved bool, err error) {
+	lost := loss{window: time.Since(d.asked)}
+	if !d.refused {
+		return d.checkBranch(d.contextFor(ctx), lost)
+	}
+	if d.update.Branch == d.tip.Branch && d.firstRefusal.IsZero() && !d.inDoubt() {
+		lost.paused = drawPause(ctx, d.retries.spreadBeforeLook(lost.window))
+	}
+	if lost.paused > 0 {
+		d.Verbose("next look in %s", lost.paused.Round(time.Millisecond))
+		d.awaitTurn(ctx, lost.paused)
+	}
+	// The no may have been given to a copy that a proxy made, so this look is worth the grace period.
+	moved, err = d.checkBranch(d.sending, lost)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = contextError(ctx, d.last)
+	}
+	return moved, err
+}
+
+// checkBranch reports whether the branch has left the old tip. If so, the error is nil or errLost.
+func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err error) {
+	u := d.update
+	lookup, history := d.git.Lookup, d.git.History
+	// What shows that a commit to the branch itself has lost is all that the next attempt needs.
+	direct := u.Branch == d.tip.Branch
+	if direct {
+		lookup, history = d.git.Recheck, d.git.CatchUp
+	}
+	var landed bool
+	var asked time.Time
+	err = d.retry(ctx, "finding out whether the push has landed", func() (err error) {
+		asked = time.Now()
+		lost.tip, err = lookup(ctx, u.Branch)
+		moved, landed = lost.tip != u.Old, lost.tip == u.New
+		if err != nil || !moved || landed || lost.tip.IsZero() || u.New.IsZero() {
+			return err
+		}
+		if direct {
+			d.connect()
+		}
+		lost.winners, err = history(ctx, lost.tip, d.tip.ID)
+		_, landed = lost.winners[u.New]
+		return err
+	})
+	if err != nil || !moved || landed {
+		return moved, err
+	}
+	if direct {
+		d.lost, d.asked = lost, asked
+	}
+	return moved, errLost
+}
