@@ -41,6 +41,7 @@ func TestGitea(t *testing.T) {
 	run("access", testHTTPAccess)
 	run("empty repo", testEmptyRepo)
 	run("life of a pull request", testPullRequest)
+	run("revert by pull request", testRevert)
 	run("pull requests that claim one number", testRivalRequests)
 	run("requests that are closed, or merge by themselves", testEndedRequests)
 	run("waiting for the checks, the merge and the port", testWaitForMerge)
