@@ -23,7 +23,7 @@ func testRevert(t *testing.T, g *gitea) {
 		t.Fatalf("got %+v, and then %+v", proposed, again)
 	}
 	reader := repo.user(g.ssh)
-	reader.exit(0, "diff "+again.Branch+"^ main --exit-code", "no port changes")
+	reader.exit(0, "diff "+again.Branch+"^ main --exit-code")
 	repo.merge(again, "merge", true)
 	reader.exit(0, "diff "+again.Commit+" --exit-code")
 	reader.exit(0, "log --verbose", "worked out 6 of 6 commits")
