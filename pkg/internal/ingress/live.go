@@ -18,9 +18,10 @@ type Observer struct {
 	// Objects are those of the repo that every mapping depends on, and RouteObjects those that one does.
 	Objects      []*manifest.Object
 	RouteObjects map[ports.Key]*manifest.Object
-	// Front finds its open ports, unless Listeners is set.
-	Front     Front
-	Listeners func(LiveCluster) (Listeners, error)
+	// Front finds its open ports. It is zero where the repo does not tell which Service has them.
+	Front Front
+	// Listeners may be nil. It returns the open ports where there is more to them than what Front found.
+	Listeners func(c LiveCluster, front Listeners) (Listeners, error)
 	// Routes returns where each port goes. With an error, it still returns those that it could read.
 	Routes func(c LiveCluster, open map[ports.Key]Opening) (map[ports.Key][]LiveRoute, error)
 	// DefaultCertificate is the common name of the certificate that it shows for a name without a route.
@@ -45,6 +46,17 @@ type Listeners struct {
 	What  string
 	Owner LiveObject
 	Open  map[ports.Key]Opening
+	// Services are the full names of the ingress's own.
+	Services []string
+}
+
+// Opening returns that of a key, or else of its port.
+func (l Listeners) Opening(k ports.Key) (Opening, bool) {
+	open, found := l.Open[k]
+	if !found {
+		open, found = l.Open[ports.Key{Protocol: k.Protocol, Port: k.Port}]
+	}
+	return open, found
 }
 
 // Opening is one open port.

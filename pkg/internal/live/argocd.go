@@ -88,10 +88,10 @@ func (d *deployers) application(o ingress.LiveObject, written *manifest.Object) 
 			trouble = ": " + ingress.Condition{Reason: c.Type, Message: c.Message}.String()
 		}
 	}
-	return func(has hasChange) (v ingress.Verdict) {
+	return func(c change) (v ingress.Verdict) {
 		hasAny := func(commits []string) (found bool, err error) {
 			for _, commit := range commits {
-				yes, problem := has(commit)
+				yes, problem := c.in(commit)
 				found, err = found || yes, cmp.Or(err, problem)
 			}
 			return found || !readsRepo, err

@@ -17,6 +17,8 @@ const (
 	// passDelay gathers a burst of events into one pass, and retryDelay paces probes and a server that is away.
 	passDelay  = 200 * time.Millisecond
 	retryDelay = time.Second
+	// failureDelay is how long a failure must stand. A controller updates its objects one after the other.
+	failureDelay = 2 * time.Second
 )
 
 // Question is what to ask a cluster.
@@ -69,20 +71,22 @@ func (c *Cluster) Wait(ctx context.Context, q Question, progress func(Report, er
 			progress(report, nil)
 			return report, nil
 		case report.final():
-			last, confirming = report, true
+			if last, trouble, confirming = report, nil, true; report.has(ingress.Failed) {
+				pause(ctx, failureDelay, nil)
+			}
 			continue
 		default:
 			last, trouble, confirming = report, nil, false
 		}
 		progress(last, trouble)
-		pause(ctx, cache.changed)
+		pause(ctx, retryDelay, cache.changed)
 	}
 }
 
-func pause(ctx context.Context, changed <-chan struct{}) {
+func pause(ctx context.Context, limit time.Duration, changed <-chan struct{}) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(retryDelay):
+	case <-time.After(limit):
 	case <-changed:
 		time.Sleep(passDelay)
 	}

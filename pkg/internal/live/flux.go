@@ -47,8 +47,8 @@ func (d *deployers) kustomization(o ingress.LiveObject, written *manifest.Object
 	}
 	source := d.source(manifest.ID{Kind: k.Spec.SourceRef.Kind, Namespace: cmp.Or(k.Spec.SourceRef.Namespace, o.Namespace), Name: k.Spec.SourceRef.Name})
 	failing := conditions["Stalled"].True() || ready.False() && ready.Reason != "DependencyNotReady" && !strings.HasPrefix(ready.Reason, "Progressing")
-	return func(has hasChange) ingress.Verdict {
-		arrived, err := has(applied)
+	return func(c change) ingress.Verdict {
+		arrived, err := c.in(applied)
 		switch {
 		case err != nil:
 			return unsure(err).Because("%s has applied %s, and %v", what, short(applied), err)
@@ -60,7 +60,7 @@ func (d *deployers) kustomization(o ingress.LiveObject, written *manifest.Object
 		case k.Spec.Suspend:
 			return ingress.Failed.Because("%s is suspended at %s", what, short(applied)).WithHint("resume it: `flux -n %s resume kustomization %s`", o.Namespace, o.Name)
 		}
-		tried, _ := has(attempted) // the verdict is Waiting where that cannot be told
+		tried, _ := c.in(attempted) // the verdict is Waiting where that cannot be told
 		switch {
 		case tried && failing && ready.Reason != "ArtifactFailed":
 			return ingress.Failed.Because("%s failed at %s: %s", what, short(attempted), cmp.Or(ready, conditions["Stalled"])).WithHint("%s", see)
@@ -69,7 +69,7 @@ func (d *deployers) kustomization(o ingress.LiveObject, written *manifest.Object
 		case arrived || tried:
 			return ingress.Waiting.Because("Flux has not reported on %s as it is now", what).WithHint("%s", see)
 		}
-		if v := source(has); v.State != "" {
+		if v := source(c); v.State != "" {
 			return v
 		}
 		if ready.False() {
@@ -87,8 +87,8 @@ func (d *deployers) source(id manifest.ID) deployer {
 	}
 	o, _, _ := d.find(id) // it only adds a reason
 	source, conditions := readFlux(o)
-	return func(has hasChange) (v ingress.Verdict) {
-		switch fetched, err := has(commitOf(source.Status.Artifact.Revision)); {
+	return func(c change) (v ingress.Verdict) {
+		switch fetched, err := c.in(commitOf(source.Status.Artifact.Revision)); {
 		case fetched || err != nil:
 			return v
 		case source.Spec.Suspend:
@@ -104,14 +104,26 @@ func (d *deployers) source(id manifest.ID) deployer {
 	}
 }
 
-func judgeRelease(o ingress.LiveObject) (v ingress.Verdict) {
-	release, conditions := readFlux(o)
+// helmReleaseOf has no commit to go by, so a suspended release holds the change back unless the ingress shows it.
+func helmReleaseOf(o ingress.LiveObject) deployer {
+	r, conditions := readFlux(o)
+	if !r.Spec.Suspend {
+		return always(judgeRelease(o, conditions))
+	}
+	return func(c change) ingress.Verdict {
+		state := ingress.Failed
+		if c.present && conditions["Ready"].True() {
+			state = ingress.OK
+		}
+		return state.Because("the HelmRelease %s is suspended", o.FullName()).WithHint("resume it: `flux -n %s resume helmrelease %s`", o.Namespace, o.Name)
+	}
+}
+
+func judgeRelease(o ingress.LiveObject, conditions map[string]ingress.Condition) (v ingress.Verdict) {
 	what, ready, released := "the HelmRelease "+o.FullName(), conditions["Ready"], conditions["Released"]
 	switch {
 	case ready.True():
 		return ingress.OK.Because("%s is ready", what)
-	case release.Spec.Suspend:
-		return ingress.Failed.Because("%s is suspended", what).WithHint("resume it: `flux -n %s resume helmrelease %s`", o.Namespace, o.Name)
 	case ready.False() && released.False() && conditions["Remediated"].True():
 		v = ingress.Failed.Because("%s failed and was rolled back: %s", what, released)
 	case ready.False() && released.False():

@@ -12,14 +12,22 @@ import (
 )
 
 // listeners returns the ports that an ingress has open in the cluster.
-func listeners(c reader, e operation.Expected) (ingress.Listeners, error) {
+func listeners(c reader, e operation.Expected) (front ingress.Listeners, err error) {
 	switch kind := e.In.Service.Type; {
-	case e.Listeners != nil:
-		return e.Listeners(c)
+	case e.Front.Owns == nil:
 	case e.In.OnHost.What != "" && kind != ingress.TypeLoadBalancer && kind != ingress.TypeNodePort:
-		return podPorts(c, e)
+		front, err = podPorts(c, e)
+	default:
+		front, err = servicePorts(c, e.Front)
 	}
-	return servicePorts(c, e.Front)
+	if e.Listeners == nil {
+		return front, err
+	}
+	all, problem := e.Listeners(c, front)
+	if all.Owner.Name == "" {
+		problem = cmp.Or(problem, err)
+	}
+	return all, problem
 }
 
 // frontServices returns an ingress's Services, the main one first.
@@ -54,6 +62,7 @@ func servicePorts(c reader, front ingress.Front) (ingress.Listeners, error) {
 	node := sync.OnceValue(func() string { return nodeAddress(c) })
 	for _, o := range slices.Backward(services) {
 		s, what, pods := ingress.Decode[service](o), "the Service "+o.FullName(), readiness(o.FullName())
+		l.Services = append(l.Services, o.FullName())
 		for _, p := range s.Spec.Ports {
 			open := ingress.Opening{Verdict: ingress.OK.Because("%s has the port", what), Name: p.Name, Port: p.Port, NodePort: p.NodePort}
 			switch balancers := s.Status.LoadBalancer.Ingress; {

@@ -98,9 +98,8 @@ func (r *Report) conclude() {
 }
 
 // final reports whether waiting longer is of no use: a stage has failed, or none waits.
-func (r *Report) final() bool {
-	has := func(state ingress.State) bool {
-		return slices.ContainsFunc(r.Ports, func(p Port) bool { return p.first(state).Name != "" })
-	}
-	return has(ingress.Failed) || !has(ingress.Waiting)
+func (r *Report) final() bool { return r.has(ingress.Failed) || !r.has(ingress.Waiting) }
+
+func (r *Report) has(state ingress.State) bool {
+	return slices.ContainsFunc(r.Ports, func(p Port) bool { return p.first(state).Name != "" })
 }

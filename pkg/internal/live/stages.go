@@ -52,17 +52,15 @@ func judge(ctx context.Context, c reader, q Question) Report {
 			if len(steps) == 0 {
 				steps = d.stepsByLabel(v.Owner)
 			}
-			p.Stages = []Stage{{Synced, d.synced(steps, func(commit string) (bool, error) {
-				if commit == "" {
-					return false, nil
-				}
-				return q.Has(ctx, commit, e, k)
-			})}}
 			if row.Status == operation.Freed {
-				p.Stages = append(p.Stages, Stage{Exposed, v.closed(k)}, Stage{Routed, v.unrouted(k)})
+				p.Stages = []Stage{{Name: Synced}, {Exposed, v.closed(k)}, {Routed, v.unrouted(k)}}
 			} else {
-				p.Stages = append(p.Stages, Stage{Exposed, v.exposed(&p)}, Stage{Routed, v.routed(k)}, Stage{Target, targets().judge(e.In.Mappings[k], k.Protocol)})
+				p.Stages = []Stage{{Name: Synced}, {Exposed, v.exposed(&p)}, {Routed, v.routed(k)}, {Target, targets().judge(e.In.Mappings[k], k.Protocol)}}
 			}
+			p.Stages[0].Verdict = d.synced(steps, change{
+				present: p.Stage(Exposed).State != ingress.Waiting && p.Stage(Routed).State != ingress.Waiting,
+				has:     func(commit string) (bool, error) { return q.Has(ctx, commit, e, k) },
+			})
 			deferFailures(p.Stages)
 			report.Ports = append(report.Ports, p)
 		}
@@ -84,17 +82,9 @@ func deferFailures(stages []Stage) {
 	}
 }
 
-func (v view) opening(k ports.Key) (ingress.Opening, bool) {
-	open, found := v.Open[k]
-	if !found {
-		open, found = v.Open[plain(k)]
-	}
-	return open, found
-}
-
 // exposed also fills in the port's address and node port.
 func (v view) exposed(p *Port) ingress.Verdict {
-	open, found := v.opening(p.MappingKey())
+	open, found := v.Opening(p.MappingKey())
 	pinned := p.NodePort
 	host, port := cmp.Or(v.address, open.Host), open.Port
 	if !found && v.In.IsNodePort() {
@@ -107,8 +97,8 @@ func (v view) exposed(p *Port) ingress.Verdict {
 	}
 	p.NodePort = cmp.Or(pinned, open.NodePort)
 	unpinned := pinned != 0 && open.NodePort != 0 && open.NodePort != pinned
-	if pinned != 0 && (!found || unpinned) && v.Owner.Name != "" {
-		if holders, _ := v.holders(); holders[pinned].Name != "" && holders[pinned].FullName() != v.Owner.FullName() {
+	if pinned != 0 && (!found || unpinned) && len(v.Services) > 0 {
+		if holders, _ := v.holders(); holders[pinned].Name != "" && !slices.Contains(v.Services, holders[pinned].FullName()) {
 			return ingress.Failed.Because("the Service %s has taken the node port %d", holders[pinned].FullName(), pinned).
 				WithHint("free it there, or map the port with another --node-port and --replace")
 		}
@@ -126,8 +116,8 @@ func (v view) exposed(p *Port) ingress.Verdict {
 	case unpinned:
 		return ingress.Waiting.Because("%s has the node port %d for it, and not %d", v.What, open.NodePort, pinned).WithHint("see `portctl check`")
 	case host == "" && open.NeedsHost:
-		return ingress.Waiting.Because("%s has the port, and its load balancer has no address", v.What).
-			WithHint("see `kubectl -n %s describe service %s`; where the cluster never learns the address, give it with --address", v.Owner.Namespace, v.Owner.Name)
+		return ingress.Waiting.Because("%s, and the load balancer has no address", open.Message).
+			WithHint("see the Service's events; where the cluster never learns the address, give it with --address")
 	case p.Address == "":
 		return ingress.OK.Because("%s, at an address that the cluster does not tell", open.Message).WithHint("give it with --address")
 	}
@@ -175,7 +165,7 @@ func (v view) inRepo(k ports.Key) bool {
 }
 
 func (v view) closed(k ports.Key) ingress.Verdict {
-	_, open := v.opening(k)
+	_, open := v.Opening(k)
 	_, named := v.Open[k]
 	switch stays := v.inRepo(plain(k)); {
 	case v.openHidden != nil:
@@ -206,7 +196,7 @@ func (v view) addDrift(report *Report) {
 		report.Drift = append(report.Drift, Drift{kind, v.Name, k.Port, k.Protocol, k.Host, target, fmt.Sprintf(format, args...)})
 	}
 	for _, k := range ingress.Sorted(v.In.Mappings) {
-		if _, open := v.opening(k); !open && v.openHidden == nil {
+		if _, open := v.Opening(k); !open && v.openHidden == nil {
 			add(NotInCluster, k, v.In.Mappings[k].Text, "the repo has %s, and %s does not", k, v.What)
 		}
 	}

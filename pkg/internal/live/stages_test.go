@@ -30,6 +30,7 @@ func TestStages(t *testing.T) {
 		"an address by flag":  {object: pending, flags: "--address [::1]", states: "ok ok ok ok", address: "[::1]:5432"},
 		"old pods":            {object: oldPods, states: "ok waiting ok ok", phrase: "no ready pod", address: "127.0.0.1:5432"},
 		"a node port":         {object: strings.NewReplacer("LoadBalancer", "NodePort", "protocol: TCP", "nodePort: 30432").Replace(pending) + "---\n" + node, states: "ok ok ok ok", address: "[::1]:30432"},
+		"a suspended release": {object: fakecluster.Nginx("ingress") + "---\n" + release("suspend: true", ready()), states: "failed waiting waiting ok", phrase: "is suspended"},
 		"the old target":      {object: fakecluster.Nginx("ingress", "tcp 5432 db/old:5432"), states: "ok ok waiting ok", phrase: "to db/old:5432", address: "127.0.0.1:5432"},
 		"no ready endpoint":   {object: database(false), states: "ok ok ok waiting", phrase: "no ready endpoint", address: "127.0.0.1:5432"},
 		"a UDP target":        {object: fakecluster.Target("db", "pg", "UDP", 5432, true), states: "ok ok ok failed", phrase: "it has udp 5432", address: "127.0.0.1:5432"},
@@ -92,90 +93,5 @@ func TestHostNetwork(t *testing.T) {
 	s.cluster.Set(fmt.Sprintf(pod, 5432))
 	if got := s.status("", "unknown ok ok ok").Ports[0].Address; got != "127.0.0.3:5432" {
 		t.Errorf("the address is %s", got)
-	}
-}
-
-func TestRawConfigMaps(t *testing.T) {
-	t.Parallel()
-	const raw = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: tcp-services, namespace: ingress}\ndata: {\"5432\": \"db/pg:5432\"}\n"
-	front := fakecluster.Nginx("ingress", "tcp 5432 unused/unused:1")
-	for name, files := range map[string]gittest.Files{
-		"chart": {releaseFile: writtenRelease("ingress-nginx", "controller:\n  extraArgs:\n    tcp-services-configmap: ingress/tcp-services\ntcp:\n  \"5432\": unused/unused:1")},
-		"manifests": {releaseFile: `apiVersion: apps/v1
-kind: Deployment
-metadata: {name: controller, namespace: ingress}
-spec:
-  template:
-    metadata: {labels: {app: nginx}}
-    spec: {containers: [{args: [/nginx-ingress-controller, --tcp-services-configmap=ingress/tcp-services]}]}
----
-apiVersion: v1
-kind: Service
-metadata: {name: ingress-nginx-controller, namespace: ingress}
-spec: {type: LoadBalancer, selector: {app: nginx}, ports: [{port: 80}, {port: 443}, {port: 5432}]}
-`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			files["infra/tcp.yaml"] = raw
-			s := newSite(t, fluxRepo(files), front, database(true), release("", ready()))
-			s.cluster.Set(applied(s.tip()))
-			s.status("", "ok ok waiting ok")
-			s.cluster.Set(raw)
-			s.wantDrift(s.status("", "ok ok ok ok", "ingress/tcp-services"))
-		})
-	}
-}
-
-func TestTraefik(t *testing.T) {
-	t.Parallel()
-	route := func(name, entryPoint, match, more string) string {
-		return fmt.Sprintf("apiVersion: traefik.io/v1alpha1\nkind: IngressRouteTCP\nmetadata: {name: %s, namespace: db}\n"+
-			"spec: {entryPoints: [%s], routes: [{match: 'HostSNI(`%s`)', services: [{name: pg, port: 5432}]}], %s}\n", name, entryPoint, match, more)
-	}
-	plain, named := route("pg", "pg", "*", ""), route("named", "websecure", "db.example.com", "tls: {passthrough: true}")
-	s := newSite(t, fluxRepo(gittest.Files{
-		releaseFile: writtenRelease("traefik", "ports:\n  pg: {port: 5432, expose: {default: true}}"), "infra/routes.yaml": plain + "---\n" + named,
-	}), database(true), `{apiVersion: v1, kind: Service, metadata: {name: traefik, namespace: ingress}, status: {loadBalancer: {ingress: [{ip: 127.0.0.1}]}},
-  spec: {type: LoadBalancer, ports: [{name: web, port: 80}, {name: websecure, port: 443}, {name: pg, port: 5432}, {name: extra, port: 99}, {name: idle, port: 98}]}}`)
-	s.status("tcp 5432", "unknown ok waiting ok")
-	s.cluster.Set(route("pg", "pg", "*", "ingressClassName: another"))
-	s.status("tcp 5432", "unknown ok waiting ok")
-	s.cluster.Set(plain, named, route("extra", "extra", "*", ""))
-	s.status("tcp 443", "unknown ok ok ok", "db/named")
-	s.wantDrift(s.status("", "unknown ok ok ok"), "not-in-git tcp 99 db/pg:5432", "not-in-git tcp 98")
-}
-
-func TestGateway(t *testing.T) {
-	t.Parallel()
-	const gateway = `apiVersion: gateway.networking.k8s.io/v1
-kind: Gateway
-metadata: {name: public, namespace: ingress, generation: 2}
-spec: {gatewayClassName: any, listeners: [{name: web, port: 80, protocol: HTTP}, {name: pg, port: 5432, protocol: TCP, allowedRoutes: {namespaces: {from: All}}}]}
-`
-	const route = `apiVersion: gateway.networking.k8s.io/v1alpha2
-kind: TCPRoute
-metadata: {name: pg, namespace: db, generation: 2}
-spec: {parentRefs: [{name: public, namespace: ingress, sectionName: pg}], rules: [{backendRefs: [{name: pg, port: 5432}]}]}
-`
-	accepted, refused := condition("Accepted", "True", "Accepted"), condition("Accepted", "False", "PortUnavailable")
-	s := newSite(t, fluxRepo(gittest.Files{"infra/gateway.yaml": gateway, "infra/route.yaml": route}))
-	for name, c := range map[string]struct{ whole, listener, route, states, phrase string }{
-		"accepted":                  {accepted, accepted, accepted, "ok ok", "is accepted"},
-		"another listener is bad":   {refused, accepted, accepted, "ok ok", "is accepted"},
-		"refused":                   {accepted, refused, accepted, "failed ok", "PortUnavailable: the cluster's words"},
-		"refused, no generation":    {refused, `{type: Accepted, status: "False", reason: PortUnavailable}`, accepted, "failed ok", "PortUnavailable"},
-		"refused before":            {stale(refused), `{type: Accepted, status: "False"}`, accepted, "waiting ok", "no controller has reported"},
-		"accepted before":           {stale(accepted), stale(accepted), stale(accepted), "waiting waiting", "no controller has reported"},
-		"in conflict":               {accepted, condition("Conflicted", "True", "ProtocolConflict"), accepted, "failed ok", "ProtocolConflict"},
-		"a route that none watches": {accepted, accepted, "", "ok waiting", "watch TCPRoutes"},
-		"a refused route":           {accepted, accepted, condition("Accepted", "False", "NotAllowedByListeners"), "ok failed", "NotAllowedByListeners"},
-		"a forbidden backend":       {accepted, accepted, accepted + "," + condition("ResolvedRefs", "False", "RefNotPermitted"), "ok failed", "RefNotPermitted"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := site{t, s.repo, fakecluster.Start(t, applied(s.tip()), database(true),
-				gateway+fmt.Sprintf("status: {conditions: [%s], listeners: [{name: pg, conditions: [%s]}]}", c.whole, c.listener),
-				route+fmt.Sprintf("status: {parents: [{parentRef: {name: other}, conditions: [%s]}, {parentRef: {name: public, namespace: ingress, sectionName: pg}, conditions: [%s]}]}", accepted, c.route))}
-			s.wantDrift(s.status("", "ok "+c.states+" ok", c.phrase))
-		})
 	}
 }

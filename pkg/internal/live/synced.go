@@ -17,13 +17,25 @@ const (
 	application   = "Application"
 )
 
-// hasChange reports whether a commit has the mapping as it should be.
-type hasChange func(commit string) (bool, error)
+// change is one mapping on its way to the cluster.
+type change struct {
+	has func(commit string) (bool, error)
+	// present says that the ingress is not seen to lack it.
+	present bool
+}
+
+// in reports whether a commit has the mapping as it should be.
+func (c change) in(commit string) (bool, error) {
+	if commit == "" {
+		return false, nil
+	}
+	return c.has(commit)
+}
 
 // deployer judges one Kustomization, HelmRelease or Application for a mapping.
-type deployer func(hasChange) ingress.Verdict
+type deployer func(change) ingress.Verdict
 
-func always(v ingress.Verdict) deployer { return func(hasChange) ingress.Verdict { return v } }
+func always(v ingress.Verdict) deployer { return func(change) ingress.Verdict { return v } }
 
 func queryFor(kind, namespace string) ingress.Query {
 	q := map[string]ingress.Query{
@@ -132,25 +144,25 @@ func (d *deployers) load(s step) deployer {
 	case s.Kind == kustomization:
 		return d.kustomization(o, s.written)
 	case s.Kind == helmRelease:
-		return always(judgeRelease(o))
+		return helmReleaseOf(o)
 	}
 	return d.application(o, s.written)
 }
 
 // synced judges the steps in order. A release's status is about another change until what applies it is done.
-func (d *deployers) synced(steps []step, has hasChange) ingress.Verdict {
+func (d *deployers) synced(steps []step, c change) ingress.Verdict {
 	if len(steps) == 0 {
 		return ingress.Unknown.Because("neither the repo nor the cluster shows that Flux or Argo CD deploys it")
 	}
 	var result ingress.Verdict
 	var messages []string
 	for i, s := range steps {
-		v := d.of(s)(has)
+		v := d.of(s)(c)
 		switch {
 		case v.State == ingress.Failed:
 			// A Kustomization that waits for its release only knows that it failed, and the release knows why.
 			if last := steps[len(steps)-1]; i < len(steps)-1 && last.Kind == helmRelease {
-				if release := d.of(last)(has); release.State == ingress.Failed {
+				if release := d.of(last)(c); release.State == ingress.Failed {
 					v.Message += "; " + release.Message
 				}
 			}

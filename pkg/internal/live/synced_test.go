@@ -45,6 +45,7 @@ func TestFlux(t *testing.T) {
 		"a failed upgrade before ours":   {[]string{applied(before), release("", upgradeFailed)}, "waiting", "without the change"},
 		"a stale release":                {[]string{release("", stale(ready()))}, "waiting", "not reported on the HelmRelease"},
 		"a suspended release":            {[]string{release("suspend: true", stale(ready()))}, "failed", "resume helmrelease"},
+		"a release suspended afterwards": {[]string{release("suspend: true", ready())}, "ok", "is suspended"},
 		"a rollback": {[]string{release("", condition("Ready", "False", "RollbackSucceeded"), condition("Released", "False", "UpgradeFailed"),
 			condition("Remediated", "True", "RollbackSucceeded"))}, "failed", "rolled back: UpgradeFailed"},
 		"a failed health check": {[]string{kustomization(before, ours, "", condition("Ready", "False", "HealthCheckFailed")), release("", upgradeFailed)}, "failed", "UpgradeFailed"},

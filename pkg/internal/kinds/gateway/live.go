@@ -9,7 +9,6 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/yamledit"
 )
 
 // liveListener is a listener of a running cluster, with what its controller says of it.
@@ -33,6 +32,10 @@ func (g *gateway) Observer() ingress.Observer {
 	o := ingress.Observer{
 		Objects: []*manifest.Object{g.object}, RouteObjects: map[ports.Key]*manifest.Object{}, Listeners: g.openings, Routes: g.liveRoutes,
 	}
+	if proxy, ok := g.proxy.(ingress.Observable); ok {
+		its := proxy.Observer()
+		o.Objects, o.Front, o.DefaultCertificate = append(o.Objects, its.Objects...), its.Front, its.DefaultCertificate
+	}
 	written := map[fault.Position]*manifest.Object{}
 	for _, r := range g.routes {
 		written[r.at()] = r.Object
@@ -45,17 +48,32 @@ func (g *gateway) Observer() ingress.Observer {
 	return o
 }
 
-func (g *gateway) openings(c ingress.LiveCluster) (ingress.Listeners, error) {
+// Observer implements ingress.Observable.
+func (c *Charted) Observer() ingress.Observer { return c.g.Observer() }
+
+// openings are the listeners. Where a proxy's Service was found, each also needs a port of that.
+func (g *gateway) openings(c ingress.LiveCluster, front ingress.Listeners) (ingress.Listeners, error) {
 	object, listeners, err := g.liveListeners(c)
-	found := ingress.Listeners{What: "the " + g.id().String(), Owner: object, Open: map[ports.Key]ingress.Opening{}}
+	found := ingress.Listeners{What: "the " + g.id().String(), Owner: object, Services: front.Services, Open: map[ports.Key]ingress.Opening{}}
 	host := ""
 	if addresses := ingress.Decode[struct{ Status parentStatus }](object).Status.Addresses; len(addresses) > 0 {
 		host = addresses[0].Value
 	}
 	for _, l := range listeners {
-		for _, k := range []ports.Key{{Protocol: l.transport(), Port: l.port}, {Protocol: l.transport(), Port: l.port, Host: l.key().Host}} {
+		plain := ports.Key{Protocol: l.transport(), Port: l.port}
+		open, onFront := front.Open[plain]
+		if !onFront {
+			open = ingress.Opening{Verdict: l.verdict, Host: host, Port: l.port}
+		}
+		switch {
+		case l.verdict.State != ingress.OK || open.State == ingress.OK && onFront:
+			open.Verdict = l.verdict
+		case !onFront && front.Owner.Name != "":
+			open.Verdict = ingress.Waiting.Because("%s has no port %s for the listener %s", front.What, plain, l.name)
+		}
+		for _, k := range []ports.Key{plain, {Protocol: l.transport(), Port: l.port, Host: l.key().Host}} {
 			if found.Open[k].State != ingress.OK {
-				found.Open[k] = ingress.Opening{Verdict: l.verdict, Name: l.name, Host: host, Port: l.port}
+				found.Open[k] = open
 			}
 		}
 	}
@@ -68,7 +86,7 @@ func (g *gateway) liveListeners(c ingress.LiveCluster) (object ingress.LiveObjec
 	if len(found) == 0 {
 		return object, nil, err
 	}
-	object, all = found[0], listenersOf(found[0], "Gateway")
+	object, all = found[0], g.judgeListeners(found[0], "Gateway")
 	for kind, query := range map[string]ingress.Query{
 		"ListenerSet":  {Group: group, Versions: "v1", Resource: "listenersets"},
 		"XListenerSet": {Group: "gateway.networking.x-k8s.io", Versions: "v1alpha1", Resource: "xlistenersets"},
@@ -86,15 +104,15 @@ func (g *gateway) liveListeners(c ingress.LiveCluster) (object ingress.LiveObjec
 		err = cmp.Or(err, problem)
 		for _, set := range sets {
 			if parents[manifest.ID{Kind: kind, Namespace: set.Namespace, Name: set.Name}] {
-				all = append(all, listenersOf(set, kind)...)
+				all = append(all, g.judgeListeners(set, kind)...)
 			}
 		}
 	}
 	return object, all, err
 }
 
-// listenersOf judges each listener alone, since one that is refused marks the whole Gateway while the others work.
-func listenersOf(o ingress.LiveObject, kind string) (all []liveListener) {
+// judgeListeners takes each listener alone, since one that is refused marks the whole Gateway while the others work.
+func (g *gateway) judgeListeners(o ingress.LiveObject, kind string) (all []liveListener) {
 	parent := ingress.Decode[struct {
 		Spec struct {
 			Listeners []struct {
@@ -114,11 +132,15 @@ func listenersOf(o ingress.LiveObject, kind string) (all []liveListener) {
 	}
 	id, whole := manifest.ID{Kind: kind, Namespace: o.Namespace, Name: o.Name}, ingress.Current(o, parent.Status.Conditions, 0)
 	for _, spec := range parent.Spec.Listeners {
-		l := liveListener{listener: listener{parent: id, name: spec.Name, protocol: spec.Protocol, port: spec.Port, hostname: strings.ToLower(spec.Hostname)}}
+		l := liveListener{listener: listener{parent: id, name: spec.Name, protocol: spec.Protocol, inPod: spec.Port, hostname: strings.ToLower(spec.Hostname)}}
+		l.port = g.dialedLive(l.listener)
 		what, own := "the listener "+l.name+" of the "+id.String(), ingress.Current(o, conditions[l.name], observed)
 		switch accepted, programmed := own["Accepted"], own["Programmed"]; {
 		case own["Conflicted"].True():
 			l.verdict = ingress.Failed.Because("%s is in conflict: %s", what, own["Conflicted"])
+		case accepted.Reason == "PortUnavailable" && g.pods != nil && g.pods.Dialed(l.inPod) != 0:
+			// The repo gives the proxy that port, so this is the word of a pod from before the rollout.
+			l.verdict = ingress.Waiting.Because("%s is refused until the new pods run: %s", what, accepted)
 		case accepted.False():
 			l.verdict = ingress.Failed.Because("%s is refused: %s", what, accepted)
 		case own["ResolvedRefs"].False() && !programmed.True():
@@ -142,80 +164,12 @@ func listenersOf(o ingress.LiveObject, kind string) (all []liveListener) {
 	return all
 }
 
-// liveRoutes reads a cluster's routes as it reads those of the repo, and adds their status.
-func (g *gateway) liveRoutes(c ingress.LiveCluster, _ map[ports.Key]ingress.Opening) (map[ports.Key][]ingress.LiveRoute, error) {
-	_, listeners, problem := g.liveListeners(c)
-	found := map[ports.Key][]ingress.LiveRoute{}
-	for _, kind := range routeKinds() {
-		fitting := slices.DeleteFunc(slices.Clone(listeners), func(l liveListener) bool { return l.protocol+"Route" != kind })
-		if len(fitting) == 0 {
-			continue
-		}
-		objects, err := c.List(ingress.Query{Group: group, Versions: "v1 v1alpha3 v1alpha2", Resource: strings.ToLower(kind) + "s"})
-		problem = cmp.Or(problem, err)
-		for _, o := range objects {
-			file, err := yamledit.Parse(o.FullName(), o.JSON)
-			if err != nil {
-				continue
-			}
-			doc := file.Docs()[0]
-			r := route{Object: manifest.New(doc, doc), namespace: o.Namespace, spec: doc.Get("spec")}
-			for _, l := range fitting {
-				if ref := r.ref(l.listener); ref != nil {
-					addLiveRoute(found, r, l.listener, routeVerdict(o, r, ref))
-				}
-			}
+// dialedLive is dialed for a listener that the repo may have lost, and its entry point with it. Its name then tells.
+func (g *gateway) dialedLive(l listener) ports.Port {
+	if words := strings.Split(l.name, "-"); g.pods != nil && len(words) > 1 && !slices.ContainsFunc(g.listeners, func(o listener) bool { return o.name == l.name }) {
+		if port, ok := ports.AsPort(words[1]); ok && l.name == listenerName(ports.Key{Protocol: l.transport(), Port: port, Host: l.hostname}) {
+			return port
 		}
 	}
-	return found, problem
-}
-
-func addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r route, l listener, verdict ingress.Verdict) {
-	target, _ := ports.ReadTarget(r.target()) // a route without a backend goes nowhere
-	hosts := []string{""}
-	if l.protocol == "TLS" {
-		hosts = r.hosts(l)
-	}
-	for _, host := range hosts {
-		k := ports.Key{Protocol: l.transport(), Port: l.port, Host: host}
-		found[k] = append(found[k], ingress.LiveRoute{Verdict: verdict, What: "the " + r.ID.String(), Target: target})
-	}
-}
-
-// routeVerdict reads the status that answers one of the route's parentRefs.
-func routeVerdict(o ingress.LiveObject, r route, ref *yamledit.Node) ingress.Verdict {
-	type parentRef struct{ Name, Namespace, SectionName string }
-	var conditions []ingress.Condition
-	for _, parent := range ingress.Decode[struct {
-		Status struct {
-			Parents []struct {
-				ParentRef  parentRef
-				Conditions []ingress.Condition
-			}
-		}
-	}](o).Status.Parents {
-		asked := parentRef{ref.Get("name").Text(), cmp.Or(ref.Get("namespace").Text(), o.Namespace), ref.Get("sectionName").Text()}
-		if parent.ParentRef.Namespace = cmp.Or(parent.ParentRef.Namespace, o.Namespace); parent.ParentRef == asked {
-			conditions = append(conditions, parent.Conditions...)
-		}
-	}
-	// A route that was never changed cannot have a condition about an earlier self.
-	current, verdict := ingress.Current(o, conditions, 1), ingress.Verdict{}
-	switch accepted, resolved := current["Accepted"], current["ResolvedRefs"]; {
-	case accepted.False() && (accepted.Reason == "Pending" || accepted.Reason == "NoMatchingParent"):
-		// The route's status does not say which generation of the Gateway it is about.
-		verdict = ingress.Waiting.Because("the %s is not accepted: %s", r.ID, accepted)
-	case resolved.False() && resolved.Reason == "BackendNotFound":
-		verdict = ingress.Waiting.Because("the %s has no backend: %s", r.ID, resolved)
-	case accepted.False():
-		verdict = ingress.Failed.Because("the %s is refused: %s", r.ID, accepted)
-	case resolved.False():
-		verdict = ingress.Failed.Because("the %s cannot use its backend: %s", r.ID, resolved)
-	case accepted.True():
-		return ingress.OK.Because("the %s is accepted", r.ID)
-	default:
-		return ingress.Waiting.Because("no controller has reported on the %s as it is now", r.ID).
-			WithHint("if this lasts, make sure that the Gateway's controller is set up to watch %ss", r.Kind)
-	}
-	return verdict.WithHint("see `kubectl -n %s describe %s %s`", o.Namespace, strings.ToLower(r.Kind), o.Name)
+	return g.dialed(l)
 }

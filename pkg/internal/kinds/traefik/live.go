@@ -25,7 +25,43 @@ func (t *traefik) Observer() ingress.Observer {
 	for k, r := range t.routeOf {
 		o.RouteObjects[k] = r.Object
 	}
+	if t.chartGateway != nil {
+		t.observeGateway(&o, t.chartGateway.Observer())
+	}
 	return o
+}
+
+// Observer implements ingress.Observable.
+func (p proxy) Observer() ingress.Observer { return p.t.Observer() }
+
+// observeGateway adds the listeners and routes of the chart's Gateway.
+func (t *traefik) observeGateway(o *ingress.Observer, gateway ingress.Observer) {
+	for k := range t.onGateway {
+		o.RouteObjects[k] = gateway.RouteObjects[k]
+	}
+	o.Listeners = func(c ingress.LiveCluster, front ingress.Listeners) (ingress.Listeners, error) {
+		listeners, hidden := gateway.Listeners(c, front)
+		for k := range t.onGateway {
+			open, onFront := front.Opening(k)
+			if listener, found := listeners.Opening(k); found {
+				open.Verdict = listener.Verdict
+			} else if hidden == nil {
+				open.Verdict = ingress.Waiting.Because("%s has no listener for %s", listeners.What, k)
+			}
+			if onFront {
+				front.Open[k] = open
+			}
+		}
+		return front, nil
+	}
+	o.Routes = func(c ingress.LiveCluster, open map[ports.Key]ingress.Opening) (map[ports.Key][]ingress.LiveRoute, error) {
+		found, problem := t.liveRoutes(c, open)
+		more, err := gateway.Routes(c, open)
+		for k, routes := range more {
+			found[k] = append(found[k], routes...)
+		}
+		return found, cmp.Or(problem, err)
+	}
 }
 
 // liveRoutes reads a cluster's routes as it reads those of the repo. They have no status.
