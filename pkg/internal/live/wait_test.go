@@ -89,6 +89,9 @@ func TestWaitUntilGone(t *testing.T) {
 	s.run("unmap tcp 5432 --wait --timeout 4s", 7, "gone from git, and not from the cluster", "still has the port")
 	s.cluster.Set(fakecluster.Nginx("ingress"))
 	s.run("unmap tcp 5432 --ignore-not-found --wait", 0, "tcp 5432 is gone")
+	s.run("open 5432", 0)
+	s.cluster.Set(fakecluster.Nginx("ingress", postgres))
+	s.run("unmap tcp 5432 --ignore-not-found --wait --timeout 2s", 7, "still has the port")
 }
 
 func TestSyncWaitsForAllThatItChanges(t *testing.T) {

@@ -140,6 +140,11 @@ func (e Expected) since(was Expected, result []Port) Expected {
 	for _, p := range result {
 		if p.Protocol != "" {
 			keys[p.MappingKey()] = true
+			continue
+		}
+		// The row of a number that is back in the pool does not say which protocol it had.
+		for _, k := range p.Port.Keys() {
+			keys[k] = true
 		}
 	}
 	routed := map[ports.Key]Port{}

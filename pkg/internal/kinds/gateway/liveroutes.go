@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r route, l listener, 
 	}
 	for _, host := range hosts {
 		k := ports.Key{Protocol: l.transport(), Port: l.port, Host: host}
-		found[k] = append(found[k], ingress.LiveRoute{Verdict: verdict, What: "the " + r.ID.String(), Target: target})
+		found[k] = append(found[k], ingress.LiveRoute{Verdict: verdict, What: fmt.Sprint("the ", r.ID), Target: target})
 	}
 }
 
@@ -69,7 +70,8 @@ func routeVerdict(o ingress.LiveObject, r route, ref *yamledit.Node) ingress.Ver
 		}
 	}
 	// A route that was never changed cannot have a condition about an earlier self.
-	current, verdict := ingress.Current(o, conditions, 1), ingress.Verdict{}
+	current := ingress.Current(o, conditions, 1)
+	var verdict ingress.Verdict
 	switch accepted, resolved := current["Accepted"], current["ResolvedRefs"]; {
 	case accepted.False() && (accepted.Reason == "Pending" || accepted.Reason == "NoMatchingParent"):
 		// The route's status does not say which generation of the Gateway it is about.

@@ -2,6 +2,7 @@ package traefik
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -114,7 +115,7 @@ func (t *traefik) addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r *route
 			}
 		}
 	}
-	what := "the " + r.ID.String()
+	what := fmt.Sprint("the ", r.ID)
 	for _, name := range names {
 		k := keys[name]
 		if k.Protocol != r.protocol {

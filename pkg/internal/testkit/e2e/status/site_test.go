@@ -77,7 +77,9 @@ spec:
 `
 )
 
-func infra(suspended bool) string { return fmt.Sprintf(kustomizationText, "infra", "./infra", suspended) }
+func infra(suspended bool) string {
+	return fmt.Sprintf(kustomizationText, "infra", "./infra", suspended)
+}
 
 // site is a repo that Flux would deploy, and the Traefik that follows it.
 type site struct {
