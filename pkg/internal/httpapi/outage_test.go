@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -111,6 +112,16 @@ func TestFileThatBreaksLater(t *testing.T) {
 	r.repo.Commit("main", gittest.Files{ingressFile: gittest.Ingress(1)})
 	r.AwaitReady(t)
 	r.Reserve().Want(t, 200)
+}
+
+// What blocks every write must fail the readiness probe too.
+func TestStateFileWhoseIngressIsGone(t *testing.T) {
+	r := newRig(t).start()
+	r.Reserve().Want(t, 200)
+	r.repo.Import(fmt.Sprintf("commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 5\nMove\nfrom %s\nR %s old/%[2]s\n",
+		r.repo.Tip("main"), stateFile))
+	r.Reserve().Want(t, 500, "its ingress file is gone")
+	r.Get("/readyz").Want(t, 503)
 }
 
 func TestStartThatCanNeverWork(t *testing.T) {
