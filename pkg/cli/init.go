@@ -25,7 +25,8 @@ func newInitCommand(a *app) *cobra.Command {
 		Long: `Record the settings given in the state file, and leave the others. It is optional:
 every other command works without it. An empty value clears a list, a file or a name.
 
-With --create, write a working ingress-nginx HelmRelease at --file, which must not exist.`,
+With --create, write a working ingress-nginx HelmRelease at --file, which must not exist.
+ingress-nginx is retired: for a new cluster, add Traefik or a Gateway to the repo instead.`,
 		Example: `  portctl init --range 40000-40999 --exclude 40404 --cooldown 1h
   portctl init --create --file infra/ingress.yaml --replicas 3
   portctl init --file infra/gateway.yaml --routes-file routes/l4.yaml --namespace network`,

@@ -85,7 +85,7 @@ func (r *Remote) missing(branch string, refs refList) error {
 	switch {
 	case len(names) == 0:
 		return fault.New(fault.Failed, "%s is empty", r.link).
-			WithHint("push a first commit, or make one with `portctl init --create --file PATH`")
+			WithHint("push a first commit with your ingress, or check the URL in --repo")
 	case branch != "":
 		err = fault.New(fault.Failed, "%s has no branch %s", r.link, branch)
 	case refs.head != "":
