@@ -67,7 +67,7 @@ func (f *fake) rendered(r *record, more object) string {
 }
 
 func (f *fake) mergedState() string {
-	return map[string]string{"github": "closed", "gitlab": "merged"}[f.fakeAPI.kind]
+	return map[string]string{"github": "closed", "gitlab": "merged"}[f.kind]
 }
 
 func TestAwaitEnd(t *testing.T) {

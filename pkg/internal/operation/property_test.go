@@ -297,7 +297,7 @@ func TestMigrationKeepsOneOwner(t *testing.T) {
 		migrate := func(remove bool) error {
 			w.where.File = "old.yaml"
 			d, err := w.batch(Request{
-				Verb: Migrate{To: "new.yaml", Remove: remove, Skip: []Skip{{Ports: ports.Single(handTCP)}, {Ports: ports.Single(handUDP)}}},
+				Verb:   Migrate{To: "new.yaml", Remove: remove, Skip: []Skip{{Ports: ports.Single(handTCP)}, {Ports: ports.Single(handUDP)}}},
 				Guards: Guards{Allow: []string{rules.NodePortClients}},
 			})
 			if err != nil {

@@ -1,6 +1,6 @@
 package chart
 
-// ChartWords are in the names of the charts that say something about a cluster's nodes.
-func ChartWords() []string {
+// Words are in the names of the charts that say something about a cluster's nodes.
+func Words() []string {
 	return []string{"rke2-", "metallb", "kube-vip", "load-balancer", "loadbalancer"}
 }

@@ -4,5 +4,5 @@ import "portctl/pkg/internal/kinds/chart"
 
 // Words implements ingress.Searcher.
 func (Kind) Words() (anywhere, inCharts []string) {
-	return []string{chartName}, append(chart.ChartWords(), "nginx")
+	return []string{chartName}, append(chart.Words(), "nginx")
 }
