@@ -68,6 +68,21 @@ func (w *writer) propose(config *transaction.Config, words []string) error {
 	return nil
 }
 
+// sayWithdrawals names the open proposals that a dry run leaves, and the write would take back.
+func (w *writer) sayWithdrawals(ctx context.Context, snap store.Snapshot, d operation.Decision) error {
+	picks := d.Change().Withdraws
+	if picks == nil {
+		return nil
+	}
+	open, err := store.ProposalsOf(ctx, snap)
+	for _, p := range slices.Concat(open.Before, open.After) {
+		if picks(p) {
+			w.say(plain, "", "dry run: would withdraw the proposal on "+p.Branch)
+		}
+	}
+	return err
+}
+
 // awaitMerge waits for the pull request, and then makes out and d those of the change as it was merged.
 // watched is decide, extended to note the ports that the wait is for.
 func (w *writer) awaitMerge(ctx context.Context, repo *transaction.Repo, out *transaction.Outcome, d *operation.Decision, decide, watched decideFunc) error {

@@ -163,8 +163,10 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 	v, err = w.within(cmd.Context(), config, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
 		if w.dryRun {
 			return repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
-				d, err = decide(ctx, snap)
-				return err
+				if d, err = decide(ctx, snap); err != nil {
+					return err
+				}
+				return w.sayWithdrawals(ctx, snap, d)
 			})
 		}
 		out, err := repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
