@@ -29,22 +29,22 @@ type refreshedProposal struct {
 
 func newRefreshCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "refresh",
+		Use:   "refresh [BRANCH ...]",
 		Short: "Rebuild the open proposals on today's branch",
 		Long: `Rebuild every open proposal on the branch as it is now, so that each can be merged and keeps its ports.
 
 Run it after each push to the branch. It looks at the branches under portctl/, deletes those
-that are merged or closed, and leaves alone any that somebody has added to.`,
+that are merged or closed, and leaves alone any that somebody has added to.
+With BRANCH it keeps to the proposals that are named.`,
 		Example: `  portctl refresh
   portctl refresh --dry-run -o json`,
-		Args: arguments(0, 0),
 	}
 	var commits commitFlags
 	var forge proposalFlags
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be done, and push nothing")
 	commits.registerCommitter(cmd)
 	forge.registerForge(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := a.config()
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ that are merged or closed, and leaves alone any that somebody has added to.`,
 		var report []transaction.Refreshed
 		rebuilder, results := operation.Rebuilder{Env: newEnv()}, map[string][]operation.Result{}
 		v, err := a.within(cmd.Context(), config, func(ctx context.Context, repo *transaction.Repo) (out transaction.Outcome, err error) {
-			report, out, err = repo.Refresh(ctx, *dryRun, func(ctx context.Context, stale store.Stale) (store.Change, error) {
+			report, out, err = repo.Refresh(ctx, args, *dryRun, func(ctx context.Context, stale store.Stale) (store.Change, error) {
 				d, err := rebuilder.Rebuild(ctx, stale)
 				results[stale.Branch] = d.Results
 				return d.Change(), err

@@ -40,14 +40,14 @@ type Refreshed struct {
 }
 
 // Refresh rebuilds every open proposal on the tip, oldest first, and deletes the branches of those that are over.
-// With dryRun it only says what it would do.
-func (r *Repo) Refresh(ctx context.Context, dryRun bool, rebuild Rebuild) ([]Refreshed, Outcome, error) {
+// It keeps to the branches in only, if there are any. With dryRun it only says what it would do.
+func (r *Repo) Refresh(ctx context.Context, only []string, dryRun bool, rebuild Rebuild) ([]Refreshed, Outcome, error) {
 	remote, ok := r.place.(*remote)
 	if !ok {
 		return nil, Outcome{}, usage("refresh needs --repo").WithHint("pass --repo URL or set PORTCTL_REPO")
 	}
 	defer remote.git.Idle()
-	f := &refresher{writer: &writer{remote: remote}, rebuild: rebuild, dryRun: dryRun}
+	f := &refresher{writer: &writer{remote: remote}, rebuild: rebuild, only: only, dryRun: dryRun}
 	defer f.disconnect()
 	var stop func()
 	f.graceCtx, stop = withGrace(ctx, remote.grace)
@@ -63,6 +63,7 @@ func (r *Repo) Refresh(ctx context.Context, dryRun bool, rebuild Rebuild) ([]Ref
 type refresher struct {
 	*writer
 	rebuild Rebuild
+	only    []string
 	dryRun  bool
 
 	files retryingSnapshot
@@ -85,6 +86,11 @@ func (f *refresher) run(ctx context.Context) (err error) {
 	branches, err := f.allBranches(ctx)
 	if err != nil {
 		return err
+	}
+	for _, name := range f.only {
+		if !slices.ContainsFunc(branches, func(b branch) bool { return b.Branch == name }) {
+			return fault.New(fault.NotFound, "there is no branch %q under %s", name, BranchPrefix).WithHint("`portctl refresh --dry-run` lists them")
+		}
 	}
 	stale := f.sort(branches, f.ended(ctx, branches))
 	parents := map[gitremote.ID]gitremote.ID{}
@@ -141,6 +147,7 @@ func (f *refresher) sort(branches []branch, ended map[string]forge.State) (stale
 			f.open = append(f.open, b)
 		}
 		switch {
+		case len(f.only) > 0 && !slices.Contains(f.only, b.Branch):
 		case b.amended:
 			note(Skipped, "it holds a commit that is not as portctl proposed it")
 		case b.record != "" && b.to.Base != f.base:

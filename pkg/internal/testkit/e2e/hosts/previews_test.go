@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -13,6 +14,8 @@ import (
 
 	"portctl/pkg/internal/testkit/fakecluster"
 )
+
+var refreshAll = flag.Bool("refresh-all", false, "refresh every preview between merges, and not only the next")
 
 // merge merges a request as soon as Gitea has seen that it can be.
 func (h *hosted) merge(r result, style string, deleteBranch bool) {
@@ -63,9 +66,14 @@ func TestPreviews(t *testing.T) {
 	lap("opened")
 
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, i := range random.Perm(previews) {
+	for turn, i := range random.Perm(previews) {
+		// Gitea takes long over each branch that moves, and a whole refresh in every turn moves 190.
+		if turn == 1 || *refreshAll {
+			bot.run("refresh")
+		} else {
+			bot.run("refresh " + opened[i].Branch)
+		}
 		repo.merge(opened[i], []string{"merge", "squash", "rebase"}[random.IntN(3)], false)
-		bot.run("refresh")
 	}
 	lap("merged")
 	text := repo.fetched().File("main", ingressFile)
