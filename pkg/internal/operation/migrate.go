@@ -61,6 +61,8 @@ type migration struct {
 	obstacles []string
 	// blocked are the mappings among them, as --skip takes them.
 	blocked []string
+	// shared is the old ingress in each cluster that gets the new one too, and left in each of the others.
+	shared, left []*ingress.Ingress
 }
 
 func (m Migrate) apply(c *change) error {
@@ -73,6 +75,7 @@ func (m Migrate) apply(c *change) error {
 	for _, was := range source.Carried {
 		run.before[was.Key()] = was
 	}
+	run.pairClusters()
 	run.withdraw()
 	run.oddKeys()
 	for _, k := range ingress.Sorted(run.old.Mappings) {
@@ -151,8 +154,12 @@ func (m *migration) oddKeys() {
 }
 
 func (m *migration) carry(k ports.Key) {
-	from := m.old.Mappings[k]
 	was, known := m.before[k]
+	from, wanted := m.source(k)
+	if !wanted {
+		m.Note("left %s behind, as only clusters without the new ingress have it", k)
+		return
+	}
 	if from.Vacant {
 		m.Note("left %s behind, as it has no route", k)
 		return
@@ -169,6 +176,7 @@ func (m *migration) carry(k ports.Key) {
 	count := len(m.obstacles)
 	if !known || !present {
 		m.checkNodePort(k, from)
+		m.checkClusters(k, from)
 	}
 	if _, resolved := m.resolved(from.Target); known && present && was.From == from.Text && (!resolved || copied.Text != was.To) {
 		if copied.Text != was.To {
@@ -186,6 +194,7 @@ func (m *migration) carry(k ports.Key) {
 		m.Note("%s was removed from the new ingress alone, and is copied again; to drop it, unmap it on the old ingress", k)
 	}
 	m.carried = append(m.carried, was)
+	m.keepOwner(k)
 	m.report(k)
 }
 
@@ -270,7 +279,7 @@ func (m *migration) clear() error {
 		if k := (was.Key()); m.skipped(k) {
 			kept = append(kept, was)
 			continue
-		} else if err := m.mayEdit(k); err != nil {
+		} else if err := cmp.Or(m.mayClear(k), m.mayEdit(k)); err != nil {
 			return err
 		}
 		m.remove(m.old, was.Key())

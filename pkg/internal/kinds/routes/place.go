@@ -193,6 +193,9 @@ func (p Placer) Nowhere(namespace string, why ingress.Spot) *fault.Error {
 	} else if len(p.Site.Deployment.Clusters) > 1 && cluster != "" {
 		folder += " in cluster " + cluster + " alone"
 	}
+	if len(p.Site.Deployment.Unread()) > 0 {
+		folder += ", among the files that it could read (`portctl ingresses` lists the others)"
+	}
 	return fault.New(fault.Refused, "a route in namespace %s would not stay there: %s", namespace, why.What).In(why.At).
 		WithHint("portctl finds %s; name a file that is with --route-file PATH, or record one "+
 			"for all routes: `portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
