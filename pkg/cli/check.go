@@ -58,7 +58,7 @@ func (w *writer) inspect(cmd *cobra.Command) (report operation.Report, _ *landin
 		return report, nil, err
 	}
 	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-		report, err = operation.Check(ctx, snap, w.where, newEnv(), w.files...)
+		report, err = operation.Check(ctx, snap, w.where, w.newEnv(), w.files...)
 		return err
 	})
 	w.announce(v, report.Sources...)
@@ -74,7 +74,7 @@ func (w *writer) fix(cmd *cobra.Command) (report operation.Report, _ *landing, e
 		return report, nil, err
 	}
 	d, v, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
-		d, report, err = operation.Fix(ctx, snap, w.where, newEnv(), w.guards, w.files...)
+		d, report, err = operation.Fix(ctx, snap, w.where, w.newEnv(), w.guards, w.files...)
 		return d, err
 	})
 	if err != nil {

@@ -57,7 +57,7 @@ func (a *app) look(ctx context.Context, look func(context.Context, history.Reade
 	}
 	return a.within(ctx, c, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
 		return repo.Look(ctx, func(ctx context.Context, past *transaction.Past) error {
-			return look(ctx, history.Reader{Past: past, Where: a.where, Env: newEnv()})
+			return look(ctx, history.Reader{Past: past, Where: a.where, Env: a.newEnv()})
 		})
 	})
 }

@@ -172,7 +172,9 @@ func readToken(flag, name string) (string, error) {
 	return token, nil
 }
 
-func newEnv() workspace.Env { return workspace.Env{Now: time.Now(), Random: rand.Reader} }
+func (a *app) newEnv() workspace.Env {
+	return workspace.Env{Now: time.Now(), Random: rand.Reader, Memory: &a.memory}
+}
 
 // visit is what a command learned about the repo while it ran.
 type visit struct {

@@ -29,7 +29,7 @@ goes to. What might expose a port and could not be worked out is listed as unrea
 			Unread    []manifest.Unread   `json:"unread"`
 		}
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			result.Ingresses, result.Unread, err = operation.Ingresses(ctx, snap, a.where, newEnv())
+			result.Ingresses, result.Unread, err = operation.Ingresses(ctx, snap, a.where, a.newEnv())
 			return err
 		})
 		if err != nil {

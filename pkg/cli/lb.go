@@ -31,7 +31,7 @@ An internal Service that gets the same ports has a plan of its own, below the fi
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var plans []operation.Plan
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			plans, err = operation.Plans(ctx, snap, a.where, newEnv(), kind)
+			plans, err = operation.Plans(ctx, snap, a.where, a.newEnv(), kind)
 			return err
 		})
 		if err != nil {

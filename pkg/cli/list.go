@@ -41,8 +41,8 @@ cluster, and adds the ports of the other LoadBalancer and NodePort Services.`,
 		}
 		var listing operation.Listing
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			if listing, err = list(ctx, snap, a.where, newEnv()); err == nil && *proposed {
-				err = listing.AddProposed(ctx, snap, a.where, newEnv())
+			if listing, err = list(ctx, snap, a.where, a.newEnv()); err == nil && *proposed {
+				err = listing.AddProposed(ctx, snap, a.where, a.newEnv())
 			}
 			return err
 		})

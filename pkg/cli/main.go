@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"portctl/pkg/internal/deploy/index"
+
 	"github.com/spf13/cobra"
 )
 
@@ -35,6 +37,7 @@ type app struct {
 	typed   typed
 	// secrets are what no error may repeat of the arguments.
 	secrets []string
+	memory  index.Memory
 }
 
 func newRootCommand(a *app) *cobra.Command {

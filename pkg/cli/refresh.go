@@ -55,7 +55,7 @@ With BRANCH it keeps to the proposals that are named.`,
 		commits.apply(&config)
 		config.Forge, config.APIURL = forge.forge, forge.apiURL
 		var report []transaction.Refreshed
-		rebuilder, results := operation.Rebuilder{Env: newEnv()}, map[string][]operation.Result{}
+		rebuilder, results := operation.Rebuilder{Env: a.newEnv()}, map[string][]operation.Result{}
 		v, err := a.within(cmd.Context(), config, func(ctx context.Context, repo *transaction.Repo) (out transaction.Outcome, err error) {
 			report, out, err = repo.Refresh(ctx, args, *dryRun, func(ctx context.Context, stale store.Stale) (store.Change, error) {
 				d, err := rebuilder.Rebuild(ctx, stale)

@@ -41,7 +41,7 @@ leaves the commit's other edits alone. It refuses where a port has changed hands
 			return err
 		}
 		d, v, err := w.transact(cmd, []string{revert.Commit[:10]}, func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
-			return revert.Decide(ctx, snap, w.where, newEnv(), w.guards)
+			return revert.Decide(ctx, snap, w.where, w.newEnv(), w.guards)
 		})
 		if err != nil {
 			return err

@@ -139,7 +139,7 @@ func (s *serveFlags) serverConfig(cmd *cobra.Command) (c httpapi.Config, err err
 	}
 	s.guards.SubjectPrefix = s.subjectPrefix
 	c = httpapi.Config{
-		Where: s.where, Guards: s.guards, Env: newEnv, Access: s.clients, Log: s.logger(), MaxQueue: s.maxQueue, MaxBatch: s.maxBatch,
+		Where: s.where, Guards: s.guards, Env: s.newEnv, Access: s.clients, Log: s.logger(), MaxQueue: s.maxQueue, MaxBatch: s.maxBatch,
 	}
 	if typed("timeout") {
 		c.Timeout = s.timeout

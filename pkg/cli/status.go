@@ -43,7 +43,7 @@ It also names the ports that the ingress has and the repo lacks.`,
 		var all []operation.Expected
 		var unread []manifest.Unread
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			all, unread, err = operation.Expect(ctx, snap, a.where, newEnv())
+			all, unread, err = operation.Expect(ctx, snap, a.where, a.newEnv())
 			return err
 		})
 		if err != nil {

@@ -126,7 +126,7 @@ func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]operat
 		return err
 	}
 	d, v, err := w.transact(cmd, words, func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
-		d, err := operation.Decide(ctx, snap, w.where, newEnv(), operation.Request{Verb: verb, Guards: w.guards})
+		d, err := operation.Decide(ctx, snap, w.where, w.newEnv(), operation.Request{Verb: verb, Guards: w.guards})
 		if err == nil {
 			err = d.Results[0].Err
 		}

@@ -28,6 +28,7 @@ import (
 type commit struct {
 	layouts.Files
 	read, trips int
+	memory      *index.Memory
 }
 
 func (c *commit) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
@@ -48,7 +49,7 @@ func skipping() workspace.Sizes { return workspace.Sizes{Skip: 1, Record: 1} }
 
 // outcome is all that a user can see of a decision.
 func (c *commit) outcome(where workspace.Where, sizes workspace.Sizes, verb Verb) (string, store.Change) {
-	env := workspace.Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: bytes.NewReader(make([]byte, 4096)), Sizes: sizes}
+	env := workspace.Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: bytes.NewReader(make([]byte, 4096)), Sizes: sizes, Memory: c.memory}
 	d, err := Decide(context.Background(), c, where, env, Request{Verb: verb})
 	if err == nil {
 		err = d.Results[0].Err
@@ -149,12 +150,18 @@ func TestSkippingFoldersDecidesAsAFullReadDoes(t *testing.T) {
 			c.Files[bigrepo.IngressFile] = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata:\n  name: ingress-public\n  namespace: ingress\n" +
 				"spec:\n  chart:\n    spec:\n      chart: ingress-nginx\n  valuesFrom:\n    - {kind: ConfigMap, name: more}\n  values:\n    controller:\n      service:\n        type: NodePort\n"
 		}
+		if seed%2 == 1 {
+			c.memory = &index.Memory{}
+		}
 		for step := range 6 {
 			where, verb := randomRequest(random, c)
 			want, _ := c.outcome(where, workspace.Sizes{Skip: math.MaxInt}, verb)
 			got, change := c.outcome(where, skipping(), verb)
 			if got != want {
 				t.Fatalf("seed %d, step %d: %+v %+v\nwith folders skipped:\n%s\nwith all read:\n%s", seed, step, where, verb, got, want)
+			}
+			if c.memory != nil && seed%4 == 1 {
+				change.Optional = nil // the memory alone
 			}
 			c.apply(change)
 			c.editByHand(random)
@@ -185,5 +192,17 @@ func TestARecordSparesMostFiles(t *testing.T) {
 	c.Files[index.File] = c.Files[index.File][:500]
 	if change := write(7002); c.read < 2000 || change.Optional == nil {
 		t.Errorf("with a damaged record, read %d files and recorded %d", c.read, len(change.Optional))
+	}
+}
+
+func TestARetryRemembersTheFolders(t *testing.T) {
+	c := &commit{Files: layouts.Files(bigrepo.Files(2000)), memory: &index.Memory{}}
+	m := mapOne(ports.TCP, 7000, "team-3")
+	m.Targets[0].Service = "app-70"
+	first, _ := c.outcome(workspace.Where{}, skipping(), m)
+	c.read = 0
+	// It still writes the record, which the lost attempt did not.
+	if again, change := c.outcome(workspace.Where{}, skipping(), m); again != first || c.read > 200 || change.Optional == nil {
+		t.Errorf("read %d files, recorded %d, and decided:\n%s", c.read, len(change.Optional), again)
 	}
 }

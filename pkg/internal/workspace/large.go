@@ -26,7 +26,7 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		}
 		return nil, work(r)
 	}
-	x, err := index.Open(files, kinds.Interest(), stateAndIngressFiles(files, where), services)
+	x, err := index.Open(files, kinds.Interest(), env.Memory, stateAndIngressFiles(files, where), services)
 	if err != nil {
 		return nil, err
 	}

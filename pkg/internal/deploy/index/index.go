@@ -33,8 +33,8 @@ type Index struct {
 	byToken, byPath map[token][]*folder
 	// namedBy maps the token of a folder's path to those whose kustomizations name it.
 	namedBy map[token][]*folder
-	// summarized counts the folders that no record had.
-	summarized int
+	// unrecorded counts the folders that the record lacks.
+	unrecorded int
 	// needed are the folders that have been asked for, and are not read yet.
 	needed []*folder
 	// asked are the names and kinds that have been asked for.

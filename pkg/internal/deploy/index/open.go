@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"portctl/pkg/internal/repofiles"
 )
@@ -19,22 +20,47 @@ const (
 	maxUnrecorded = 100
 )
 
-// Open summarizes the folders that the repo's record lacks, and fetches the files of those that count.
+// Memory keeps the summaries of one commit for the next, as a retry or a server sees nearly the same folders again.
+// Its zero value is ready, and is safe for concurrent use.
+type Memory struct {
+	last atomic.Pointer[map[sum]summary]
+}
+
+func (m *Memory) recall() map[sum]summary {
+	if m == nil || m.last.Load() == nil {
+		return nil
+	}
+	return *m.last.Load()
+}
+
+func (m *Memory) keep(folders map[string]*folder) {
+	summaries := make(map[sum]summary, len(folders))
+	for _, f := range folders {
+		summaries[f.sum] = f.summary
+	}
+	m.last.Store(&summaries)
+}
+
+// Open summarizes the folders that neither the repo's record nor the memory has, and fetches the files of those that count.
 // Those are at least the folders of the named files, and of the objects with the given names.
-func Open(files *repofiles.Files, interest Interest, named, names []string) (*Index, error) {
+func Open(files *repofiles.Files, interest Interest, memory *Memory, named, names []string) (*Index, error) {
 	x := &Index{interest: interest, folders: group(files.Paths()), asked: map[token]bool{}}
 	recorded, err := x.readRecord(files, named)
 	if err != nil {
 		return nil, err
 	}
 	var unknown []*folder
+	remembered := memory.recall()
 	for _, f := range x.folders {
 		var known bool
-		if f.summary, known = recorded.summaries[f.sum]; !known {
+		if f.summary, known = recorded.summaries[f.sum]; known {
+			continue
+		}
+		x.unrecorded++
+		if f.summary, known = remembered[f.sum]; !known {
 			unknown, f.fetch = append(unknown, f), true
 		}
 	}
-	x.summarized = len(unknown)
 	choose := func() {
 		// Those that are here already are summarized first, as they may lead to others.
 		here := func(f *folder) bool {
@@ -59,13 +85,16 @@ func Open(files *repofiles.Files, interest Interest, named, names []string) (*In
 		x.Widen()
 	}
 	// What the record says is enough to fetch the changed folders and nearly all others in one batch.
-	if len(recorded.summaries) > 0 {
+	if len(unknown) < len(x.folders) {
 		choose()
 	}
 	if err := files.Fetch(append(x.Wanted(), named...)...); err != nil {
 		return nil, err
 	}
 	choose()
+	if memory != nil && files.HasIDs() {
+		memory.keep(x.folders)
+	}
 	return x, files.Fetch(x.Wanted()...)
 }
 
@@ -121,7 +150,7 @@ func (x *Index) Record(files *repofiles.Files, hints Hints, minFiles int) []byte
 			read += len(f.files)
 		}
 	}
-	if !files.HasIDs() || total < minFiles || read > total/2 || x.summarized <= min(maxUnrecorded, len(x.folders)/2) {
+	if !files.HasIDs() || total < minFiles || read > total/2 || x.unrecorded <= min(maxUnrecorded, len(x.folders)/2) {
 		return nil
 	}
 	return x.encode(slices.DeleteFunc(hints, func(t token) bool { return x.byToken[t] == nil }))
