@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"portctl/pkg/internal/deploy/index"
+	"portctl/pkg/internal/workspace"
 
 	"github.com/spf13/cobra"
 )
@@ -37,7 +37,7 @@ type app struct {
 	typed   typed
 	// secrets are what no error may repeat of the arguments.
 	secrets []string
-	memory  index.Memory
+	memory  workspace.Memory
 }
 
 func newRootCommand(a *app) *cobra.Command {

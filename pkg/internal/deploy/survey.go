@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -53,10 +52,9 @@ func newSurvey(r *manifest.Reader) *survey {
 }
 
 func (s *survey) look(r *manifest.Reader, file string) {
-	text, _ := r.Files.Read(file)
-	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	has := func(word string) bool { return r.Files.Contains(file, word) }
 	if chart, isTemplate := chartOf(r, file); isTemplate {
-		if argocd.HoldsApplications(r, text) {
+		if text, _ := r.Files.Read(file); argocd.HoldsApplications(r, text) {
 			s.applicationCharts[chart] = file
 		}
 		return

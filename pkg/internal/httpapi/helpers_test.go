@@ -39,7 +39,8 @@ type rig struct {
 	log    apitest.Log
 	plan   atomic.Pointer[gittest.Plan]
 	// ahead is added to the server's clock.
-	ahead atomic.Int64
+	ahead  atomic.Int64
+	memory workspace.Memory
 
 	address string
 	stop    func()
@@ -63,7 +64,7 @@ func rigWith(t *testing.T, files gittest.Files) *rig {
 }
 
 func (r *rig) env() workspace.Env {
-	return workspace.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader}
+	return workspace.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader, Memory: &r.memory}
 }
 
 // launch starts the server without waiting for it.

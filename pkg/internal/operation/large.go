@@ -3,7 +3,6 @@ package operation
 import (
 	"context"
 
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -11,7 +10,7 @@ import (
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.
 func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (d Decision, err error) {
-	files, err := repofiles.Open(ctx, snap)
+	files, err := env.Memory.Open(ctx, snap)
 	if err != nil {
 		return Decision{}, err
 	}

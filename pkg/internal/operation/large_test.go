@@ -28,7 +28,7 @@ import (
 type commit struct {
 	layouts.Files
 	read, trips int
-	memory      *index.Memory
+	memory      *workspace.Memory
 }
 
 func (c *commit) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
@@ -49,7 +49,10 @@ func skipping() workspace.Sizes { return workspace.Sizes{Skip: 1, Record: 1} }
 
 // outcome is all that a user can see of a decision.
 func (c *commit) outcome(where workspace.Where, sizes workspace.Sizes, verb Verb) (string, store.Change) {
-	env := workspace.Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: bytes.NewReader(make([]byte, 4096)), Sizes: sizes, Memory: c.memory}
+	env := workspace.Env{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Random: bytes.NewReader(make([]byte, 4096)), Sizes: sizes}
+	if sizes.Skip != math.MaxInt {
+		env.Memory = c.memory
+	}
 	d, err := Decide(context.Background(), c, where, env, Request{Verb: verb})
 	if err == nil {
 		err = d.Results[0].Err
@@ -151,7 +154,7 @@ func TestSkippingFoldersDecidesAsAFullReadDoes(t *testing.T) {
 				"spec:\n  chart:\n    spec:\n      chart: ingress-nginx\n  valuesFrom:\n    - {kind: ConfigMap, name: more}\n  values:\n    controller:\n      service:\n        type: NodePort\n"
 		}
 		if seed%2 == 1 {
-			c.memory = &index.Memory{}
+			c.memory = &workspace.Memory{}
 		}
 		for step := range 6 {
 			where, verb := randomRequest(random, c)
@@ -196,7 +199,7 @@ func TestARecordSparesMostFiles(t *testing.T) {
 }
 
 func TestARetryRemembersTheFolders(t *testing.T) {
-	c := &commit{Files: layouts.Files(bigrepo.Files(2000)), memory: &index.Memory{}}
+	c := &commit{Files: layouts.Files(bigrepo.Files(2000)), memory: &workspace.Memory{}}
 	m := mapOne(ports.TCP, 7000, "team-3")
 	m.Targets[0].Service = "app-70"
 	first, _ := c.outcome(workspace.Where{}, skipping(), m)

@@ -30,11 +30,16 @@ type stored struct {
 	snap   store.Snapshot
 	listed []string
 	files  map[string]*file
+	// unchanged are the files that a Memory has from an earlier commit.
+	unchanged map[string]*file
+	large     *lastLarge
+}
 
-	// lastLarge is the large file that was read last, as one is often asked for several times running.
-	mu        sync.Mutex
-	lastLarge *file
-	lastData  []byte
+// lastLarge is the large file that was read last, as one is often asked for several times running.
+type lastLarge struct {
+	mu   sync.Mutex
+	file *file
+	data []byte
 }
 
 type file struct {
@@ -43,12 +48,14 @@ type file struct {
 	yamlErr error
 	heads   []Head
 	scanned bool
+	// words are those that Contains has looked for.
+	words map[string]bool
 }
 
 // Open lists the files of a snapshot, and reads none yet.
 func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 	paths, err := snap.List(ctx, func(string) bool { return true })
-	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}}, paths: paths, considered: paths, Filter: noFilter{}}, err
+	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}, large: &lastLarge{}}, paths: paths, considered: paths, Filter: noFilter{}}, err
 }
 
 // With returns the files as the edits leave them. What was read and parsed of the others is shared.
@@ -103,7 +110,7 @@ func (f *Files) Fetch(paths ...string) error {
 		return err
 	}
 	for i, name := range wanted {
-		f.files[name] = &file{Blob: blobs[i]}
+		f.files[name] = f.adopt(name, blobs[i])
 	}
 	return nil
 }
@@ -133,23 +140,43 @@ func (f *Files) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.bytes(file)
+	return f.large.bytes(file)
 }
 
-func (s *stored) bytes(file *file) (_ []byte, err error) {
+// Contains reports whether a file can be read and has the word.
+func (f *Files) Contains(name, word string) bool {
+	file, err := f.file(name)
+	if err != nil {
+		return false
+	}
+	found, known := file.words[word]
+	if !known {
+		data, err := f.large.bytes(file)
+		// Searching a small file again costs less than remembering.
+		if found = bytes.Contains(data, []byte(word)); err == nil && len(data) > 4096 {
+			if file.words == nil {
+				file.words = map[string]bool{}
+			}
+			file.words[word] = found
+		}
+	}
+	return found
+}
+
+func (l *lastLarge) bytes(file *file) (_ []byte, err error) {
 	if file.Load == nil {
 		return file.Data, nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lastLarge != file {
-		s.lastLarge = nil
-		if s.lastData, err = file.Load(); err != nil {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file != file {
+		l.file = nil
+		if l.data, err = file.Load(); err != nil {
 			return nil, err
 		}
-		s.lastLarge = file
+		l.file = file
 	}
-	return s.lastData, nil
+	return l.data, nil
 }
 
 // YAML returns a file parsed. It has no documents where it does not exist.
@@ -159,7 +186,7 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		return nil, err
 	}
 	if file.yaml == nil && file.yamlErr == nil {
-		if file.Data, err = f.bytes(file); err != nil {
+		if file.Data, err = f.large.bytes(file); err != nil {
 			return nil, err
 		}
 		// Edits are made to the tree, so the bytes must stay those that it came from.

@@ -29,12 +29,13 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if file.scanned {
 		return file.heads, nil
 	}
-	data, err := f.bytes(file)
+	large := f.large // not f, which a Memory would then keep
+	data, err := large.bytes(file)
 	if err != nil {
 		return nil, err
 	}
 	heads, sure := scan(data, func() []byte {
-		data, _ := f.bytes(file) // it was read before
+		data, _ := large.bytes(file) // it was read before
 		return data
 	})
 	if !sure {

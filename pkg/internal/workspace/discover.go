@@ -124,11 +124,11 @@ func (r *Repo) addFile(file string) []*ingress.Candidate {
 // hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
 // Every such line has the word.
 func (r *Repo) hasChartLine(file, word, pattern string) bool {
-	data, _ := r.Files.Read(file) // what cannot be read names no chart
 	for _, chart := range kinds.Charts() {
-		if !bytes.Contains(data, []byte(chart)) || !bytes.Contains(data, []byte(word)) {
+		if !r.Files.Contains(file, chart) || !r.Files.Contains(file, word) {
 			continue
 		}
+		data, _ := r.Files.Read(file) // it was read just now
 		line := regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(chart)))
 		for text := range bytes.Lines(data) {
 			if len(text) < 500 && bytes.Contains(text, []byte(word)) && bytes.Contains(text, []byte(chart)) && line.Match(text) {

@@ -2,15 +2,32 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 
 	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store"
 )
 
 // Sizes are the numbers of YAML files from which a write skips folders, and records which.
 type Sizes struct{ Skip, Record int }
+
+// Memory spares a decision the work that the one before did on the same files, as a retry and a server see
+// nearly the same commit again. No result depends on it. Its zero value is ready, for one decision at a time.
+type Memory struct {
+	files   repofiles.Memory
+	folders index.Memory
+}
+
+// Open lists the files of a snapshot.
+func (m *Memory) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
+	if m == nil {
+		return repofiles.Open(ctx, snap)
+	}
+	return m.files.Open(ctx, snap)
+}
 
 // WithRepo runs work, which must have no effect but its result, on the repo. On a large one it passes
 // over the folders that cannot bear on ports, and runs work again whenever that has asked for one of them.
@@ -26,7 +43,7 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		}
 		return nil, work(r)
 	}
-	x, err := index.Open(files, kinds.Interest(), env.Memory, stateAndIngressFiles(files, where), services)
+	x, err := index.Open(files, kinds.Interest(), &cmp.Or(env.Memory, &Memory{}).folders, stateAndIngressFiles(files, where), services)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"portctl/pkg/internal/deploy"
-	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -30,8 +29,8 @@ type Env struct {
 	Random io.Reader
 	// Sizes replaces the usual ones, unless it is zero. No result depends on it.
 	Sizes Sizes
-	// Memory, if set, spares the next decision from looking at every folder again. No result depends on it either.
-	Memory *index.Memory
+	// Memory may be nil.
+	Memory *Memory
 }
 
 // Repo is the ingresses and state files of one commit. It lives for one decision.

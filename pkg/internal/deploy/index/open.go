@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"portctl/pkg/internal/repofiles"
 )
@@ -20,25 +19,14 @@ const (
 	maxUnrecorded = 100
 )
 
-// Memory keeps the summaries of one commit for the next, as a retry or a server sees nearly the same folders again.
-// Its zero value is ready, and is safe for concurrent use.
-type Memory struct {
-	last atomic.Pointer[map[sum]summary]
-}
-
-func (m *Memory) recall() map[sum]summary {
-	if m == nil || m.last.Load() == nil {
-		return nil
-	}
-	return *m.last.Load()
-}
+// Memory keeps the summaries of one commit for the next. Its zero value is ready.
+type Memory struct{ summaries map[sum]summary }
 
 func (m *Memory) keep(folders map[string]*folder) {
-	summaries := make(map[sum]summary, len(folders))
+	m.summaries = make(map[sum]summary, len(folders))
 	for _, f := range folders {
-		summaries[f.sum] = f.summary
+		m.summaries[f.sum] = f.summary
 	}
-	m.last.Store(&summaries)
 }
 
 // Open summarizes the folders that neither the repo's record nor the memory has, and fetches the files of those that count.
@@ -50,14 +38,13 @@ func Open(files *repofiles.Files, interest Interest, memory *Memory, named, name
 		return nil, err
 	}
 	var unknown []*folder
-	remembered := memory.recall()
 	for _, f := range x.folders {
 		var known bool
 		if f.summary, known = recorded.summaries[f.sum]; known {
 			continue
 		}
 		x.unrecorded++
-		if f.summary, known = remembered[f.sum]; !known {
+		if f.summary, known = memory.summaries[f.sum]; !known {
 			unknown, f.fetch = append(unknown, f), true
 		}
 	}
@@ -92,7 +79,7 @@ func Open(files *repofiles.Files, interest Interest, memory *Memory, named, name
 		return nil, err
 	}
 	choose()
-	if memory != nil && files.HasIDs() {
+	if files.HasIDs() {
 		memory.keep(x.folders)
 	}
 	return x, files.Fetch(x.Wanted()...)
