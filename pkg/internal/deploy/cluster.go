@@ -110,6 +110,17 @@ func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name strin
 	return find(c.byName[kindAndName{kind, name}], referrer, namespace)
 }
 
+// Renamed returns the object of the namespace that is written under the name and deployed under another, or nil.
+func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
+	c.reader.Files.NeedName(name)
+	for _, o := range c.byKind[kind] {
+		if o.Name != name && o.InNamespace(namespace) && len(o.Former) > 0 && o.Former[0].Name == name {
+			return o
+		}
+	}
+	return nil
+}
+
 func find(namesakes []*manifest.Object, referrer *manifest.Object, namespace string) *manifest.Object {
 	var found *manifest.Object
 	for _, o := range namesakes {

@@ -90,12 +90,19 @@ func (c *checker) ownPorts() {
 	}
 }
 
-// targetPorts warns of a target whose Service is in the repo, and lacks that port or protocol.
+// targetPorts warns of a target whose Service is in the repo, and lacks that port or protocol or is deployed under another name.
 func (c *checker) targetPorts(keys []ports.Key) {
 	for _, k := range keys {
 		m := c.In.Mappings[k]
 		service := ingress.TargetService(c.In.Cluster, m.Target)
-		if !m.Known() || service == nil {
+		if !m.Known() {
+			continue
+		}
+		if service == nil {
+			if renamed := c.In.Cluster.Renamed("Service", m.Target.Namespace, m.Target.Service); renamed != nil {
+				c.Add(TargetPort, Warning, cmp.Or(m.At, renamed.NameSet), k.String()+m.Text, "%s goes to %s, but the Service in %s is deployed as %s", k, m.Text, renamed.File(), renamed.Name).
+					WithHint("give the target that name").Port = k.Port
+			}
 			continue
 		}
 		has := ingress.ServicePorts(service)
