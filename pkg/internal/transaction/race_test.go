@@ -3,6 +3,7 @@ package transaction
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -44,6 +45,29 @@ func TestRetryInACrowd(t *testing.T) {
 	wantLog(t, repo, "main", "theirs\ntheirs\nours\n")
 	if got := server.Traffic().Requests; attempts != 3 || got != 1+3 {
 		t.Errorf("%d attempts, with %d requests from the second push on", attempts, got)
+	}
+}
+
+// Each decision reads one more file that no commit changes.
+func TestRetriesStopFetchingFilesOneByOne(t *testing.T) {
+	repo := newRepo(t)
+	repo.Commit("main", gittest.Files{"1": "one", "2": "two", "3": "three", "4": "four"})
+	server, attempts := gittest.Serve(t, repo, gittest.ServerOptions{}), 0
+	var requests []int64
+	mustWrite(t, open(t, Config{Repo: server.URL}), func(ctx context.Context, files store.Snapshot) (store.Change, error) {
+		attempts++
+		server.Traffic()
+		if blobs, err := files.Read(ctx, fmt.Sprint(attempts)); err != nil || len(blobs[0].Data) == 0 {
+			t.Errorf("attempt %d read %v, %v", attempts, blobs, err)
+		}
+		requests = append(requests, server.Traffic().Requests)
+		if attempts < 4 {
+			repo.Commit("main", gittest.Files{"other.txt": fmt.Sprint(attempts)})
+		}
+		return appendLine("a")(ctx, files)
+	})
+	if !slices.Equal(requests[1:], []int64{1, 0, 0}) {
+		t.Errorf("the reads took %v requests", requests)
 	}
 }
 

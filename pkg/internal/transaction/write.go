@@ -1,10 +1,8 @@
 package transaction
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"portctl/pkg/internal/fault"
@@ -20,9 +18,10 @@ type writer struct {
 	*remote
 	decide Decide
 
-	// tip is what the current attempt builds on.
-	tip gitremote.Tip
-	out Outcome
+	// tip is what the current attempt builds on, and files are its files.
+	tip   gitremote.Tip
+	files *gitremote.Snapshot
+	out   Outcome
 	// graceCtx outlives the caller's context by the grace period.
 	graceCtx context.Context
 	// push was connected ahead of need, or is nil.
@@ -64,40 +63,6 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 	return w.out, err
 }
 
-// attemptUntilSettled makes attempts until one is not lost, or ctx ends.
-func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
-	defer w.disconnect()
-	defer func() { w.outpaced = nil }()
-	w.asked, w.retries.began = time.Now(), time.Now()
-	for ; ; reuse = false {
-		err := w.attempt(ctx, reuse)
-		if !errors.Is(err, errLost) {
-			return err
-		}
-		w.pacer.lost()
-		w.outpaced = w.tooManyRaces()
-		if reuse {
-			continue // An old tip is no sign of many writers.
-		}
-		w.lost.window = cmp.Or(w.lost.window, time.Since(w.asked))
-		pause := drawPause(ctx, w.retries.spreadAfter(w.lost))
-		w.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
-		if pause > 0 {
-			w.lost = loss{} // Its tip will be old.
-			w.awaitTurn(ctx, pause)
-		}
-		if ctx.Err() != nil {
-			return contextError(ctx, w.outpaced)
-		}
-	}
-}
-
-func (w *writer) awaitTurn(ctx context.Context, pause time.Duration) {
-	w.Progress(fmt.Sprintf("%s is busy; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
-	w.disconnect()
-	sleep(ctx, pause)
-}
-
 // prepare fails on what is wrong with the setup before anything is pushed.
 func (w *writer) prepare(ctx context.Context) (err error) {
 	if w.author.Name == "" {
@@ -116,11 +81,6 @@ func (w *writer) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *writer) tooManyRaces() error {
-	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.tip.Branch, w.out.Attempts).
-		WithDetails(w.reason...).WithHint("run this again, with a longer --timeout if the repo stays this busy")
-}
-
 // attempt reads, decides and pushes once. With reuse it trusts w.tip until that matters.
 func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	files, err := w.snapshot(ctx, reuse)
@@ -130,6 +90,7 @@ func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	if err != nil {
 		return err
 	}
+	w.files = files.Snapshot
 	w.Verbose("attempt %d on %s at %s", attempts, w.tip.Branch, w.tip.ID)
 	if w.PushBranch != "" {
 		return w.propose(ctx, files)

@@ -8,9 +8,6 @@ import (
 	"portctl/pkg/internal/fault"
 )
 
-// maxSmallBlob is enough for the state file of 10,000 mappings.
-const maxSmallBlob = 2 << 20
-
 // fetchRequest is what one fetch asks for.
 type fetchRequest struct {
 	what  string
@@ -27,20 +24,20 @@ type fetchRequest struct {
 	noTrees bool
 	// recent asks for recentDepth where blobs are left out.
 	recent bool
-	// smallBlobs leaves out only the large blobs, so that reading what changed since have takes no further request.
-	smallBlobs bool
+	// blobsBelow, unless 0, is the size below which blobs come along with commits.
+	blobsBelow int
 }
 
 // fetch adds the objects that req asks for to into.
 func (r *Remote) fetch(ctx context.Context, req fetchRequest, into *objects) error {
-	if req.smallBlobs && r.filters() && !r.noSizeFilter {
+	if req.blobsBelow > 0 && r.filters() && !r.noSizeFilter {
 		err := r.fetchOnce(ctx, req, into)
 		r.noSizeFilter = err != nil // A server may allow the one filter and not the other.
 		if _, transient := errors.AsType[*Transient](err); err == nil || transient {
 			return err
 		}
 	}
-	req.smallBlobs = false
+	req.blobsBelow = 0
 	err := r.fetchOnce(ctx, req, into)
 	if err != nil && r.assumedTooMuch(ctx, err) {
 		if err := r.discover(ctx); err != nil {
@@ -170,8 +167,8 @@ func (r *Remote) addLimits(body *request, req fetchRequest) {
 	case !req.commits || !r.filters():
 	case req.noTrees:
 		body.line("filter tree:0\n")
-	case req.smallBlobs:
-		body.line("filter blob:limit=%d\n", maxSmallBlob)
+	case req.blobsBelow > 0:
+		body.line("filter blob:limit=%d\n", req.blobsBelow)
 	default:
 		body.line("filter blob:none\n")
 	}

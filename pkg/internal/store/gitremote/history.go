@@ -15,7 +15,7 @@ func (r *Remote) CatchUp(ctx context.Context, tip, base ID) (map[ID]Commit, erro
 		return r.History(ctx, tip, base)
 	}
 	// The pack is not thin: a commit that came as a change to one that is not here would be missed.
-	req := fetchRequest{what: "new commits", wants: []ID{tip}, have: base, commits: true, smallBlobs: true}
+	req := fetchRequest{what: "new commits", wants: []ID{tip}, have: base, commits: true, blobsBelow: maxChangedBlob}
 	history, err := r.history(ctx, req, &r.objects)
 	if err == nil && r.filters() && r.objects.checkTrees(tip) == nil {
 		r.have = tip

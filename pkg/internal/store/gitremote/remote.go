@@ -38,7 +38,7 @@ type Remote struct {
 	offer *advertisement
 	// noFilter is set once the server has declined a filter that it offers.
 	noFilter bool
-	// noSizeFilter is set, until Idle, once a fetch with smallBlobs has failed.
+	// noSizeFilter is set, until Idle, once a fetch with blobsBelow has failed.
 	noSizeFilter bool
 	// pushCaps saves asking for receive-pack's capabilities twice over HTTP.
 	pushCaps atomic.Pointer[capabilities]

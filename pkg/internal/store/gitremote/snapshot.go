@@ -17,25 +17,21 @@ type Snapshot struct {
 	remote *Remote
 	commit ID
 	root   ID
+	// fetched is set once reading it has taken a request.
+	fetched bool
 }
 
 // Snapshot fetches what is new in a commit's trees. The zero ID gives a snapshot with no files.
 func (r *Remote) Snapshot(ctx context.Context, commit ID) (*Snapshot, error) {
-	return r.snapshot(ctx, commit, false)
+	return r.snapshot(ctx, commit, 0)
 }
 
-// NextSnapshot is Snapshot for somebody who is going to read again what the last one showed. The files
-// that have changed since then come with the trees.
-func (r *Remote) NextSnapshot(ctx context.Context, commit ID) (*Snapshot, error) {
-	return r.snapshot(ctx, commit, !r.have.IsZero())
-}
-
-func (r *Remote) snapshot(ctx context.Context, commit ID, smallBlobs bool) (*Snapshot, error) {
+func (r *Remote) snapshot(ctx context.Context, commit ID, blobsBelow int) (*Snapshot, error) {
 	if commit.IsZero() {
 		return &Snapshot{remote: r}, nil
 	}
 	if commit != r.have {
-		if err := r.fetchTip(ctx, commit, smallBlobs); err != nil {
+		if err := r.fetchTip(ctx, commit, blobsBelow); err != nil {
 			return nil, err
 		}
 	}
@@ -43,8 +39,8 @@ func (r *Remote) snapshot(ctx context.Context, commit ID, smallBlobs bool) (*Sna
 	return &Snapshot{remote: r, commit: commit, root: root}, err
 }
 
-func (r *Remote) fetchTip(ctx context.Context, commit ID, smallBlobs bool) error {
-	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), smallBlobs: smallBlobs}
+func (r *Remote) fetchTip(ctx context.Context, commit ID, blobsBelow int) error {
+	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), blobsBelow: blobsBelow}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
@@ -54,7 +50,7 @@ func (r *Remote) fetchTip(ctx context.Context, commit ID, smallBlobs bool) error
 		r.have = commit
 	case errors.Is(err, errIncomplete) && !r.have.IsZero():
 		r.have = ID{} // The server took more for granted than it was told.
-		return r.fetchTip(ctx, commit, false)
+		return r.fetchTip(ctx, commit, 0)
 	case errors.Is(err, errIncomplete):
 		return r.incomplete()
 	}
@@ -140,9 +136,10 @@ func tooLarge(path string, certain bool) error {
 func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	r := s.remote
 	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
+		s.fetched = true
 		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
 		if declined(err) {
-			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit, false) })
+			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit, 0) })
 		}
 		if err != nil {
 			return err

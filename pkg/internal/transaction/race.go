@@ -1,0 +1,56 @@
+package transaction
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"portctl/pkg/internal/fault"
+)
+
+// attemptUntilSettled makes attempts until one is not lost, or ctx ends.
+func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
+	defer w.disconnect()
+	defer func() { w.outpaced = nil }()
+	w.asked, w.retries.began = time.Now(), time.Now()
+	for fetchedAll := false; ; reuse = false {
+		err := w.attempt(ctx, reuse)
+		if !errors.Is(err, errLost) {
+			return err
+		}
+		w.pacer.lost()
+		w.outpaced = w.tooManyRaces()
+		if reuse {
+			continue // An old tip is no sign of many writers.
+		}
+		w.lost.window = cmp.Or(w.lost.window, time.Since(w.asked))
+		pause := drawPause(ctx, w.retries.spreadAfter(w.lost))
+		w.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
+		// Where others' commits make each retry read further files, that request widens its window by half.
+		if !fetchedAll && w.out.Attempts > 1 && w.files.Fetched() && !w.lost.toCrowd(false) {
+			if fetchedAll = true; w.git.FetchSmallFiles(ctx) {
+				w.lost = loss{}
+			}
+		}
+		if pause > 0 {
+			w.lost = loss{} // Its tip will be old.
+			w.awaitTurn(ctx, pause)
+		}
+		if ctx.Err() != nil {
+			return contextError(ctx, w.outpaced)
+		}
+	}
+}
+
+func (w *writer) awaitTurn(ctx context.Context, pause time.Duration) {
+	w.Progress(fmt.Sprintf("%s is busy; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
+	w.disconnect()
+	sleep(ctx, pause)
+}
+
+func (w *writer) tooManyRaces() error {
+	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.tip.Branch, w.out.Attempts).
+		WithDetails(w.reason...).WithHint("run this again, with a longer --timeout if the repo stays this busy")
+}
