@@ -17,7 +17,7 @@ const (
 	minWindow    = 10 * time.Millisecond
 	// maxFirstWindow bounds what is made of a first window, which also holds the cold read.
 	maxFirstWindow = 300 * time.Millisecond
-	// patience is how long a write can lose before that is a sign of a large crowd.
+	// patience is how long a write can go on losing before that is a sign of a large crowd.
 	patience = 8 * time.Second
 	maxPause = 20 * time.Second
 )
@@ -46,8 +46,8 @@ func (l loss) toCrowd(first bool) bool {
 
 // retryPacer spaces out the attempts of one write.
 type retryPacer struct {
-	began  time.Time
-	losses int
+	firstLoss time.Time
+	losses    int
 	// crowded is set where the next no is most likely another race lost to a crowd. The pause then comes
 	// before the look at the branch, so that one look both settles the push and starts the next attempt.
 	crowded bool
@@ -58,9 +58,9 @@ func (p *retryPacer) spreadAfter(l loss) time.Duration {
 	p.losses++
 	window := max(l.window, minWindow)
 	if p.losses == 1 {
-		window = min(window, maxFirstWindow)
+		window, p.firstLoss = min(window, maxFirstWindow), time.Now()
 	}
-	crowd, byWindow, byAge := l.toCrowd(p.losses == 1), crowdWindows*window, max(0, time.Since(p.began)-patience)/2
+	crowd, byWindow, byAge := l.toCrowd(p.losses == 1), crowdWindows*window, max(0, time.Since(p.firstLoss)-patience)/2
 	p.crowded = crowd && byAge < byWindow // After a long pause, the look would have many commits to fetch.
 	switch {
 	case l.paused > 0:

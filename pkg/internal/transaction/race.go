@@ -14,7 +14,7 @@ import (
 func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 	defer w.disconnect()
 	defer func() { w.outpaced = nil }()
-	w.asked, w.retries.began = time.Now(), time.Now()
+	w.asked = time.Now()
 	for fetchedAll := false; ; reuse = false {
 		err := w.attempt(ctx, reuse)
 		if !errors.Is(err, errLost) {

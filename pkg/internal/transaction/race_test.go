@@ -174,7 +174,7 @@ func TestSpreadOfPauses(t *testing.T) {
 			l.winners[gitremote.ID{byte(i)}] = gitremote.Commit{Message: message}
 		}
 		synctest.Test(t, func(t *testing.T) {
-			p := retryPacer{began: time.Now().Add(-c.age)}
+			p := retryPacer{firstLoss: time.Now().Add(-c.age)}
 			if !c.first {
 				p.losses = 1
 			}
