@@ -107,7 +107,7 @@ func TestFirstCommit(t *testing.T) {
 	repo := gittest.NewRepo(t, nil)
 	repo.Git("symbolic-ref", "HEAD", "refs/heads/trunk")
 	_, err := open(t, Config{Repo: repo.Dir}).Write(t.Context(), appendLine("a"))
-	wantFault(t, err, fault.Failed, "is empty", "portctl init")
+	wantFault(t, err, fault.Failed, "is empty", "push a first commit")
 
 	r := open(t, Config{Repo: repo.Dir, AllowEmpty: true})
 	out := mustWrite(t, r, beforePush(func() {

@@ -206,7 +206,7 @@ func TestNoSuchTip(t *testing.T) {
 		_, err := tip(empty, "-gone", "", true)
 		wantFinal(t, err, "not found", "--repo")
 		_, err = tip(empty, "", "main", false)
-		wantFinal(t, err, "is empty", "portctl init")
+		wantFinal(t, err, "is empty", "push a first commit")
 		_, err = tip(headless, "", "pro", true)
 		wantFinal(t, err, "has no branch pro\n", "--branch: prod")
 		_, err = tip(headless, "", "", true)
