@@ -44,15 +44,19 @@ func (r *Repo) Load(c Choice) (*Workspace, error) {
 	if err := r.link(d); err != nil {
 		return nil, err
 	}
-	return &Workspace{Repo: r, AsRead: d}, r.addLayers(d)
+	for i := range d.Sides {
+		if err := r.addLayers(d, i); err != nil {
+			return nil, err
+		}
+	}
+	return &Workspace{Repo: r, AsRead: d}, nil
 }
 
-// addLayers adds the states of the other layers of every ingress that the first side reaches.
-func (r *Repo) addLayers(d *Draft) error {
-	first := d.Sides[0]
-	for _, c := range first.Reach {
+// addLayers adds the states of the other layers of every ingress that a side reaches.
+func (r *Repo) addLayers(d *Draft, side int) error {
+	for _, c := range d.Sides[side].Reach {
 		for _, l := range c.Layers {
-			if l.Is(first.Layer) || !r.hasState(l) {
+			if l.Is(d.Sides[side].Layer) || !r.hasState(l) {
 				continue
 			}
 			name, state, err := r.stateOf(l)
@@ -70,7 +74,7 @@ func (r *Repo) addLayers(d *Draft) error {
 			}
 			d.Layers = append(d.Layers, LayerState{state, name})
 			// A layer's first state file starts with the settings of those that are there.
-			if settings := &d.Ledger().Settings; !r.Files.Has(d.Sides[d.Home].StateFile) {
+			if settings := &d.Ledger().Settings; side == 0 && !r.Files.Has(d.Sides[d.Home].StateFile) {
 				settings.PoolSettings = settings.Over(state.Settings.PoolSettings)
 				settings.LoadBalancer = cmp.Or(settings.LoadBalancer, state.Settings.LoadBalancer)
 			}
