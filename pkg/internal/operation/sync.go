@@ -62,6 +62,9 @@ func (s Sync) apply(c *change) error {
 	if len(closing) > 0 {
 		c.Note("this closes %d of the ports of %q, which the input no longer asks for", len(closing), c.Owner)
 	}
+	if left := slices.DeleteFunc(c.owned(c.OwnerOf), func(k ports.Key) bool { return kept[k] }); len(left) > 0 {
+		c.Note("%q has %d more, such as %s, through another layer: those stay until they are synced or unmapped there", c.Owner, len(left), left[0])
+	}
 	sortRows(c.result.Ports)
 	c.summarize("sync the ports of "+c.Owner, 0)
 	return nil
