@@ -14,7 +14,7 @@ const (
 	// MinFiles is the number of YAML files from which skipping folders pays.
 	MinFiles = 500
 	// MinRecordedFiles is the number from which fetching them all costs more than a record's extra round trip.
-	MinRecordedFiles = 5000
+	MinRecordedFiles = 1000
 	// maxUnrecorded is how many folders may have changed before the record is written anew.
 	maxUnrecorded = 100
 )
