@@ -51,6 +51,7 @@ func (c *change) run(request Request) error {
 		if err := c.settle(); err != nil {
 			return err
 		}
+		c.noteVariables()
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == Mapped {
@@ -59,6 +60,15 @@ func (c *change) run(request Request) error {
 	}
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
 	return nil
+}
+
+// noteVariables names the ports that may be any number, as far as portctl can tell.
+func (c *change) noteVariables() {
+	for _, odd := range c.In().OddKeys {
+		if odd.Problem == ingress.TemplateKey && !odd.OfPin {
+			c.Note("%s: portctl cannot tell which port %s is; keep draws off it with `portctl init --exclude PORT`", odd.At, odd.Text)
+		}
+	}
 }
 
 // settle does what follows from any change: pins, the refill and the rules.

@@ -151,6 +151,9 @@ func (g *gateway) readListener(l listener) {
 	odd := ingress.OddKey{Map: "spec.listeners", Text: l.Get("port").Text(), Key: key, At: l.Position()}
 	switch {
 	case ports.IsTemplate(odd.Text):
+		if odd.Problem = ingress.TemplateKey; slices.Contains(ports.Protocols(), key.Protocol) {
+			g.in.OddKeys = append(g.in.OddKeys, odd)
+		}
 	case l.port == 0:
 		odd.Problem = ingress.BadKey
 		g.in.OddKeys = append(g.in.OddKeys, odd)
