@@ -19,7 +19,7 @@ const (
 	maxFirstWindow = 300 * time.Millisecond
 	// patience is how long a write can go on losing before that is a sign of a large crowd.
 	patience = 8 * time.Second
-	maxPause = 20 * time.Second
+	maxPause = 40 * time.Second
 )
 
 // loss is what a lost attempt has shown.
