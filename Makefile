@@ -1,5 +1,8 @@
 # Tools that .ci/tools installed are found without further set-up.
 export PATH := $(PATH):$(CURDIR)/.tools/bin:/usr/sbin
+# As in a release, so that the linters, the tests and the release test compile each package once between them.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 .PHONY: build demo test e2e bench lint clean
 
