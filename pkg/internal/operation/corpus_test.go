@@ -49,7 +49,6 @@ func samples() map[string]sample {
 		"gateway/05":   {name: "envoy-internal", routes: true},
 		// A TCPRoute without its Gateway.
 		"gateway/06": {refusal: "no ingress in this file"},
-		"traefik/01": {refusal: "another chart"},
 	}
 }
 
@@ -114,7 +113,7 @@ func (s sample) mapAndUnmap(t *testing.T, w *world, protocol ports.Protocol) {
 	if r.Err != nil {
 		t.Fatal(r.Err)
 	}
-	if !strings.Contains(original, "kind: Gateway") {
+	if !strings.Contains(original, "kind: Gateway") && !strings.Contains(original, "chart: traefik") {
 		entries := 1
 		if r.Ports[0].NodePort != 0 {
 			entries++
