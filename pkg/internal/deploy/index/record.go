@@ -19,7 +19,7 @@ const (
 )
 
 // sum stands for the names and git ids of a folder's files.
-type sum [9]byte
+type sum [8]byte
 
 func (s *sum) add(name string, id []byte) {
 	one := sha256.Sum256(append(append(make([]byte, 0, 256), name...), id...))

@@ -1,6 +1,8 @@
 package gitremote
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -58,12 +60,27 @@ func (c *channel) protocol() string {
 	return ""
 }
 
+const compressFrom = 8 << 10
+
+func compressed(data []byte) []byte {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(data) // a buffer does not fail
+	_ = w.Close()
+	return out.Bytes()
+}
+
 func (c *channel) overHTTP(ctx context.Context, body request, read func(pktReader) error) error {
 	method, suffix, header := http.MethodGet, "/info/refs?service="+c.service, http.Header{}
 	if body != nil {
 		method, suffix = http.MethodPost, "/"+c.service
 		header.Set("Content-Type", "application/x-"+c.service+"-request")
 		header.Set("Accept", "application/x-"+c.service+"-result")
+	}
+	// As git does. A long list of ids shrinks by half.
+	if c.service == uploadPack && len(body) > compressFrom {
+		header.Set("Content-Encoding", "gzip")
+		body = compressed(body)
 	}
 	if protocol := c.protocol(); protocol != "" {
 		header.Set("Git-Protocol", protocol)
