@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"portctl/pkg/internal/workspace"
@@ -12,12 +13,18 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// heapFloor counts as live memory and is never touched, so it takes none. It spares a short run the
+// collections of a small heap, which are a fifth of its work.
+const heapFloor = 8 << 20
+
 // Main runs portctl with the process's arguments and streams, and returns its exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal lets a push find out how it ended; a second one kills.
 	context.AfterFunc(ctx, stop)
+
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 
 	a := &app{streams: systemStreams(), getenv: os.Getenv, secrets: secretsIn(os.Args[1:])}
 	root := newRootCommand(a)

@@ -30,7 +30,7 @@ type Deployment struct {
 // Resolve works out what each cluster gets. Its error is for the store as a whole only.
 // Faults that cannot bear on the wanted kinds are not reported.
 func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
-	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
+	wanted = slices.Concat(wanted, deployerKinds())
 	batch := slices.DeleteFunc(slices.Clone(files.Considered()), func(name string) bool { return !MayRead(name) })
 	for fetches := 1; ; fetches++ {
 		if err := files.Fetch(batch...); err != nil {
@@ -47,6 +47,8 @@ func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
 		return d, nil
 	}
 }
+
+func deployerKinds() []string { return []string{"Kustomization", "Application", "ApplicationSet"} }
 
 // MayRead reports the files that Resolve fetches in its first batch.
 func MayRead(name string) bool {

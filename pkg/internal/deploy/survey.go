@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/deploy/flux"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/parallel"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
@@ -32,13 +33,14 @@ type survey struct {
 
 func newSurvey(r *manifest.Reader) *survey {
 	s := &survey{applicationCharts: map[string]string{}, manifestFolders: map[string]string{}}
-	for _, file := range r.Files.Considered() {
+	files := r.Files.Considered()
+	found := make([]signs, len(files))
+	parallel.Each(files, func(i int, file string) { found[i] = signsIn(r, file) })
+	for i, file := range files {
 		if kustomize.IsFile(file) {
 			s.kustomizationFiles = append(s.kustomizationFiles, file)
 		}
-		if repofiles.IsYAML(file) && !isSetAside(file) {
-			s.look(r, file)
-		}
+		s.look(r, file, found[i])
 	}
 	// A chart with templates of its own is rendered instead, and a variant of values.yaml is no second root.
 	all := slices.Clone(s.declared)
@@ -51,24 +53,56 @@ func newSurvey(r *manifest.Reader) *survey {
 	return s
 }
 
-func (s *survey) look(r *manifest.Reader, file string) {
-	has := func(word string) bool { return r.Files.Contains(file, word) }
-	if chart, isTemplate := chartOf(r, file); isTemplate {
-		if text, _ := r.Files.Read(file); argocd.HoldsApplications(r, text) {
-			s.applicationCharts[chart] = file
-		}
-		return
+// signs are what the path and the words of a file suggest that it holds.
+type signs struct {
+	// chart is the folder of the chart among whose templates it is, and manifestFolder that of k3s or RKE2.
+	chart, manifestFolder string
+	settings, deployers   bool
+}
+
+// signsIn also parses the file where that is sure to be needed. It touches no other, so that it can run on all cores.
+func signsIn(r *manifest.Reader, file string) (s signs) {
+	if kustomize.IsFile(file) {
+		_, _ = r.Files.YAML(file) // whoever reads it reports a fault
 	}
+	if !repofiles.IsYAML(file) || isSetAside(file) {
+		return s
+	}
+	if chart, isTemplate := chartOf(r, file); isTemplate {
+		return signs{chart: chart}
+	}
+	has := r.Files.Search(file)
 	if i := strings.LastIndex("/"+file, "/manifests/"); i >= 0 {
 		dir := file[:i+len("manifests")]
 		if above := path.Base(path.Dir(dir)); above == "server" && strings.Contains(dir, "rancher/") || above == "k3s" || above == "rke2" || has("helm.cattle.io/") {
-			s.manifestFolders[dir] = file
+			s.manifestFolder = dir
 		}
 	}
-	if has("FluxInstance") || has("instance:") && has("  sync:") || has("repoURL:") && (has("applications:") || has("applicationsets:")) {
+	s.settings = has("FluxInstance") || has("instance:") && has("  sync:") || has("repoURL:") && (has("applications:") || has("applicationsets:"))
+	s.deployers = (has("kustomize.toolkit.fluxcd.io/v") || has("argoproj.io/v") || has("kind: ArtifactGenerator")) &&
+		(!kustomize.IsFile(file) || !has("kustomize.config.k8s.io"))
+	if s.deployers {
+		heads, _ := r.Files.Heads(file)
+		if slices.ContainsFunc(heads, func(h repofiles.Head) bool { return slices.Contains(deployerKinds(), h.Kind) }) {
+			_, _ = r.Files.YAML(file)
+		}
+	}
+	return s
+}
+
+func (s *survey) look(r *manifest.Reader, file string, found signs) {
+	if found.chart != "" {
+		if text, _ := r.Files.Read(file); argocd.HoldsApplications(r, text) {
+			s.applicationCharts[found.chart] = file
+		}
+	}
+	if found.manifestFolder != "" {
+		s.manifestFolders[found.manifestFolder] = file
+	}
+	if found.settings {
 		s.lookAtSettings(r, file)
 	}
-	if !has("kustomize.toolkit.fluxcd.io/v") && !has("argoproj.io/v") && !has("kind: ArtifactGenerator") || kustomize.IsFile(file) && has("kustomize.config.k8s.io") {
+	if !found.deployers {
 		return
 	}
 	var out manifest.Output

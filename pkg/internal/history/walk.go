@@ -19,10 +19,10 @@ const firstBatch = 32
 // walker goes back along the first parents, and works out the ports before each commit that may have changed them.
 type walker struct {
 	Reader
-	// ports are those of the last commit that was looked at, and changed are the paths that differ from the files behind them.
-	ports   *operation.Inventory
-	changed []string
-	uses    *workspace.Uses
+	// ports are those of the last commit that was looked at.
+	ports  *operation.Inventory
+	memory repofiles.Memory
+	uses   *workspace.Uses
 
 	commits, workedOut int
 }
@@ -33,7 +33,7 @@ type visitor func(rev gitremote.Revision, before, after *operation.Inventory) bo
 func (w *walker) walk(ctx context.Context, visit visitor) error {
 	from, err := w.Past.Head(ctx)
 	if err == nil {
-		w.ports, err = w.at(ctx, from)
+		err = w.workOut(ctx, from)
 	}
 	for count, more := firstBatch, true; err == nil && more && !from.IsZero(); count = min(4*count, transaction.MaxBatch) {
 		var line []gitremote.Revision
@@ -66,14 +66,12 @@ func (w *walker) batch(ctx context.Context, line []gitremote.Revision, visit vis
 			return false, err
 		}
 		w.commits++
-		for _, c := range changes[i] {
-			w.changed = append(w.changed, c.Path)
-		}
 		if !slices.ContainsFunc(changes[i], w.matters) {
 			continue
 		}
+		w.workedOut++
 		after := w.ports
-		if err := w.workOut(rev.Parent); err != nil {
+		if err := w.workOut(ctx, rev.Parent); err != nil {
 			return false, err
 		}
 		if !visit(rev, w.ports, after) {
@@ -100,17 +98,16 @@ func (w *walker) matters(c gitremote.FileChange) bool {
 	return !hasBefore || !hasAfter || w.uses.MayAlterPorts(c.Path, before, after)
 }
 
-func (w *walker) workOut(commit gitremote.ID) error {
+func (w *walker) workOut(ctx context.Context, commit gitremote.ID) error {
 	snap, err := w.Past.Snapshot(commit)
 	if err != nil {
 		return err
 	}
-	files, err := w.ports.Repo.Files.Reopen(snap, w.changed)
+	files, err := w.memory.Open(ctx, snap)
 	if err != nil {
 		return err
 	}
-	w.changed, w.uses = nil, nil
-	w.workedOut++
+	w.uses = nil
 	w.ports, err = operation.TakeInventory(files, w.Where, w.Env)
 	return err
 }

@@ -10,7 +10,7 @@ import (
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.
 func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (d Decision, err error) {
-	files, err := env.Memory.Open(ctx, snap)
+	files, err := env.Open(ctx, snap)
 	if err != nil {
 		return Decision{}, err
 	}

@@ -37,12 +37,13 @@ func (c *commit) Read(ctx context.Context, paths ...string) ([]store.Blob, error
 	return c.Files.Read(ctx, paths...)
 }
 
-func (c *commit) EachID(visit func(string, []byte)) error {
-	for name, text := range c.Files {
-		id := sha256.Sum256([]byte(text))
-		visit(name, id[:])
+func (c *commit) ListIDs() (paths []string, ids []store.ID, _ error) {
+	paths = slices.Sorted(maps.Keys(c.Files))
+	for _, name := range paths {
+		sum := sha256.Sum256([]byte(c.Files[name]))
+		ids = append(ids, store.ID(sum[:]))
 	}
-	return nil
+	return paths, ids, nil
 }
 
 func skipping() workspace.Sizes { return workspace.Sizes{Skip: 1, Record: 1} }

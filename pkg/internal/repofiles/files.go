@@ -29,10 +29,10 @@ type stored struct {
 	ctx    context.Context
 	snap   store.Snapshot
 	listed []string
-	files  map[string]*file
-	// unchanged are the files that a Memory has from an earlier commit.
-	unchanged map[string]*file
-	large     *lastLarge
+	// ids are those of the listed files, or nil.
+	ids   []store.ID
+	files map[string]*file
+	large *lastLarge
 }
 
 // lastLarge is the large file that was read last, as one is often asked for several times running.
@@ -44,18 +44,24 @@ type lastLarge struct {
 
 type file struct {
 	store.Blob
+	id      store.ID
 	yaml    *yamledit.File
 	yamlErr error
 	heads   []Head
 	scanned bool
-	// words are those that Contains has looked for.
+	// words are those that Search has looked for.
 	words map[string]bool
 }
 
 // Open lists the files of a snapshot, and reads none yet.
-func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
-	paths, err := snap.List(ctx, func(string) bool { return true })
-	return &Files{stored: &stored{ctx: ctx, snap: snap, listed: paths, files: map[string]*file{}, large: &lastLarge{}}, paths: paths, considered: paths, Filter: noFilter{}}, err
+func Open(ctx context.Context, snap store.Snapshot) (_ *Files, err error) {
+	s := &stored{ctx: ctx, snap: snap, files: map[string]*file{}, large: &lastLarge{}}
+	if ids, ok := store.IDsOf(snap); ok {
+		s.listed, s.ids, err = ids.ListIDs()
+	} else {
+		s.listed, err = snap.List(ctx, func(string) bool { return true })
+	}
+	return &Files{stored: s, paths: s.listed, considered: s.listed, Filter: noFilter{}}, err
 }
 
 // With returns the files as the edits leave them. What was read and parsed of the others is shared.
@@ -110,7 +116,7 @@ func (f *Files) Fetch(paths ...string) error {
 		return err
 	}
 	for i, name := range wanted {
-		f.files[name] = f.adopt(name, blobs[i])
+		f.files[name] = &file{Blob: blobs[i], id: f.idOf(name)}
 	}
 	return nil
 }
@@ -143,24 +149,30 @@ func (f *Files) Read(name string) ([]byte, error) {
 	return f.large.bytes(file)
 }
 
-// Contains reports whether a file can be read and has the word.
-func (f *Files) Contains(name, word string) bool {
+// Search returns a test of whether a file can be read and has a word. It reads the file once at most.
+func (f *Files) Search(name string) (has func(word string) bool) {
 	file, err := f.file(name)
-	if err != nil {
-		return false
-	}
-	found, known := file.words[word]
-	if !known {
-		data, err := f.large.bytes(file)
+	var data []byte
+	return func(word string) bool {
+		if err != nil {
+			return false
+		}
+		if found, known := file.words[word]; known {
+			return found
+		}
+		if data == nil {
+			data, err = f.large.bytes(file)
+		}
+		found := bytes.Contains(data, []byte(word))
 		// Searching a small file again costs less than remembering.
-		if found = bytes.Contains(data, []byte(word)); err == nil && len(data) > 4096 {
+		if len(data) > 4096 {
 			if file.words == nil {
 				file.words = map[string]bool{}
 			}
 			file.words[word] = found
 		}
+		return found
 	}
-	return found
 }
 
 func (l *lastLarge) bytes(file *file) (_ []byte, err error) {
@@ -194,6 +206,12 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		file.yaml, file.yamlErr = parse(name, file.Data)
 	}
 	return file.yaml, file.yamlErr
+}
+
+// Parsed reports whether anybody has asked for more of a file than its bytes and its heads.
+func (f *Files) Parsed(name string) bool {
+	file := f.known(name)
+	return file != nil && (file.yaml != nil || file.yamlErr != nil)
 }
 
 // Values returns the root of a file that holds one document, such as a chart's values.

@@ -2,8 +2,6 @@ package repofiles
 
 import (
 	"slices"
-
-	"portctl/pkg/internal/store"
 )
 
 // Filter names manifests that are taken to hold no object. Whoever could have found something in
@@ -34,17 +32,3 @@ func (f *Files) Filtered(filter Filter) *Files {
 
 // Considered is Paths without those that the filter skips.
 func (f *Files) Considered() []string { return f.considered }
-
-// HasIDs reports whether the files have git ids, which those of a checkout lack.
-func (f *Files) HasIDs() bool {
-	_, ok := store.IDsOf(f.snap)
-	return ok
-}
-
-// EachID visits the files of the snapshot with their git ids, if they have any.
-func (f *Files) EachID(visit func(name string, id []byte)) error {
-	if ids, ok := store.IDsOf(f.snap); ok {
-		return ids.EachID(visit)
-	}
-	return nil
-}

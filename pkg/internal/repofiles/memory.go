@@ -2,44 +2,56 @@ package repofiles
 
 import (
 	"context"
+	"slices"
 
 	"portctl/pkg/internal/store"
 )
 
-// Memory keeps what was learned of one commit's files for the next, which a retry or a server opens soon after.
+// Memory keeps what was learned of one commit's files for the next, which a retry, a server or a log opens soon after.
 // Its zero value is ready. It is not safe for concurrent use.
-type Memory struct {
-	files map[string]*file
-	ids   map[string]string
-	large lastLarge
-}
+type Memory struct{ last *stored }
 
-// Open is like the function Open, and does not parse or search a file again that has kept its git id.
+// Open is like the function Open. A file that has kept its git id is not fetched, parsed or searched again.
 func (m *Memory) Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 	f, err := Open(ctx, snap)
-	if err != nil {
-		return nil, err
+	if err == nil && m.last != nil {
+		err = f.keepUnchanged(m.last)
 	}
-	ids := make(map[string]string, len(m.ids))
-	f.unchanged, f.large = map[string]*file{}, &m.large
-	err = f.EachID(func(name string, id []byte) {
-		ids[name] = string(id)
-		if was := m.files[name]; was != nil && was.Err == nil && was.yamlErr == nil && m.ids[name] == string(id) {
-			f.unchanged[name] = was
-		}
-	})
-	m.files, m.ids = f.files, ids
+	if err == nil {
+		m.last = f.stored
+	}
 	return f, err
 }
 
-// adopt returns the file for a blob that was just read.
-func (s *stored) adopt(name string, blob store.Blob) *file {
-	was := s.unchanged[name]
-	if was == nil || blob.Err != nil {
-		return &file{Blob: blob}
+func (s *stored) keepUnchanged(earlier *stored) error {
+	s.large = earlier.large
+	var large []string
+	for name, file := range earlier.files {
+		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil {
+			continue
+		}
+		if s.files[name] = file; file.Load != nil {
+			large = append(large, name)
+		}
 	}
-	if was.Load != nil {
-		was.Blob = blob // the earlier snapshot may be closed
+	if len(large) == 0 {
+		return nil
 	}
-	return was
+	// The earlier snapshot may be closed, so these have to load from the new one.
+	blobs, err := s.snap.Read(s.ctx, large...)
+	for i, blob := range blobs {
+		s.files[large[i]].Blob = blob
+	}
+	return err
 }
+
+// idOf returns the git id of a file of the snapshot, or zero.
+func (s *stored) idOf(name string) store.ID {
+	if i, found := slices.BinarySearch(s.listed, name); found && s.ids != nil {
+		return s.ids[i]
+	}
+	return store.ID{}
+}
+
+// IDs returns the paths of the snapshot with their git ids. The ids are nil in a checkout.
+func (f *Files) IDs() ([]string, []store.ID) { return f.listed, f.ids }

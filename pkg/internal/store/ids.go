@@ -1,9 +1,12 @@
 package store
 
-// IDs is a Snapshot whose files have ids that change with their content.
+// ID changes with a file's content.
+type ID [20]byte
+
+// IDs is a Snapshot whose files have ids.
 type IDs interface {
-	// EachID visits every regular file. It costs no round trip.
-	EachID(visit func(path string, id []byte)) error
+	// ListIDs returns the sorted paths of all regular files, and the id of each. It costs no round trip.
+	ListIDs() (paths []string, ids []ID, err error)
 }
 
 // IDsOf returns the IDs of a snapshot, or of the one that it wraps.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -41,6 +42,9 @@ func checkPath(path string) error {
 
 // isGitDir also knows the spellings that Windows and macOS take for .git, as `git fsck` does.
 func isGitDir(name string) bool {
+	if name[0] < utf8.RuneSelf && !strings.Contains(".gG", name[:1]) {
+		return false
+	}
 	name, _, _ = strings.Cut(name, ":")
 	name = strings.Map(func(c rune) rune {
 		if unicode.Is(unicode.Cf, c) {

@@ -131,6 +131,9 @@ func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, er
 			return retryingSnapshot{Snapshot: files, remote: w.remote, tip: w.tip, reused: reuse}, nil
 		}
 	}
+	if w.link.IsHTTP() {
+		w.connect() // Its connection is then free in time for the early fetch.
+	}
 	w.asked = time.Now()
 	tip, files, err := w.current(ctx, w.tip, w.connect)
 	if err == nil {

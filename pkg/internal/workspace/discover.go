@@ -124,8 +124,9 @@ func (r *Repo) addFile(file string) []*ingress.Candidate {
 // hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
 // Every such line has the word.
 func (r *Repo) hasChartLine(file, word, pattern string) bool {
+	has := r.Files.Search(file)
 	for _, chart := range kinds.Charts() {
-		if !r.Files.Contains(file, chart) || !r.Files.Contains(file, word) {
+		if !has(chart) || !has(word) {
 			continue
 		}
 		data, _ := r.Files.Read(file) // it was read just now

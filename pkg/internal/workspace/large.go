@@ -21,13 +21,12 @@ type Memory struct {
 	folders index.Memory
 }
 
-// Open lists the files of a snapshot.
-func (m *Memory) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
-	if m == nil {
-		return repofiles.Open(ctx, snap)
-	}
-	return m.files.Open(ctx, snap)
+// Open lists the files of a snapshot, and takes over what the memory has of them.
+func (e Env) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
+	return e.memory().files.Open(ctx, snap)
 }
+
+func (e Env) memory() *Memory { return cmp.Or(e.Memory, &Memory{}) }
 
 // WithRepo runs work, which must have no effect but its result, on the repo. On a large one it passes
 // over the folders that cannot bear on ports, and runs work again whenever that has asked for one of them.
@@ -43,7 +42,7 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		}
 		return nil, work(r)
 	}
-	x, err := index.Open(files, kinds.Interest(), &cmp.Or(env.Memory, &Memory{}).folders, stateAndIngressFiles(files, where), services)
+	x, err := index.Open(files, kinds.Interest(), &env.memory().folders, stateAndIngressFiles(files, where), services)
 	if err != nil {
 		return nil, err
 	}

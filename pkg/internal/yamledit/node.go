@@ -192,7 +192,10 @@ func (n *Node) own(key string) *Node {
 		return n.index[key]
 	}
 	for i := len(n.kids) - 1; i >= 0; i-- {
-		if name, ok := n.kids[i].name(); ok && name == key {
+		if n.kids[i].key.resolved().text != key {
+			continue
+		}
+		if _, ok := n.kids[i].name(); ok {
 			return n.kids[i]
 		}
 	}

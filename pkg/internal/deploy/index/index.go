@@ -14,6 +14,7 @@ import (
 
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store"
 )
 
 // Interest says what callers look for.
@@ -29,6 +30,8 @@ type Interest struct {
 type Index struct {
 	interest Interest
 	folders  map[string]*folder
+	// hasIDs is false for a checkout, whose folders have no sums.
+	hasIDs bool
 	// byToken maps a name or a kind to the folders that have it, and byPath the token of a path to its folders.
 	byToken, byPath map[token][]*folder
 	// namedBy maps the token of a folder's path to those whose kustomizations name it.
@@ -42,7 +45,9 @@ type Index struct {
 }
 
 type folder struct {
-	dir   string
+	dir string
+	// own is the token of dir.
+	own   token
 	files []string
 	sum   sum
 	summary
@@ -51,17 +56,21 @@ type folder struct {
 }
 
 // group returns the folders that have files which deployers read.
-func group(paths []string) map[string]*folder {
+func group(paths []string, ids []store.ID) map[string]*folder {
 	folders := map[string]*folder{}
-	for _, name := range paths {
+	for i, name := range paths {
 		if !isManifest(name) {
 			continue
 		}
 		dir := dirOf(name)
-		if folders[dir] == nil {
-			folders[dir] = &folder{dir: dir}
+		f := folders[dir]
+		if f == nil {
+			f = &folder{dir: dir, own: tokenOf(dir)}
+			folders[dir] = f
 		}
-		folders[dir].files = append(folders[dir].files, name)
+		if f.files = append(f.files, name); ids != nil {
+			f.sum.add(name, ids[i])
+		}
 	}
 	return folders
 }
@@ -76,16 +85,13 @@ func dirOf(name string) string {
 	return "."
 }
 
-// link finds the folders by what they have and by what they name.
-func (x *Index) link() {
-	x.byToken, x.byPath, x.namedBy = map[token][]*folder{}, map[token][]*folder{}, map[token][]*folder{}
-	for _, f := range x.folders {
-		own := tokenOf(f.dir)
-		x.byPath[own] = append(x.byPath[own], f)
-		for _, t := range f.has {
-			x.byToken[t] = append(x.byToken[t], f)
-		}
-		for _, t := range slices.Concat(f.includes, f.uses) {
+// link lets a folder be found by what its summary has and names.
+func (x *Index) link(f *folder) {
+	for _, t := range f.has {
+		x.byToken[t] = append(x.byToken[t], f)
+	}
+	for _, list := range [][]token{f.includes, f.uses} {
+		for _, t := range list {
 			x.namedBy[t] = append(x.namedBy[t], f)
 		}
 	}
@@ -111,7 +117,7 @@ func (x *Index) readFolder(f *folder) {
 		return
 	}
 	f.read = true
-	for _, above := range x.namedBy[tokenOf(f.dir)] {
+	for _, above := range x.namedBy[f.own] {
 		x.readFolder(above)
 	}
 	for _, t := range f.uses {
@@ -129,14 +135,13 @@ func (x *Index) readBelow(f *folder) {
 	}
 	f.readsBelow = true
 	x.readFolder(f)
-	own := tokenOf(f.dir)
 	for _, t := range slices.Concat(f.includes, f.uses) {
 		for _, below := range x.byPath[t] {
 			x.readBelow(below)
 		}
 	}
-	for _, user := range x.namedBy[own] {
-		if f.weight >= changesBelow && slices.Contains(user.uses, own) {
+	for _, user := range x.namedBy[f.own] {
+		if f.weight >= changesBelow && slices.Contains(user.uses, f.own) {
 			x.readBelow(user)
 		}
 	}

@@ -1,12 +1,10 @@
 package index
 
 import (
-	"bytes"
 	"maps"
-	"runtime"
 	"slices"
-	"sync"
 
+	"portctl/pkg/internal/parallel"
 	"portctl/pkg/internal/repofiles"
 )
 
@@ -32,76 +30,71 @@ func (m *Memory) keep(folders map[string]*folder) {
 // Open summarizes the folders that neither the repo's record nor the memory has, and fetches the files of those that count.
 // Those are at least the folders of the named files, and of the objects with the given names.
 func Open(files *repofiles.Files, interest Interest, memory *Memory, named, names []string) (*Index, error) {
-	x := &Index{interest: interest, folders: group(files.Paths()), asked: map[token]bool{}}
-	recorded, err := x.readRecord(files, named)
+	x := newIndex(files, interest)
+	recorded, err := x.readRecord(files)
 	if err != nil {
 		return nil, err
 	}
 	var unknown []*folder
 	for _, f := range x.folders {
 		var known bool
-		if f.summary, known = recorded.summaries[f.sum]; known {
-			continue
+		if f.summary, known = recorded.summaries[f.sum]; !known {
+			x.unrecorded++
+			f.summary, known = memory.summaries[f.sum]
 		}
-		x.unrecorded++
-		if f.summary, known = memory.summaries[f.sum]; !known {
+		if x.link(f); !known {
 			unknown, f.fetch = append(unknown, f), true
 		}
 	}
-	choose := func() {
-		// Those that are here already are summarized first, as they may lead to others.
-		here := func(f *folder) bool {
-			return !slices.ContainsFunc(f.files, func(name string) bool { return !files.Fetched(name) })
-		}
-		x.summarize(files, slices.DeleteFunc(slices.Clone(unknown), func(f *folder) bool { return !here(f) }))
-		unknown = slices.DeleteFunc(unknown, here)
-		for _, f := range x.folders {
-			f.read, f.readsBelow = false, false
-		}
-		x.link()
-		x.start()
-		for _, name := range named {
-			x.NeedFile(name)
-		}
-		for _, name := range names {
-			x.need(x.byToken[tokenOf(name)]...)
-		}
-		for _, t := range recorded.hints {
-			x.need(x.byToken[t]...)
-		}
-		x.Widen()
+	wanted := recorded.hints
+	for _, name := range names {
+		wanted = append(wanted, tokenOf(name))
 	}
-	// What the record says is enough to fetch the changed folders and nearly all others in one batch.
-	if len(unknown) < len(x.folders) {
-		choose()
-	}
+	// What is known is enough to fetch the changed folders and nearly all others in one batch.
+	x.choose(named, wanted)
 	if err := files.Fetch(append(x.Wanted(), named...)...); err != nil {
 		return nil, err
 	}
-	choose()
-	if files.HasIDs() {
+	x.summarize(files, unknown)
+	x.choose(named, wanted)
+	if x.hasIDs {
 		memory.keep(x.folders)
 	}
 	return x, files.Fetch(x.Wanted()...)
 }
 
-func (x *Index) readRecord(files *repofiles.Files, named []string) (record, error) {
-	err := files.EachID(func(name string, id []byte) {
-		if isManifest(name) {
-			x.folders[dirOf(name)].sum.add(name, id)
-		}
-	})
-	if err != nil || !files.Has(File) || !files.HasIDs() {
-		return record{}, err
+func newIndex(files *repofiles.Files, interest Interest) *Index {
+	paths, ids := files.IDs()
+	x := &Index{interest: interest, folders: group(paths, ids), hasIDs: ids != nil, asked: map[token]bool{}}
+	count := len(x.folders)
+	x.byToken, x.byPath, x.namedBy = make(map[token][]*folder, count), make(map[token][]*folder, count), make(map[token][]*folder, count)
+	for _, f := range x.folders {
+		x.byPath[f.own] = append(x.byPath[f.own], f)
 	}
-	// An ingress's folder changes with every write, so the record will not have it.
-	batch := append(slices.Clone(named), File)
+	return x
+}
+
+// choose reads the folders that matter, those of the named files, and those that have one of the tokens.
+func (x *Index) choose(named []string, wanted []token) {
+	for _, f := range x.folders {
+		f.read, f.readsBelow = false, false
+	}
+	x.start()
 	for _, name := range named {
-		if f := x.folders[dirOf(name)]; f != nil {
-			batch = append(batch, f.files...)
-		}
+		x.NeedFile(name)
 	}
-	if err := files.Fetch(batch...); err != nil {
+	for _, t := range wanted {
+		x.need(x.byToken[t]...)
+		x.need(x.byPath[t]...)
+	}
+	x.Widen()
+}
+
+func (x *Index) readRecord(files *repofiles.Files) (record, error) {
+	if !x.hasIDs || !files.Has(File) {
+		return record{}, nil
+	}
+	if err := files.Fetch(File); err != nil {
 		return record{}, err
 	}
 	data, _ := files.Read(File) // one that cannot be read is no record
@@ -110,20 +103,15 @@ func (x *Index) readRecord(files *repofiles.Files, named []string) (record, erro
 
 // summarize works on all cores. Each file is in one folder, so no two of them touch the same.
 func (x *Index) summarize(files *repofiles.Files, folders []*folder) {
-	var wg sync.WaitGroup
-	for part := range slices.Chunk(folders, len(folders)/runtime.GOMAXPROCS(0)+1) {
-		wg.Go(func() {
-			for _, f := range part {
-				f.summary = summarize(files, f, x.interest)
-			}
-		})
+	parallel.Each(folders, func(_ int, f *folder) { f.summary = summarize(files, f, x.interest) })
+	for _, f := range folders {
+		x.link(f)
 	}
-	wg.Wait()
 }
 
 // Asked returns the names and kinds that have been asked for so far, for Record.
 func (x *Index) Asked() Hints {
-	return slices.SortedFunc(maps.Keys(x.asked), func(a, b token) int { return bytes.Compare(a[:], b[:]) })
+	return slices.Sorted(maps.Keys(x.asked))
 }
 
 // Hints are names and kinds that every write is going to ask for.
@@ -137,10 +125,18 @@ func (x *Index) Record(files *repofiles.Files, hints Hints, minFiles int) []byte
 			read += len(f.files)
 		}
 	}
-	if !files.HasIDs() || total < minFiles || read > total/2 || x.unrecorded <= min(maxUnrecorded, len(x.folders)/2) {
+	if !x.hasIDs || total < minFiles || read > total/2 || x.unrecorded <= min(maxUnrecorded, len(x.folders)/2) {
 		return nil
 	}
-	return x.encode(slices.DeleteFunc(hints, func(t token) bool { return x.byToken[t] == nil }))
+	hints = slices.DeleteFunc(hints, func(t token) bool { return x.byToken[t] == nil })
+	// An ingress's folder changes with every write, so its line will not say which others it leads to.
+	for _, f := range x.folders {
+		if f.weight >= changesBelow {
+			hints = slices.Concat(hints, f.includes, f.uses)
+		}
+	}
+	slices.Sort(hints)
+	return x.encode(slices.Compact(hints))
 }
 
 // Pays reports whether the repo has enough files that deployers read.
@@ -150,6 +146,9 @@ func Pays(files *repofiles.Files, minFiles int) bool {
 		if isManifest(name) {
 			count++
 		}
+		if count >= minFiles {
+			return true
+		}
 	}
-	return count >= minFiles
+	return false
 }

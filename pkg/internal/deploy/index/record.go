@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"portctl/pkg/internal/store"
 )
 
 const (
@@ -21,8 +23,8 @@ const (
 // sum stands for the names and git ids of a folder's files.
 type sum [8]byte
 
-func (s *sum) add(name string, id []byte) {
-	one := sha256.Sum256(append(append(make([]byte, 0, 256), name...), id...))
+func (s *sum) add(name string, id store.ID) {
+	one := sha256.Sum256(append(append(make([]byte, 0, 256), name...), id[:]...))
 	for i := range s {
 		s[i] ^= one[i]
 	}
@@ -36,7 +38,7 @@ func (i Interest) header() string {
 
 // record is a file's content: a line of hints, a line for each folder, and a sum of all that.
 type record struct {
-	// hints are the names and kinds that any write asks for, so that their folders come with the first batch.
+	// hints are the names, kinds and paths that any write asks for, so that their folders come with the first batch.
 	hints     []token
 	summaries map[sum]summary
 }
@@ -44,16 +46,16 @@ type record struct {
 func encodeTokens(tokens []token) string {
 	var data []byte
 	for _, t := range tokens {
-		data = append(data, t[:]...)
+		data = append(data, byte(t>>16), byte(t>>8), byte(t))
 	}
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 func decodeTokens(text string) []token {
 	data, _ := base64.RawURLEncoding.DecodeString(text) // the record's sum has vouched for it
-	tokens := make([]token, len(data)/len(token{}))
+	tokens := make([]token, len(data)/tokenSize)
 	for i := range tokens {
-		tokens[i] = token(data[i*len(token{}):])
+		tokens[i] = tokenIn(data[i*tokenSize:])
 	}
 	return tokens
 }

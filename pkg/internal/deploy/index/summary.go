@@ -14,12 +14,17 @@ import (
 )
 
 // token stands for a name, a kind or a path. Two that collide only make more folders count.
-type token [3]byte
+type token uint32
+
+// tokenSize is the number of bytes that a token has.
+const tokenSize = 3
 
 func tokenOf(text string) token {
 	sum := sha256.Sum256([]byte(text))
-	return token(sum[:])
+	return tokenIn(sum[:])
 }
+
+func tokenIn(data []byte) token { return token(data[0])<<16 | token(data[1])<<8 | token(data[2]) }
 
 func kindToken(kind string) token { return tokenOf("kind:" + kind) }
 
@@ -82,7 +87,8 @@ func summarize(files *repofiles.Files, f *folder, interest Interest) summary {
 		s.file(name)
 	}
 	for _, list := range []*[]token{&s.includes, &s.uses, &s.has} {
-		*list = slices.Compact(slices.SortedFunc(slices.Values(*list), func(a, b token) int { return bytes.Compare(a[:], b[:]) }))
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
 	}
 	return s.summary
 }

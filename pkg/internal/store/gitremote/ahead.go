@@ -2,8 +2,6 @@ package gitremote
 
 import (
 	"context"
-
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 const (
@@ -31,11 +29,7 @@ func (r *Remote) FetchSmallFiles(ctx context.Context) bool {
 	files := 0
 	root, err := r.objects.rootOf(r.have)
 	if err == nil {
-		err = r.objects.walk(root, nil, func(_ []byte, e entry) {
-			if e.is(filemode.Regular) {
-				files++
-			}
-		})
+		files, err = r.objects.countFiles(root)
 	}
 	if err != nil || files > maxSmallFiles || !r.filters() || r.noSizeFilter {
 		return false

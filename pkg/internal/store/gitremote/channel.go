@@ -64,8 +64,8 @@ const compressFrom = 8 << 10
 
 func compressed(data []byte) []byte {
 	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write(data) // a buffer does not fail
+	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // only an unknown level fails
+	_, _ = w.Write(data)                              // a buffer does not fail
 	_ = w.Close()
 	return out.Bytes()
 }

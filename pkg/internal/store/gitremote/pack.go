@@ -15,12 +15,15 @@ import (
 	"portctl/pkg/internal/store"
 )
 
+// packSignature starts a pack of version 2.
+const packSignature = "PACK\x00\x00\x00\x02"
+
 // maxTreeSize bounds trees and commits. It is enough for a folder of a million files.
 const maxTreeSize = 64 << 20
 
 // packReader takes in a pack as it streams by, holding one object at a time.
 type packReader struct {
-	scanner *packfile.Scanner
+	scanner *packScanner
 	into    *objects
 	buffer  bytes.Buffer
 	// at maps offsets in the pack to the objects there.
@@ -30,20 +33,22 @@ type packReader struct {
 }
 
 type delta struct {
-	header *packfile.ObjectHeader
+	header packEntry
 	data   []byte
 }
 
 // readPack stores the objects of a pack. Of a blob over store.MaxFileSize it keeps only the id, and
 // deltas from or to such a blob are dropped.
-func readPack(from io.Reader, into *objects) error {
-	p := packReader{scanner: packfile.NewScanner(from), into: into, at: map[int64]ID{}}
-	_, count, err := p.scanner.Header()
+func readPack(from io.Reader, into *objects, onObject func()) error {
+	scanner, count, err := scanPack(from)
+	p := packReader{scanner: scanner, into: into, at: map[int64]ID{}}
 	for ; count > 0 && err == nil; count-- {
-		err = p.next()
+		if err = p.next(); onObject != nil {
+			onObject()
+		}
 	}
 	if err == nil {
-		_, err = p.scanner.Checksum()
+		err = scanner.end()
 	}
 	for before := -1; err == nil && len(p.waiting) != before; {
 		deltas := p.waiting
@@ -56,22 +61,22 @@ func readPack(from io.Reader, into *objects) error {
 }
 
 func (p *packReader) next() error {
-	header, err := p.scanner.NextObjectHeader()
+	header, err := p.scanner.entry()
 	if err != nil {
 		return err
 	}
-	if header.Length > limit(header.Type) {
+	if header.size > limit(header.kind) {
 		return p.skip(header)
 	}
 	p.buffer.Reset()
-	p.buffer.Grow(int(header.Length))
-	if _, _, err := p.scanner.NextObject(&p.buffer); err != nil {
+	p.buffer.Grow(int(header.size) + bytes.MinRead)
+	if err := p.scanner.content(header, &p.buffer); err != nil {
 		return err
 	}
-	if header.Type.IsDelta() {
+	if header.kind.IsDelta() {
 		return p.apply(delta{header, p.buffer.Bytes()})
 	}
-	p.at[header.Offset], err = p.into.put(header.Type, p.buffer.Bytes())
+	p.at[header.offset], err = p.into.put(header.kind, p.buffer.Bytes())
 	return err
 }
 
@@ -82,33 +87,33 @@ func limit(kind plumbing.ObjectType) int64 {
 	return store.MaxFileSize
 }
 
-func (p *packReader) skip(header *packfile.ObjectHeader) error {
+func (p *packReader) skip(header packEntry) error {
 	switch {
-	case header.Type.IsDelta():
-		return nil // The scanner passes over it.
-	case header.Type != plumbing.BlobObject:
-		return fault.New(fault.Failed, "the repo holds a %s of %d MiB", header.Type, header.Length>>20).
+	case header.kind.IsDelta():
+		return p.scanner.content(header, io.Discard)
+	case header.kind != plumbing.BlobObject:
+		return fault.New(fault.Failed, "the repo holds a %s of %d MiB", header.kind, header.size>>20).
 			WithHint("edit a checkout with --local, and push it with git")
 	}
-	sum := newHash(header.Type, header.Length)
-	if _, _, err := p.scanner.NextObject(sum); err != nil {
+	sum := newHash(header.kind, header.size)
+	if err := p.scanner.content(header, sum); err != nil {
 		return err
 	}
 	id := ID(sum.Sum(nil))
-	p.at[header.Offset] = id
-	p.into.set(id, object{kind: header.Type, size: header.Length})
+	p.at[header.offset] = id
+	p.into.set(id, object{kind: header.kind, size: header.size})
 	return nil
 }
 
 func (p *packReader) apply(d delta) error {
-	baseID := d.header.Reference
-	if d.header.Type == plumbing.OFSDeltaObject {
-		baseID = p.at[d.header.OffsetReference]
+	baseID := d.header.base
+	if d.header.kind == plumbing.OFSDeltaObject {
+		baseID = p.at[d.header.baseOffset]
 	}
 	base, known := p.into.byID[baseID]
 	if !known {
 		// With offset deltas, a base that is not before its delta was dropped or is waiting itself.
-		if d.header.Type == plumbing.REFDeltaObject || len(p.waiting) > 0 {
+		if d.header.kind == plumbing.REFDeltaObject || len(p.waiting) > 0 {
 			p.waiting = append(p.waiting, delta{d.header, bytes.Clone(d.data)})
 		}
 		return nil
@@ -123,15 +128,15 @@ func (p *packReader) apply(d delta) error {
 		return err
 	}
 	if data, err = packfile.PatchDelta(data, d.data); err != nil {
-		return fmt.Errorf("damaged pack: %w", err)
+		return fmt.Errorf("%w: %w", errDamagedPack, err)
 	}
-	p.at[d.header.Offset], err = p.into.put(base.kind, data)
+	p.at[d.header.offset], err = p.into.put(base.kind, data)
 	return err
 }
 
 // writePack returns a pack of whole objects, all of them held in memory.
 func writePack(list []object) []byte {
-	pack := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(list))))
+	pack := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte(packSignature), uint32(len(list))))
 	deflate, _ := zlib.NewWriterLevel(pack, zlib.BestSpeed) // Only an unknown level fails.
 	for _, o := range list {
 		head := []byte{byte(o.kind)<<4 | byte(o.size&15)}

@@ -24,6 +24,8 @@ type Options struct {
 	Verbose func(format string, args ...any)
 	// Watch are prefixes of the branches that Tip learns of along the way.
 	Watch []string
+	// Early is the path of a file that is going to be read before it is known which others are, or "".
+	Early string
 }
 
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,
@@ -48,7 +50,8 @@ type Remote struct {
 
 	objects objects
 	// have is the last commit whose trees are all in objects.
-	have ID
+	have  ID
+	early *earlyFetch
 }
 
 // New returns a Remote that talks through link. It makes no connection yet.
@@ -61,6 +64,7 @@ func New(link *transport.Remote, opts Options) *Remote {
 // Idle ends any session and drops the objects that the last tip does not need.
 // Snapshots of other commits must not be used afterwards.
 func (r *Remote) Idle() {
+	r.dropEarly()
 	r.upload.close()
 	r.stallTimeout, r.noSizeFilter = r.opts.StallTimeout, false
 	if !r.objects.prune(r.have) {
@@ -70,6 +74,7 @@ func (r *Remote) Idle() {
 
 // Close releases everything but the link.
 func (r *Remote) Close() {
+	r.dropEarly()
 	r.upload.close()
 	r.objects.clear()
 }

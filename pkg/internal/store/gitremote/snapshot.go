@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -41,6 +38,9 @@ func (r *Remote) snapshot(ctx context.Context, commit ID, blobsBelow int) (*Snap
 
 func (r *Remote) fetchTip(ctx context.Context, commit ID, blobsBelow int) error {
 	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), blobsBelow: blobsBelow}
+	if r.have.IsZero() && r.opts.Early != "" && r.link.IsHTTP() {
+		w.onObject = r.fetchEarly(ctx, commit, r.opts.Early)
+	}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
@@ -69,21 +69,6 @@ func (s *objects) checkTrees(commit ID) error {
 func (r *Remote) incomplete() error {
 	return fault.New(fault.Failed, "cannot read %s: %w", r.link, errIncomplete).
 		WithHint("see whether `git clone --depth 1` works with this URL")
-}
-
-// List implements store.Snapshot.
-func (s *Snapshot) List(_ context.Context, keep func(string) bool) ([]string, error) {
-	var paths []string
-	err := s.remote.objects.walk(s.root, nil, func(path []byte, e entry) {
-		if !e.is(filemode.Regular) {
-			return
-		}
-		if name := string(path); keep(name) {
-			paths = append(paths, name)
-		}
-	})
-	slices.Sort(paths)
-	return paths, err
 }
 
 func (s *Snapshot) folders() folders {
@@ -135,6 +120,9 @@ func tooLarge(path string, certain bool) error {
 // as deltas too large to apply: asked for without their base, they come whole.
 func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	r := s.remote
+	if err := r.collectEarly(ctx, ids); err != nil {
+		return err
+	}
 	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
 		s.fetched = true
 		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)

@@ -9,11 +9,10 @@ import (
 	"maps"
 	"os"
 	"path"
-	"runtime"
 	"slices"
-	"sync"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/parallel"
 	"portctl/pkg/internal/store"
 )
 
@@ -24,15 +23,7 @@ func (d *Dir) Read(_ context.Context, paths ...string) ([]store.Blob, error) {
 	for i, name := range paths {
 		inFolder[path.Dir(name)] = append(inFolder[path.Dir(name)], i)
 	}
-	var group sync.WaitGroup
-	for dirs := range slices.Chunk(slices.Collect(maps.Keys(inFolder)), len(inFolder)/runtime.GOMAXPROCS(0)+1) {
-		group.Go(func() {
-			for _, dir := range dirs {
-				d.readFolder(dir, paths, inFolder[dir], blobs)
-			}
-		})
-	}
-	group.Wait()
+	parallel.Each(slices.Collect(maps.Keys(inFolder)), func(_ int, dir string) { d.readFolder(dir, paths, inFolder[dir], blobs) })
 	return blobs, nil
 }
 
