@@ -91,6 +91,10 @@ func (d *delivery) run(ctx context.Context) error {
 				return err
 			}
 		}
+		if d.proposals.relistSoon {
+			d.proposals.relistSoon = false
+			_ = d.git.Rewatch(d.sending, d.tip.Branch) // It ends once the push is accepted, and a draw can list them itself.
+		}
 		answer := d.await(ctx)
 		if answer.Verdict == gitremote.Accepted {
 			return nil

@@ -50,6 +50,10 @@ type foundProposals struct {
 	branches []branch
 	// lastWrite is when this process last moved the base.
 	lastWrite time.Time
+	// backToBack says that the write under way began right after that.
+	backToBack bool
+	// relistSoon asks for the branches to be listed during the next push, so that no draw has to wait for that.
+	relistSoon bool
 	// collisions counts the proposals that drew what the one under way drew, over all its attempts.
 	collisions int
 }
@@ -69,7 +73,8 @@ func (c pathChecked) Proposals(ctx context.Context) (store.Proposals, error) {
 // Proposals implements store.ProposalFinder.
 func (p retryingSnapshot) Proposals(ctx context.Context) (store.Proposals, error) {
 	r := p.remote
-	busy := time.Since(r.proposals.lastWrite) < backToBack && time.Since(r.git.Watched().At) < listFor
+	busy := r.proposals.backToBack && time.Since(r.git.Watched().At) < listFor
+	r.proposals.relistSoon = p.reused && busy && time.Since(r.git.Watched().At) > listFor*2/3
 	branches, err := r.branches(ctx, p.tip, p.reused && !busy)
 	if err != nil {
 		return store.Proposals{}, err

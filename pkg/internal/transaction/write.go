@@ -51,6 +51,7 @@ func (r *remote) write(ctx context.Context, decide Decide) (Outcome, error) {
 	defer stop()
 
 	reuse := r.ReuseTip && r.PushBranch == "" && !r.known.ID.IsZero()
+	r.proposals.backToBack = time.Since(r.proposals.lastWrite) < backToBack
 	if reuse {
 		w.tip = r.known
 		if err := r.pacer.wait(ctx); err != nil {
