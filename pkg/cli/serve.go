@@ -3,7 +3,6 @@ package cli
 import (
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -114,10 +113,6 @@ func (s *serveFlags) serve(cmd *cobra.Command) error {
 	}
 	if s.port != 0 && address.IP.IsLoopback() {
 		c.Log.Warn("--port alone listens on loopback only, where the pcloud allocator listened on every address", "hint", hintExpose)
-	}
-	if s.getenv("GOGC") == "" {
-		// Each batch makes far more garbage than the little that stays alive.
-		debug.SetGCPercent(300)
 	}
 	return httpapi.Serve(cmd.Context(), listener, c)
 }

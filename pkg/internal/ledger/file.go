@@ -96,13 +96,13 @@ func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, 
 // The allocator's clear secrets are hashed, and hold for DefaultTTL from now.
 func Decode(name string, data []byte, now time.Time) (*State, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	var head struct{ Version int }
-	if json.Unmarshal(data, &head) == nil && head.Version > newest {
-		return nil, fault.New(fault.BadFile, "the state file has version %d, and this portctl knows versions up to %d",
-			head.Version, newest).At(name, 0).WithHint("upgrade portctl")
-	}
 	f, offset, err := parse(data)
 	if err != nil {
+		var head struct{ Version int }
+		if json.Unmarshal(data, &head) == nil && head.Version > newest {
+			return nil, fault.New(fault.BadFile, "the state file has version %d, and this portctl knows versions up to %d",
+				head.Version, newest).At(name, 0).WithHint("upgrade portctl")
+		}
 		line := 0
 		if offset > 0 {
 			line = 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))

@@ -29,6 +29,8 @@ type stored struct {
 	ctx    context.Context
 	snap   store.Snapshot
 	listed []string
+	// edited are the files that With made last, and wereEdited those of the commit before, which this one may have.
+	edited, wereEdited map[string]*file
 	// ids are those of the listed files, or nil.
 	ids   []store.ID
 	files map[string]*file
@@ -72,6 +74,7 @@ func (f *Files) With(edits ...Edit) *Files {
 		after.changed[e.Path] = &file{Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
 		after.paths, after.considered = listed(after.paths, e), listed(after.considered, e)
 	}
+	f.edited = after.changed
 	return after
 }
 
@@ -116,7 +119,7 @@ func (f *Files) Fetch(paths ...string) error {
 		return err
 	}
 	for i, name := range wanted {
-		f.files[name] = &file{Blob: blobs[i], id: f.idOf(name)}
+		f.files[name] = f.fileOf(name, blobs[i])
 	}
 	return nil
 }

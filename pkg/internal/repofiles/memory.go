@@ -1,6 +1,7 @@
 package repofiles
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -24,7 +25,7 @@ func (m *Memory) Open(ctx context.Context, snap store.Snapshot) (*Files, error) 
 }
 
 func (s *stored) keepUnchanged(earlier *stored) error {
-	s.large = earlier.large
+	s.large, s.wereEdited = earlier.large, earlier.edited
 	var large []string
 	for name, file := range earlier.files {
 		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil {
@@ -43,6 +44,16 @@ func (s *stored) keepUnchanged(earlier *stored) error {
 		s.files[large[i]].Blob = blob
 	}
 	return err
+}
+
+// fileOf returns the file for a blob that was just read. A server reads what it wrote last, which it parsed to prove the edit.
+func (s *stored) fileOf(name string, blob store.Blob) *file {
+	f := s.wereEdited[name]
+	if f == nil || len(blob.Data) == 0 || !bytes.Equal(f.Data, blob.Data) {
+		f = &file{Blob: blob}
+	}
+	f.id = s.idOf(name)
+	return f
 }
 
 // idOf returns the git id of a file of the snapshot, or zero.

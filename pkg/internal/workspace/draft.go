@@ -90,10 +90,18 @@ func (d *Draft) OwnerOf(k ports.Key) string {
 }
 
 // Clone returns a copy to change.
-func (d *Draft) Clone() *Draft {
+func (d *Draft) Clone() *Draft { return d.CloneOver(nil) }
+
+// CloneOver is Clone that uses up spare, unless that is nil, and so need not copy all mappings.
+// One of the two must be a clone of the other.
+func (d *Draft) CloneOver(spare *Draft) *Draft {
 	c := &Draft{Sides: slices.Clone(d.Sides), Home: d.Home, Layers: slices.Clone(d.Layers), Mapped: d.Mapped.Clone(), now: d.now}
 	for i, s := range c.Sides {
-		c.Sides[i].In, c.Sides[i].State = s.In.Clone(), s.State.Clone()
+		if c.Sides[i].State = s.State.Clone(); spare == nil {
+			c.Sides[i].In = s.In.Clone()
+		} else {
+			c.Sides[i].In = s.In.CloneOver(spare.Sides[i].In)
+		}
 	}
 	for i, l := range c.Layers {
 		c.Layers[i].State = l.State.Clone()

@@ -2,31 +2,15 @@ package workspace
 
 import (
 	"cmp"
-	"context"
 
 	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/store"
 )
 
 // Sizes are the numbers of YAML files from which a write skips folders, and records which.
 type Sizes struct{ Skip, Record int }
-
-// Memory spares a decision the work that the one before did on the same files, as a retry and a server see
-// nearly the same commit again. No result depends on it. Its zero value is ready, for one decision at a time.
-type Memory struct {
-	files   repofiles.Memory
-	folders index.Memory
-}
-
-// Open lists the files of a snapshot, and takes over what the memory has of them.
-func (e Env) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
-	return e.memory().files.Open(ctx, snap)
-}
-
-func (e Env) memory() *Memory { return cmp.Or(e.Memory, &Memory{}) }
 
 // WithRepo runs work, which must have no effect but its result, on the repo. On a large one it passes
 // over the folders that cannot bear on ports, and runs work again whenever that has asked for one of them.

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -68,17 +69,29 @@ func runClients(t *testing.T, server *apitest.Process, rounds int64) (l load) {
 }
 
 func TestServeThroughput(t *testing.T) {
-	figures := newTable("server", "operations", "commits", "operations/s", "median ms", "99th percentile ms")
-	run := func(name, binary string, rounds int64, flags ...string) float64 {
+	const turns = 3
+	type result struct {
+		load
+		commits int
+	}
+	run := func(binary string, rounds int64, flags ...string) result {
 		server, s := startServer(t, binary, flags...)
 		base := s.Tip("main")
-		l := runClients(t, server, rounds)
-		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(l.latencies), len(s.Commits(base+"..main")), l.rate(), l.percentile(50), l.percentile(99))
-		return l.rate()
+		return result{runClients(t, server, rounds), len(s.Commits(base + "..main"))}
 	}
-	batched := run("this build", gittest.Binary(t), 16*serveClients)
-	before := run(releasedCommit, released(t), 16*serveClients)
-	run("this build, with `--max-batch 1`", gittest.Binary(t), serveClients, "--max-batch=1")
+	figures := newTable("server", "operations", "commits", "operations/s", "median ms", "99th percentile ms")
+	addMedian := func(name string, results ...result) float64 {
+		slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+		r := results[len(results)/2]
+		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(r.latencies), r.commits, r.rate(), r.percentile(50), r.percentile(99))
+		return r.rate()
+	}
+	var now, then []result
+	for range turns {
+		now, then = append(now, run(gittest.Binary(t), 16*serveClients)), append(then, run(released(t), 16*serveClients))
+	}
+	batched, before := addMedian("this build", now...), addMedian(releasedCommit, then...)
+	addMedian("this build, with `--max-batch 1`", run(gittest.Binary(t), serveClients, "--max-batch=1"))
 	targets := newTargets(t)
 	targets.target("no slower than "+releasedCommit+" (goal: 1,000 operations a second)", batched >= before, "%.0f, or %.2fx", batched, batched/before)
 	show("serve: 64 clients, 1,000 mappings", figures, targets)
