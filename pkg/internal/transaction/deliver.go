@@ -26,6 +26,7 @@ var errNoAnswer = errors.New("the server has not answered the push")
 type delivery struct {
 	*writer
 	update gitremote.Update
+	began  time.Time
 
 	// sending ends with the grace period, or as soon as a copy is accepted.
 	sending     context.Context
@@ -51,7 +52,7 @@ type delivery struct {
 
 // deliver returns nil once update has landed, or errLost, or an error for users.
 func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
-	d := &delivery{writer: w, update: update, answers: make(chan gitremote.Answer), answerTimeout: w.stallTimeout}
+	d := &delivery{writer: w, update: update, began: time.Now(), answers: make(chan gitremote.Answer), answerTimeout: w.stallTimeout}
 	d.sending, d.stopSending = context.WithCancel(w.graceCtx)
 	err := d.run(ctx)
 	d.stopSending()

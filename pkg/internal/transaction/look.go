@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"portctl/pkg/internal/store/gitremote"
 )
 
 // look is checkBranch after an answer, at the time and under the context that the answer calls for.
 func (d *delivery) look(ctx context.Context) (moved bool, err error) {
-	lost := loss{window: time.Since(d.asked)}
+	lost := loss{window: time.Since(d.asked), push: time.Since(d.began)}
 	if !d.refused {
 		return d.checkBranch(d.contextFor(ctx), lost)
 	}
@@ -37,7 +39,8 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 		lookup, history = d.git.Recheck, d.git.CatchUp
 	}
 	var landed bool
-	var asked time.Time
+	var asked, rechecked time.Time
+	var newer gitremote.ID
 	err = d.retry(ctx, "finding out whether the push has landed", func() (err error) {
 		asked = time.Now()
 		lost.tip, err = lookup(ctx, u.Branch)
@@ -48,6 +51,11 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 		if direct {
 			d.connect()
 		}
+		if direct && d.retries.followsAtOnce(lost) {
+			result := d.git.RecheckAside(ctx, u.Branch)
+			rechecked = time.Now()
+			defer func() { newer = result() }()
+		}
 		lost.winners, err = history(ctx, lost.tip, d.tip.ID)
 		_, landed = lost.winners[u.New]
 		return err
@@ -57,6 +65,23 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 	}
 	if direct {
 		d.lost, d.asked = lost, asked
+		d.follow(ctx, newer, rechecked)
 	}
 	return moved, errLost
+}
+
+// maxFollows bounds how often the next attempt moves on to a newer tip before it is made.
+const maxFollows = 3
+
+// follow moves the next attempt on to a tip that was seen while its own was fetched. That attempt could only
+// lose, and one on a tip that is so new has the best chance there is.
+func (d *delivery) follow(ctx context.Context, newer gitremote.ID, asked time.Time) {
+	for left := maxFollows; left > 0 && !newer.IsZero() && newer != d.lost.tip; left-- {
+		tip, rechecked, result := newer, time.Now(), d.git.RecheckAside(ctx, d.update.Branch)
+		_, err := d.git.CatchUp(ctx, tip, d.lost.tip)
+		if newer = result(); err != nil {
+			return
+		}
+		d.lost.tip, d.asked, asked = tip, asked, rechecked
+	}
 }

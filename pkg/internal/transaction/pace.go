@@ -12,11 +12,11 @@ import (
 // An attempt's window is the time from asking for the tip to the answer to its push. Of all the attempts
 // whose windows overlap, one lands. More attempts do not delay it, but for the work that they give the server.
 const (
-	// crowdWindows is over how many windows the losers of a race spread their next attempts.
-	crowdWindows = 6
+	// crowdWindows is over how many windows the losers of a race spread their next attempts, at least.
+	crowdWindows = 3
 	minWindow    = 10 * time.Millisecond
-	// maxFirstWindow bounds what is made of a first window, which also holds the cold read.
-	maxFirstWindow = 300 * time.Millisecond
+	// maxUnseenWindows bounds a pause before the look at the branch, as the look fetches every commit since the push.
+	maxUnseenWindows = 20
 	// patience is how long a write can go on losing before that is a sign of a large crowd.
 	patience = 8 * time.Second
 	maxPause = 40 * time.Second
@@ -24,7 +24,8 @@ const (
 
 // loss is what a lost attempt has shown.
 type loss struct {
-	window time.Duration
+	// push is the part of the window that the push took.
+	window, push time.Duration
 	// paused is how long the writer waited before it looked at the branch.
 	paused time.Duration
 	// tip is where the branch has gone, if the attempt has found that out, and winners are the commits that took it there.
@@ -47,37 +48,55 @@ func (l loss) toCrowd(first bool) bool {
 // retryPacer spaces out the attempts of one write.
 type retryPacer struct {
 	firstLoss time.Time
-	losses    int
+	// firstSpread is the longer, the more writers began at once, as they slowed the server down.
+	firstSpread time.Duration
 	// crowded is set where the next no is most likely another race lost to a crowd. The pause then comes
 	// before the look at the branch, so that one look both settles the push and starts the next attempt.
 	crowded bool
+	// unpaced is set where the last loss called for no pause.
+	unpaced bool
 }
 
 // spreadAfter notes a loss, and returns the longest pause that is still to follow it.
 func (p *retryPacer) spreadAfter(l loss) time.Duration {
-	p.losses++
-	window := max(l.window, minWindow)
-	if p.losses == 1 {
-		window, p.firstLoss = min(window, maxFirstWindow), time.Now()
+	window, first := max(l.window, minWindow), p.firstLoss.IsZero()
+	if first {
+		// This window also held the cold read, which a large repo makes long without any crowd.
+		window = min(window, max(3*l.push, minWindow))
+		p.firstLoss, p.firstSpread = time.Now(), window*7/4
 	}
-	crowd, byWindow, byAge := l.toCrowd(p.losses == 1), crowdWindows*window, max(0, time.Since(p.firstLoss)-patience)/2
-	p.crowded = crowd && byAge < byWindow // After a long pause, the look would have many commits to fetch.
-	switch {
-	case l.paused > 0:
+	crowd, spread := l.toCrowd(first), p.firstSpread
+	if !first {
+		spread = p.crowdSpread(window)
+	}
+	if p.crowded = crowd && spread < maxUnseenWindows*window; !crowd {
+		spread = min(2*crowdWindows*window, p.byAge())
+	}
+	if p.unpaced = spread == 0; l.paused > 0 {
 		return 0
-	case crowd:
-		return max(byWindow, byAge)
 	}
-	return min(byWindow, byAge)
+	return spread
 }
+
+// crowdSpread returns over how long a crowd spreads its next attempts. The aim is about three attempts for each commit.
+func (p *retryPacer) crowdSpread(window time.Duration) time.Duration {
+	// Those that began at once grow fewer as time passes.
+	thinning := p.firstSpread - time.Since(p.firstLoss)*2/5
+	return max(crowdWindows*window, thinning, p.byAge())
+}
+
+func (p *retryPacer) byAge() time.Duration { return max(0, time.Since(p.firstLoss)-patience) / 2 }
 
 // spreadBeforeLook returns the longest pause between a no and the look at the branch.
 func (p *retryPacer) spreadBeforeLook(window time.Duration) time.Duration {
-	if !p.crowded {
-		return 0
+	if p.crowded {
+		return p.crowdSpread(max(window, minWindow))
 	}
-	return crowdWindows * max(window, minWindow)
+	return 0
 }
+
+// followsAtOnce reports whether the next attempt is likely to be made right after the look at the branch.
+func (p *retryPacer) followsAtOnce(l loss) bool { return l.paused > 0 || p.unpaced }
 
 // drawPause returns a random pause within spread, which leaves time for more attempts.
 func drawPause(ctx context.Context, spread time.Duration) time.Duration {

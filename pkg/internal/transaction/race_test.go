@@ -1,6 +1,7 @@
 package transaction
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -28,7 +29,7 @@ func TestRetryTakesTheTipTheChangesAndThePush(t *testing.T) {
 	}
 }
 
-// From the second loss to another portctl on, the pause comes before the look, and adds no request.
+// From the second loss to another portctl on, the pause comes before the look. Only the list beside the fetch is added.
 func TestRetryInACrowd(t *testing.T) {
 	repo := newRepo(t)
 	rival, server := open(t, Config{Repo: repo.Dir}), gittest.Serve(t, repo, gittest.ServerOptions{})
@@ -43,9 +44,33 @@ func TestRetryInACrowd(t *testing.T) {
 		return appendLine("ours")(ctx, files)
 	})
 	wantLog(t, repo, "main", "theirs\ntheirs\nours\n")
-	if got := server.Traffic().Requests; attempts != 3 || got != 1+3 {
+	if got := server.Traffic().Requests; attempts != 3 || got != 1+4 {
 		t.Errorf("%d attempts, with %d requests from the second push on", attempts, got)
 	}
+}
+
+// A commit lands while the third attempt's tip is fetched. That attempt is made on the new one, and not lost.
+func TestARetryFollowsATipThatMovesMeanwhile(t *testing.T) {
+	repo := newRepo(t)
+	var pushes, lists atomic.Int64
+	moved := make(chan struct{})
+	url := proxied(t, repo, func(r gittest.Request) gittest.Fault {
+		switch listing := bytes.Contains(r.Body, []byte("ls-refs")); {
+		case r.Push && pushes.Add(1) <= 2:
+			repo.Commit("main", gittest.Files{"other.txt": fmt.Sprint(pushes.Load())})
+		case pushes.Load() == 2 && listing && lists.Add(1) == 2:
+			repo.Commit("main", gittest.Files{logFile: "theirs\n"})
+			close(moved)
+		case pushes.Load() == 2 && !listing:
+			<-moved
+			time.Sleep(200 * time.Millisecond) // The list is waited for only half as long as the fetch took.
+		}
+		return gittest.None
+	})
+	if out := mustWrite(t, open(t, Config{Repo: url}), appendLine("ours")); out.Attempts != 3 {
+		t.Errorf("took %d attempts", out.Attempts)
+	}
+	wantLog(t, repo, "main", "theirs\nours\n")
 }
 
 // Each decision reads one more file that no commit changes.
@@ -157,26 +182,28 @@ func TestSpreadOfPauses(t *testing.T) {
 		winners             []string
 		first               bool
 		window, paused, age time.Duration
+		firstSpread         time.Duration
 		crowded             bool
 		want                time.Duration
 	}{
 		"another tool":           {winners: []string{theirs, theirs}},
-		"another tool, for long": {winners: []string{theirs}, age: time.Minute, want: crowdWindows * window},
+		"another tool, for long": {winners: []string{theirs}, age: time.Minute, want: 2 * crowdWindows * window},
 		"serve":                  {winners: []string{ours, ours, ours}},
 		"unknown winners":        {want: crowdWindows * window, crowded: true},
 		"a crowd":                {winners: []string{ours, theirs}, want: crowdWindows * window, crowded: true},
 		"a crowd, after a pause": {winners: []string{ours, ours, ours}, paused: 3 * window, crowded: true},
-		"a crowd, after a read":  {winners: []string{ours, ours, ours}, first: true, window: time.Minute, want: crowdWindows * maxFirstWindow, crowded: true},
+		"a crowd, after a read":  {winners: []string{ours, ours, ours}, first: true, window: time.Minute, want: 3 * window * 7 / 4, crowded: true},
+		"a crowd that thins":     {winners: []string{ours}, firstSpread: 4 * time.Second, age: 5 * time.Second, want: 2 * time.Second, crowded: true},
 		"a crowd that stays":     {winners: []string{ours}, age: patience + 10*time.Second, want: 5 * time.Second},
 	} {
-		l := loss{window: max(window, c.window), paused: c.paused, winners: map[gitremote.ID]gitremote.Commit{}}
+		l := loss{window: max(window, c.window), push: window, paused: c.paused, winners: map[gitremote.ID]gitremote.Commit{}}
 		for i, message := range c.winners {
 			l.winners[gitremote.ID{byte(i)}] = gitremote.Commit{Message: message}
 		}
 		synctest.Test(t, func(t *testing.T) {
-			p := retryPacer{firstLoss: time.Now().Add(-c.age)}
+			p := retryPacer{firstSpread: c.firstSpread}
 			if !c.first {
-				p.losses = 1
+				p.firstLoss = time.Now().Add(-c.age)
 			}
 			if got := p.spreadAfter(l); got != c.want || p.crowded != c.crowded {
 				t.Errorf("%s: pauses of up to %s, crowded %t; want %s", name, got, p.crowded, c.want)

@@ -4,25 +4,21 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // earlyFetch gets one file in a request of its own, as soon as the trees that lead to it have come.
-// On a large repo its round trip passes while the other trees are taken in. A failure only leaves the
-// file to be fetched when it is read.
+// On a large repo its round trip passes while the other trees are taken in.
 type earlyFetch struct {
 	// awaited is the next object on the way to the file, and rest the path below that.
 	awaited ID
 	rest    []string
 
-	// done is nil until the request is sent. The others may be read once it is closed.
-	done   chan struct{}
-	cancel context.CancelFunc
-	into   objects
-	took   time.Duration
+	// request is nil until it is sent.
+	request *aside
+	into    objects
 }
 
 // fetchEarly returns what to call whenever an object of the commit has come.
@@ -31,8 +27,9 @@ func (r *Remote) fetchEarly(ctx context.Context, commit ID, path string) func() 
 	e := &earlyFetch{awaited: commit, rest: strings.Split(path, "/")}
 	r.early = e
 	return func() {
-		if e.done == nil && e.follow(&r.objects) && r.filters() && r.features().v2 {
-			e.start(ctx, r)
+		if e.request == nil && e.follow(&r.objects) && r.filters() && r.takesAside() {
+			body := r.requestV2(fetchRequest{wants: []ID{e.awaited}})
+			e.request = r.askAside(ctx, body, func(in pktReader) error { return receive(in, &e.into, nil) })
 		}
 	}
 }
@@ -55,32 +52,19 @@ func (e *earlyFetch) follow(s *objects) bool {
 	return len(e.rest) == 0 && !e.awaited.IsZero()
 }
 
-func (e *earlyFetch) start(ctx context.Context, r *Remote) {
-	ctx, e.cancel = context.WithCancel(ctx)
-	e.done = make(chan struct{})
-	own, body, stallTimeout := channel{remote: r, service: uploadPack}, r.requestV2(fetchRequest{wants: []ID{e.awaited}}), r.stallTimeout
-	go func() {
-		defer close(e.done)
-		start := time.Now()
-		_ = own.exchange(ctx, body, stallTimeout, func(in pktReader) error { return receive(in, &e.into, nil) })
-		e.took = time.Since(start)
-	}()
-}
-
 // collectEarly waits for the early fetch if it brings one of ids.
 func (r *Remote) collectEarly(ctx context.Context, ids []ID) error {
 	e := r.early
-	if e == nil || e.done == nil || !slices.Contains(ids, e.awaited) {
+	if e == nil || e.request == nil || !slices.Contains(ids, e.awaited) {
 		return nil
 	}
 	defer r.dropEarly()
-	defer context.AfterFunc(ctx, e.cancel)()
-	<-e.done
+	e.request.wait(ctx)
 	o, ok := e.into.byID[e.awaited]
 	if !ok || o.tooLarge() {
 		return nil
 	}
-	r.opts.Verbose("fetch %s, begun with the tip: %s", r.opts.Early, e.took.Round(time.Millisecond))
+	r.opts.Verbose("fetch %s, begun with the tip: %s", r.opts.Early, e.request.took)
 	data, err := e.into.content(o)
 	if err == nil {
 		_, err = r.objects.put(o.kind, data)
@@ -89,9 +73,9 @@ func (r *Remote) collectEarly(ctx context.Context, ids []ID) error {
 }
 
 func (r *Remote) dropEarly() {
-	if e := r.early; e != nil && e.done != nil {
-		e.cancel()
-		<-e.done
+	if e := r.early; e != nil && e.request != nil {
+		e.request.cancel()
+		<-e.request.done
 		e.into.clear()
 	}
 	r.early = nil

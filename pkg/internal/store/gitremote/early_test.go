@@ -40,7 +40,7 @@ func TestAnEarlyPathThatIsNoFileCostsNoRequest(t *testing.T) {
 		r := connect(t, server.URL)
 		r.opts.Early = path
 		latest(t, r)
-		if r.early.done != nil {
+		if r.early.request != nil {
 			t.Errorf("%s was asked for", path)
 		}
 	}

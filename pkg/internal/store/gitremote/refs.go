@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store/access"
@@ -49,6 +50,26 @@ func (r *Remote) Tip(ctx context.Context, branch string, allowEmpty bool) (Tip, 
 func (r *Remote) Recheck(ctx context.Context, branch string) (ID, error) {
 	refs, err := r.listWatched(ctx, branchPrefix+branch)
 	return refs.branches[branch], err
+}
+
+// RecheckAside starts a Recheck beside the next request, where the server can take two at once. Call result after that request.
+// It returns the zero ID unless the answer has come by then, or comes soon after.
+func (r *Remote) RecheckAside(ctx context.Context, branch string) (result func() ID) {
+	if !r.takesAside() {
+		return func() ID { return ID{} }
+	}
+	var refs refList
+	start, request := time.Now(), r.askAside(ctx, r.listRequest(r.withWatched(branchPrefix+branch)), refs.read)
+	return func() ID {
+		ctx, cancel := context.WithTimeout(ctx, time.Since(start)/2)
+		defer cancel()
+		if !request.wait(ctx) || refs.branches[branch].IsZero() {
+			return ID{}
+		}
+		r.opts.Verbose("list refs, beside that: %s", request.took)
+		r.noteWatched(refs)
+		return refs.branches[branch]
+	}
 }
 
 // Lookup returns the tip of a branch that need not exist.
@@ -118,6 +139,16 @@ func (r *Remote) listRefs(ctx context.Context, prefixes ...string) (refList, err
 }
 
 func (r *Remote) lsRefs(ctx context.Context, prefixes []string) (refList, error) {
+	var refs refList
+	if err := r.ask(ctx, "list refs", r.listRequest(prefixes), refs.read); err != nil {
+		return refList{}, err
+	}
+	return refs, nil
+}
+
+func (l *refList) read(in pktReader) error { return in.lines(l.add) }
+
+func (r *Remote) listRequest(prefixes []string) request {
 	body := r.command("ls-refs")
 	body.line("symrefs\n")
 	if r.features().caps["unborn"] {
@@ -127,9 +158,5 @@ func (r *Remote) lsRefs(ctx context.Context, prefixes []string) (refList, error)
 		body.line("ref-prefix %s\n", prefix)
 	}
 	body.raw(flushPkt)
-	var refs refList
-	if err := r.ask(ctx, "list refs", body, func(in pktReader) error { return in.lines(refs.add) }); err != nil {
-		return refList{}, err
-	}
-	return refs, nil
+	return body
 }

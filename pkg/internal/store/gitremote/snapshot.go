@@ -38,7 +38,7 @@ func (r *Remote) snapshot(ctx context.Context, commit ID, blobsBelow int) (*Snap
 
 func (r *Remote) fetchTip(ctx context.Context, commit ID, blobsBelow int) error {
 	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), blobsBelow: blobsBelow}
-	if r.have.IsZero() && r.opts.Early != "" && r.link.IsHTTP() {
+	if r.have.IsZero() && r.opts.Early != "" {
 		w.onObject = r.fetchEarly(ctx, commit, r.opts.Early)
 	}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {

@@ -27,14 +27,22 @@ func (r *Remote) Rewatch(ctx context.Context, base string) error {
 
 // listWatched is listRefs for one name and the watched branches.
 func (r *Remote) listWatched(ctx context.Context, name string) (refList, error) {
+	refs, err := r.listRefs(ctx, r.withWatched(name)...)
+	if err == nil {
+		r.noteWatched(refs)
+	}
+	return refs, err
+}
+
+func (r *Remote) withWatched(name string) []string {
 	prefixes := []string{name}
 	for _, prefix := range r.opts.Watch {
 		prefixes = append(prefixes, branchPrefix+prefix)
 	}
-	refs, err := r.listRefs(ctx, prefixes...)
-	if err != nil {
-		return refs, err
-	}
+	return prefixes
+}
+
+func (r *Remote) noteWatched(refs refList) {
 	r.watched = Watched{At: time.Now()}
 	for branch, id := range refs.branches {
 		if slices.ContainsFunc(r.opts.Watch, func(prefix string) bool { return strings.HasPrefix(branch, prefix) }) && ValidBranch(branch) {
@@ -42,7 +50,6 @@ func (r *Remote) listWatched(ctx context.Context, name string) (refList, error) 
 		}
 	}
 	slices.SortFunc(r.watched.Tips, func(a, b Tip) int { return strings.Compare(a.Branch, b.Branch) })
-	return refs, nil
 }
 
 // CommitsBeyond returns at least the commits that any of tips has and base has not, in one request and without their trees.
