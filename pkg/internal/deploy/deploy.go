@@ -29,14 +29,14 @@ type Deployment struct {
 
 // Resolve works out what each cluster gets. Its error is for the store as a whole only.
 // Faults that cannot bear on the wanted kinds are not reported.
-func Resolve(files *repofiles.Files, wanted []string) (*Deployment, error) {
+func Resolve(files *repofiles.Files, wanted []string, memory *manifest.Memory) (*Deployment, error) {
 	wanted = slices.Concat(wanted, deployerKinds())
 	batch := slices.DeleteFunc(slices.Clone(files.Considered()), func(name string) bool { return !MayRead(name) })
 	for fetches := 1; ; fetches++ {
 		if err := files.Fetch(batch...); err != nil {
 			return nil, err
 		}
-		d := &Deployment{reader: manifest.NewReader(files, wanted)}
+		d := &Deployment{reader: manifest.NewReader(files, wanted, memory)}
 		d.findClusters()
 		if batch = d.reader.Lacking; len(batch) > 0 && fetches < maxFetches {
 			continue

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/testkit/layouts"
 )
 
@@ -33,7 +34,7 @@ func app(name, path, cluster string) string {
 
 func resolve(t testing.TB, archive string) *deploy.Deployment {
 	t.Helper()
-	d, err := deploy.Resolve(layouts.Parse(archive).Open(t), []string{"Service"})
+	d, err := deploy.Resolve(layouts.Parse(archive).Open(t), []string{"Service"}, &manifest.Memory{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -60,7 +60,7 @@ type signs struct {
 	settings, deployers   bool
 }
 
-// signsIn also parses the file where that is sure to be needed. It touches no other, so that it can run on all cores.
+// signsIn also parses the file where that is nearly sure to be needed. It touches no other, so that it can run on all cores.
 func signsIn(r *manifest.Reader, file string) (s signs) {
 	if kustomize.IsFile(file) {
 		_, _ = r.Files.YAML(file) // whoever reads it reports a fault
@@ -81,9 +81,11 @@ func signsIn(r *manifest.Reader, file string) (s signs) {
 	s.settings = has("FluxInstance") || has("instance:") && has("  sync:") || has("repoURL:") && (has("applications:") || has("applicationsets:"))
 	s.deployers = (has("kustomize.toolkit.fluxcd.io/v") || has("argoproj.io/v") || has("kind: ArtifactGenerator")) &&
 		(!kustomize.IsFile(file) || !has("kustomize.config.k8s.io"))
-	if s.deployers {
+	if s.deployers || has("HelmRelease") {
 		heads, _ := r.Files.Heads(file)
-		if slices.ContainsFunc(heads, func(h repofiles.Head) bool { return slices.Contains(deployerKinds(), h.Kind) }) {
+		if slices.ContainsFunc(heads, func(h repofiles.Head) bool {
+			return h.Kind == "HelmRelease" || slices.Contains(deployerKinds(), h.Kind)
+		}) {
 			_, _ = r.Files.YAML(file)
 		}
 	}

@@ -26,7 +26,8 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		}
 		return nil, work(r)
 	}
-	x, err := index.Open(files, kinds.Interest(), &env.memory().folders, stateAndIngressFiles(files, where), services)
+	env.Memory = env.memory()
+	x, err := index.Open(files, kinds.Interest(), &env.Memory.folders, stateAndIngressFiles(files, where), services)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		if err = work(r); x.Widen() {
 			continue
 		}
-		if record := x.Record(files, hints, sizes.Record); record != nil && err == nil {
+		if record := x.Record(hints, sizes.Record); record != nil && err == nil {
 			return []repofiles.Edit{files.Replace(index.File, record)}, nil
 		}
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/deploy/index"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -17,6 +18,7 @@ import (
 type Memory struct {
 	files   repofiles.Memory
 	folders index.Memory
+	objects manifest.Memory
 	// states has the text that each state file had last, decoded.
 	states map[string]decodedState
 }

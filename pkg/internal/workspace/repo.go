@@ -58,6 +58,7 @@ type Repo struct {
 
 // OpenRepo works out what the repo deploys, and finds its ingresses.
 func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
+	env.Memory = env.memory()
 	r := &Repo{
 		Files: files, stored: files, Env: env, where: where,
 		states: map[string]*ledger.State{}, stateFiles: map[string][]string{}, statesWith: map[string][]string{}, views: map[*ingress.Candidate]view{},
@@ -76,7 +77,7 @@ func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Deployment, err = deploy.Resolve(files, kinds.Objects()); err != nil {
+	if r.Deployment, err = deploy.Resolve(files, kinds.Objects(), &env.Memory.objects); err != nil {
 		return nil, err
 	}
 	r.discover()

@@ -46,7 +46,7 @@ func (r *Repo) state(name string) (*ledger.State, error) {
 	if err != nil || !r.Files.Has(name) {
 		return nil, err
 	}
-	state, err := r.Env.memory().decodeState(name, data, r.Env.Now)
+	state, err := r.Env.Memory.decodeState(name, data, r.Env.Now)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,11 @@
 package flux
 
 import (
-	"regexp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fluxcd/pkg/envsubst"
 	"gopkg.in/yaml.v3"
@@ -50,12 +53,19 @@ func (f *Flux) variablesOf(ks *manifest.Object) variables {
 	return vars
 }
 
+// substituted is all that the result of a substitution depends on.
+type substituted struct {
+	doc       *yamledit.Node
+	variables [sha256.Size]byte
+}
+
 // Substitute applies a Kustomization's postBuild to the objects that it built.
 func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 	vars := f.variablesOf(ks)
 	if vars == nil {
 		return
 	}
+	sum := sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%q", map[string]string(vars))) })
 	for _, o := range objects {
 		if !o.Mentions("$") && !strings.Contains(o.FullName(), "$") {
 			continue
@@ -75,8 +85,10 @@ func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 				if isExempt(doc) {
 					return doc, nil
 				}
-				room := MaxSubstituted
-				return yamledit.ReplaceScalars(doc, func(n *yamledit.Node) *yamledit.Node { return vars.substituteScalar(n, &room) }), nil
+				return manifest.Remember(f.reader, substituted{doc, sum()}, func() (*yamledit.Node, error) {
+					room := MaxSubstituted
+					return yamledit.ReplaceScalars(doc, func(n *yamledit.Node) *yamledit.Node { return vars.substituteScalar(n, &room) }), nil
+				})
 			},
 		})
 	}
@@ -127,7 +139,8 @@ func (vars variables) substitute(text string, room *int) (result string) {
 		if *room -= len(value); known && *room >= 0 {
 			return strings.ReplaceAll(value, "\n", ""), true
 		}
-		if !known && regexp.MustCompile(`\$\{`+regexp.QuoteMeta(name)+`(:?=|:-)`).MatchString(text) {
+		hasDefault := func(operator string) bool { return strings.Contains(text, "${"+name+operator) }
+		if !known && slices.ContainsFunc([]string{"=", ":=", ":-"}, hasDefault) {
 			return "", false
 		}
 		return "${" + name + "}", true

@@ -118,7 +118,7 @@ func (x *Index) Asked() Hints {
 type Hints []token
 
 // Record returns the content of File where that is missing or has fallen behind, and is worth having.
-func (x *Index) Record(files *repofiles.Files, hints Hints, minFiles int) []byte {
+func (x *Index) Record(hints Hints, minFiles int) []byte {
 	total, read := 0, 0
 	for _, f := range x.folders {
 		if total += len(f.files); f.read {

@@ -3,34 +3,65 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
 
 // MaxValues is how many keys and values a patch may have, and the part of an object that it touches.
 const MaxValues = 50_000
 
-// filter returns what one of the library's filters makes of doc.
-func filter(doc *yamledit.Node, run func(*kyaml.RNode) (*kyaml.RNode, error)) (result *yamledit.Node, err error) {
+// filterFunc is one of the library's filters.
+type filterFunc = func(object *kyaml.RNode) (*kyaml.RNode, error)
+
+// filter returns what run makes of doc.
+func filter(doc *yamledit.Node, run filterFunc) (*yamledit.Node, error) {
+	object, err := toKyaml(doc)
+	if err == nil {
+		object, err = runFilter(object, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return fromKyaml(object.YNode(), doc), nil
+}
+
+// patchFilter is filter where run depends on nothing but a patch of some role. One patch often goes to hundreds
+// of objects, in which the part that it touches is the same.
+func patchFilter(r *manifest.Reader, doc *yamledit.Node, role manifest.Role, patch *kyaml.RNode, run filterFunc) (*yamledit.Node, error) {
+	type input struct {
+		role          manifest.Role
+		object, patch string
+	}
+	return filter(doc, func(object *kyaml.RNode) (*kyaml.RNode, error) {
+		key := input{role, string(appendContent(nil, object.YNode())), string(appendContent(nil, patch.YNode()))}
+		return manifest.Remember(r, key, func() (*kyaml.RNode, error) { return runFilter(object, run) })
+	})
+}
+
+func runFilter(object *kyaml.RNode, run filterFunc) (result *kyaml.RNode, err error) {
 	defer func() {
 		// The library panics on some objects of the wrong shape.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	object, err := toKyaml(doc)
-	if err == nil {
-		object, err = run(object)
+	if result, err = run(object); err == nil && (result.IsNil() || result.YNode().Kind != kyaml.MappingNode) {
+		err = errors.New("it leaves no object")
 	}
-	if err != nil {
-		return nil, err
+	return result, err
+}
+
+// appendContent adds all that toKyaml put into a node, in a form that no other content has.
+func appendContent(to []byte, node *kyaml.Node) []byte {
+	to = append(strconv.AppendQuote(append(to, node.Tag...), node.Value), '(')
+	for _, child := range node.Content {
+		to = appendContent(to, child)
 	}
-	if object.IsNil() || object.YNode().Kind != kyaml.MappingNode {
-		return nil, errors.New("it leaves no object")
-	}
-	return fromKyaml(object.YNode(), doc), nil
+	return append(to, ')')
 }
 
 func decode(n *yamledit.Node, into any) error {

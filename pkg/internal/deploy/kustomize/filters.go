@@ -14,7 +14,7 @@ import (
 )
 
 // merge applies a strategic-merge patch.
-func merge(o *manifest.Object, doc, patch *yamledit.Node) (*yamledit.Node, error) {
+func merge(r *manifest.Reader, o *manifest.Object, doc, patch *yamledit.Node) (*yamledit.Node, error) {
 	from, err := toKyaml(patch)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func merge(o *manifest.Object, doc, patch *yamledit.Node) (*yamledit.Node, error
 	if _, builtIn := openapi.IsNamespaceScoped(typeOf(o)); builtIn && holdsList(patch) {
 		part = yamledit.With(yamledit.With(part, doc, []string{"apiVersion"}, text(doc, typeOf(o).APIVersion)), doc, []string{"kind"}, text(doc, o.Kind))
 	}
-	result, err := filter(part, func(object *kyaml.RNode) (*kyaml.RNode, error) {
+	result, err := patchFilter(r, part, manifest.MergePatch, from, func(object *kyaml.RNode) (*kyaml.RNode, error) {
 		results, err := patchstrategicmerge.Filter{Patch: from}.Filter([]*kyaml.RNode{object})
 		return append(results, nil)[0], err
 	})
@@ -80,13 +80,9 @@ func goesByKey(doc, patch *yamledit.Node) bool {
 }
 
 // applyOperations applies a JSON 6902 patch one operation at a time, so that each value can be traced to its own.
-func applyOperations(doc, operations *yamledit.Node) (*yamledit.Node, error) {
+func applyOperations(r *manifest.Reader, doc, operations *yamledit.Node) (*yamledit.Node, error) {
 	for _, op := range operations.Items() {
 		node, err := toKyaml(op)
-		if err != nil {
-			return nil, err
-		}
-		encoded, err := node.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
@@ -102,8 +98,11 @@ func applyOperations(doc, operations *yamledit.Node) (*yamledit.Node, error) {
 			supplied = yamledit.Nest(op, keys, value)
 		}
 		part := touchedPart(doc, touched)
-		result, err := filter(part, func(object *kyaml.RNode) (*kyaml.RNode, error) {
-			_, err := patchjson6902.Filter{Patch: "[" + string(encoded) + "]"}.Filter([]*kyaml.RNode{object})
+		result, err := patchFilter(r, part, manifest.JSONPatch, node, func(object *kyaml.RNode) (*kyaml.RNode, error) {
+			encoded, err := node.MarshalJSON()
+			if err == nil {
+				_, err = patchjson6902.Filter{Patch: "[" + string(encoded) + "]"}.Filter([]*kyaml.RNode{object})
+			}
 			return object, err
 		})
 		if err != nil {

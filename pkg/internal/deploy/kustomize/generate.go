@@ -44,7 +44,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 		}
 	}
 	if o == nil {
-		o = manifest.Generated(b.Files, id, k.file)
+		o = manifest.Generated(b.Reader, id, k.file)
 		o.ListedBy = k.file
 		k.objects = append(k.objects, o)
 		b.objects++
@@ -58,7 +58,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 		file, _ := manifest.Join(k.dir, name)
 		files, b.out.Files = append(files, manifest.Entry{Key: key, File: file, Item: source}), append(b.out.Files, file)
 	}
-	o.AddFiles(b.Files, files)
+	o.AddFiles(b.Reader, files)
 	envs := slices.Clone(item.Get("envs").Items())
 	if env := item.Get("env"); env != nil {
 		envs = append(envs, env)

@@ -19,6 +19,14 @@ type patch struct {
 	mayRename bool
 }
 
+// patched is all that the result of a patch depends on.
+type patched struct {
+	patch
+	id      manifest.ID
+	version string
+	doc     *yamledit.Node
+}
+
 func (b *builder) patchItem(k *kustomization, item *yamledit.Node) {
 	if item.Kind() == yamledit.Scalar {
 		b.patch(k, item, nil, nil, nil)
@@ -32,7 +40,7 @@ func (b *builder) patch(k *kustomization, file, inline, selector, options *yamle
 	p := patch{mayRename: options.Get("allowNameChange").Text() == "true"}
 	if selector.Kind() == yamledit.Map {
 		var err error
-		if p.target, err = newTarget(selector); err != nil {
+		if p.target, err = b.targetOf(selector); err != nil {
 			b.out.Skip(selector.Position(), "the patch's target is no regular expression: %v", err)
 			return
 		}
@@ -58,9 +66,13 @@ func (b *builder) patch(k *kustomization, file, inline, selector, options *yamle
 
 // inlineDocuments returns the documents in a string, and the written one where there is just one.
 func (b *builder) inlineDocuments(inline *yamledit.Node) (docs []*yamledit.Node, written *yamledit.Node) {
-	body, written, err := manifest.Embedded(inline)
+	type embedded struct{ body, written *yamledit.Node }
+	one, err := manifest.Remember(b.Reader, struct{ inline *yamledit.Node }{inline}, func() (e embedded, err error) {
+		e.body, e.written, err = manifest.Embedded(inline)
+		return e, err
+	})
 	if err == nil {
-		return []*yamledit.Node{body}, written
+		return []*yamledit.Node{one.body}, one.written
 	}
 	several, severalErr := yamledit.Parse("", []byte(inline.Text()))
 	if severalErr != nil || inline.Text() == "" {
@@ -129,7 +141,9 @@ func (b *builder) apply(k *kustomization, p *patch) {
 		o.Add(manifest.Change{
 			Layer:    layer,
 			Mentions: func(word string) bool { return manifest.Mentions(p.body, word) },
-			Apply:    func(doc *yamledit.Node) (*yamledit.Node, error) { return p.applyTo(&before, doc) },
+			Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
+				return manifest.Remember(b.Reader, patched{*p, before.ID, before.Version, doc}, func() (*yamledit.Node, error) { return p.applyTo(b.Reader, &before, doc) })
+			},
 		})
 		if renames && p.target.selects(&before) {
 			takeID(o, at)
@@ -166,16 +180,16 @@ func takeID(o *manifest.Object, at fault.Position) {
 	}
 }
 
-func (p *patch) applyTo(o *manifest.Object, doc *yamledit.Node) (*yamledit.Node, error) {
+func (p *patch) applyTo(r *manifest.Reader, o *manifest.Object, doc *yamledit.Node) (*yamledit.Node, error) {
 	matches, err := p.target.matchesContent(doc)
 	switch {
 	case err != nil:
 	case !matches:
 		return nil, nil
 	case p.body.Kind() == yamledit.List:
-		doc, err = applyOperations(withID(doc, o.ID), p.body)
+		doc, err = applyOperations(r, withID(doc, o.ID), p.body)
 	default:
-		doc, err = merge(o, withID(doc, o.ID), p.mergeBody())
+		doc, err = merge(r, o, withID(doc, o.ID), p.mergeBody())
 	}
 	if err != nil {
 		return nil, failed("patch", o, p.written, err)

@@ -33,15 +33,21 @@ func (b *builder) replacements(k *kustomization, items []*yamledit.Node) {
 	}
 }
 
+// replaced is all that the result of a replacement depends on.
+type replaced struct {
+	doc, source, item, to *yamledit.Node
+	id, sourceID          manifest.ID
+}
+
 func (b *builder) replace(k *kustomization, item *yamledit.Node) {
 	var source *manifest.Object
-	if from, err := newTarget(item.Get("source")); err == nil && item.Get("source") != nil {
+	if from, err := b.targetOf(item.Get("source")); err == nil && item.Get("source") != nil {
 		if i := slices.IndexFunc(k.objects, from.matchesID); i >= 0 {
 			source = new(*k.objects[i])
 		}
 	}
 	for _, to := range item.Get("targets").Items() {
-		selected, rejected, err := replacementTargets(to)
+		selected, rejected, err := b.replacementTargets(to)
 		if err != nil {
 			b.out.Skip(to.Position(), "the replacement's target is no regular expression: %v", err)
 			continue
@@ -69,7 +75,11 @@ func (b *builder) replace(k *kustomization, item *yamledit.Node) {
 					return manifest.Mentions(item, word) || source != nil && source.Mentions(word)
 				},
 				Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
-					doc, err := replaceFields(withID(doc, before.ID), source, item, to)
+					key := replaced{doc: doc, id: before.ID, item: item, to: to}
+					if source != nil {
+						key.source, key.sourceID = source.Doc(), source.ID
+					}
+					doc, err := manifest.Remember(b.Reader, key, func() (*yamledit.Node, error) { return replaceFields(withID(doc, before.ID), source, item, to) })
 					if err != nil {
 						return nil, failed("replacement", &before, item, err)
 					}
@@ -83,15 +93,15 @@ func (b *builder) replace(k *kustomization, item *yamledit.Node) {
 	}
 }
 
-func replacementTargets(to *yamledit.Node) (selected *target, rejected []*target, err error) {
+func (b *builder) replacementTargets(to *yamledit.Node) (selected *target, rejected []*target, err error) {
 	for _, item := range to.Get("reject").Items() {
-		t, err := newTarget(item)
+		t, err := b.targetOf(item)
 		if err != nil {
 			return nil, nil, err
 		}
 		rejected = append(rejected, t)
 	}
-	selected, err = newTarget(to.Get("select"))
+	selected, err = b.targetOf(to.Get("select"))
 	return selected, rejected, err
 }
 

@@ -17,6 +17,10 @@ type target struct {
 	pattern *types.SelectorRegex
 }
 
+func (b *builder) targetOf(selector *yamledit.Node) (*target, error) {
+	return manifest.Remember(b.Reader, struct{ selector *yamledit.Node }{selector}, func() (*target, error) { return newTarget(selector) })
+}
+
 func newTarget(n *yamledit.Node) (*target, error) {
 	t := &target{Selector: types.Selector{
 		ResId: resid.ResId{

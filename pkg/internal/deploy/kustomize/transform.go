@@ -115,6 +115,13 @@ func (k *kustomization) addToNames(prefix, suffix *yamledit.Node) {
 	}
 }
 
+// withMetadata is all that the result of adding labels or annotations depends on.
+type withMetadata struct {
+	doc, pairs  *yamledit.Node
+	field       string
+	inSelectors bool
+}
+
 func (b *builder) addMetadata(k *kustomization, field string, pairs *yamledit.Node, inSelectors bool) {
 	if len(pairs.Entries()) == 0 || !b.spend(len(k.objects)) {
 		return
@@ -122,10 +129,12 @@ func (b *builder) addMetadata(k *kustomization, field string, pairs *yamledit.No
 	change := manifest.Change{
 		Mentions: func(word string) bool { return manifest.Mentions(pairs, word) },
 		Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
-			if inSelectors && doc.Get("kind").Text() == "Service" {
-				doc = withPairs(doc, pairs, "spec", "selector")
-			}
-			return withPairs(doc, pairs, "metadata", field), nil
+			return manifest.Remember(b.Reader, withMetadata{doc, pairs, field, inSelectors}, func() (*yamledit.Node, error) {
+				if inSelectors && doc.Get("kind").Text() == "Service" {
+					doc = withPairs(doc, pairs, "spec", "selector")
+				}
+				return withPairs(doc, pairs, "metadata", field), nil
+			})
 		},
 	}
 	for _, o := range k.objects {

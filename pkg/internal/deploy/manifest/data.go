@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -22,13 +21,13 @@ type Entry struct {
 }
 
 // Generated returns a ConfigMap or Secret that the kustomization file generates. It has no content yet.
-func Generated(files *repofiles.Files, id ID, file string) *Object {
-	return &Object{ID: id, Version: "v1", file: file, files: files}
+func Generated(r *Reader, id ID, file string) *Object {
+	return &Object{ID: id, Version: "v1", file: file, reader: r}
 }
 
 // AddFiles records entries whose values are files.
-func (o *Object) AddFiles(files *repofiles.Files, entries []Entry) {
-	o.files, o.entries = files, slices.Concat(entries, o.entries)
+func (o *Object) AddFiles(r *Reader, entries []Entry) {
+	o.reader, o.entries = r, slices.Concat(entries, o.entries)
 }
 
 // SubstituteInFiles sets what replaces the variables in those files.
@@ -64,10 +63,10 @@ func (o *Object) value(key string) (value, error) {
 	v := value{node: node, text: node.Text(), inline: !encoded && node.Written().Key().Text() == key}
 	if i := slices.IndexFunc(o.entries, func(e Entry) bool { return e.Key == key && e.Item.Written() == node.Written() }); i >= 0 {
 		v.file = o.entries[i].File
-		if !o.files.Has(v.file) {
+		if !o.reader.Files.Has(v.file) {
 			return v, fault.New(fault.BadFile, "the file does not exist").At(v.file, 0)
 		}
-		data, err := o.files.Read(v.file)
+		data, err := o.reader.Files.Read(v.file)
 		if err != nil {
 			return v, err
 		}
@@ -113,16 +112,27 @@ func (o *Object) Data(key string) (effective, written *yamledit.Node, err error)
 		effective, err = ParseAt(v.node, v.text)
 		return effective, nil, err
 	}
-	if written, err = o.files.Values(v.file); err != nil || o.substitute == nil {
+	if written, err = o.reader.Files.Values(v.file); err != nil || o.substitute == nil {
 		return written, written, err
 	}
-	if data, _ := o.files.Read(v.file); string(data) == v.text {
+	if data, _ := o.reader.Files.Read(v.file); string(data) == v.text {
 		return written, written, nil
 	}
-	if effective, err = ParseAt(written, v.text); err != nil {
+	type input struct {
+		written *yamledit.Node
+		text    string
+	}
+	effective, err = Remember(o.reader, input{written, v.text}, func() (*yamledit.Node, error) {
+		parsed, err := ParseAt(written, v.text)
+		if err != nil {
+			return nil, err
+		}
+		return yamledit.Trace(parsed, written, nil, nil), nil
+	})
+	if err != nil {
 		return nil, nil, err
 	}
-	return yamledit.Trace(effective, written, nil, nil), written, nil
+	return effective, written, nil
 }
 
 // Embedded returns the YAML in a string as it is now, and as it was written before any variables.

@@ -40,7 +40,7 @@ type Object struct {
 	sought []string
 	// entries are a generator's, which are read only when they are asked for.
 	entries []Entry
-	files   *repofiles.Files
+	reader  *Reader
 	// substitute replaces the variables in a string.
 	substitute func(string) string
 }

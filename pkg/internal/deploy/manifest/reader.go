@@ -20,13 +20,15 @@ type Reader struct {
 	Lacking []string
 
 	wanted   []string
+	memory   *Memory
 	kindLine *regexp.Regexp
 	work     int
 }
 
 // NewReader returns a reader that reports only what may bear on the wanted kinds.
-func NewReader(files *repofiles.Files, wanted []string) *Reader {
-	return &Reader{Files: files, wanted: wanted, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
+func NewReader(files *repofiles.Files, wanted []string, memory *Memory) *Reader {
+	memory.Renew()
+	return &Reader{Files: files, wanted: wanted, memory: memory, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
 }
 
 // Wants reports whether callers will ask for objects of the kind.
@@ -141,5 +143,5 @@ func WithoutLogin(url string) string {
 
 // Fresh returns a reader of the same files that has done no work yet.
 func (r *Reader) Fresh() *Reader {
-	return &Reader{Files: r.Files, wanted: r.wanted, kindLine: r.kindLine}
+	return &Reader{Files: r.Files, wanted: r.wanted, memory: r.memory, kindLine: r.kindLine}
 }

@@ -25,7 +25,7 @@ func TestResolveGivesWhatTheToolsBuild(t *testing.T) {
 			t.Parallel()
 			layout, dir := layouts.Generate(seed), t.TempDir()
 			layout.Files.Write(t, dir)
-			d, err := deploy.Resolve(layout.Files.Open(t), kinds)
+			d, err := deploy.Resolve(layout.Files.Open(t), kinds, &manifest.Memory{})
 			if err != nil || len(d.Clusters) != len(layout.Clusters) {
 				t.Fatalf("got %d clusters and %v, want %v", len(d.Clusters), err, layout.Clusters)
 			}

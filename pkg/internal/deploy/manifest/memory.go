@@ -1,0 +1,30 @@
+package manifest
+
+// Memory keeps what patches and variables made of parsed nodes. A write works the clusters out several times, from
+// files that are nearly all the same, and most of that time would go into Kustomize's filters.
+// Its zero value is ready. It is not safe for concurrent use.
+type Memory struct {
+	// Each key's own type decides that of its value.
+	now, before map[any]any
+}
+
+// Renew forgets what has not been asked for since the last call.
+func (m *Memory) Renew() { m.now, m.before = map[any]any{}, m.now }
+
+// Remember returns the result of work, which must depend on nothing but the key.
+func Remember[K comparable, V any](r *Reader, key K, work func() (V, error)) (V, error) {
+	type result struct {
+		value V
+		err   error
+	}
+	m := r.memory
+	known, ok := m.now[key]
+	if !ok {
+		if known, ok = m.before[key]; !ok {
+			value, err := work()
+			known = result{value, err}
+		}
+		m.now[key] = known
+	}
+	return known.(result).value, known.(result).err
+}
