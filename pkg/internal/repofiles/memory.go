@@ -28,7 +28,7 @@ func (s *stored) keepUnchanged(earlier *stored) error {
 	s.large, s.wereEdited = earlier.large, earlier.edited
 	var large []string
 	for name, file := range earlier.files {
-		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil {
+		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil || file.yamlErr != nil {
 			continue
 		}
 		if s.files[name] = file; file.Load != nil {

@@ -11,6 +11,7 @@ import (
 // look is checkBranch after an answer, at the time and under the context that the answer calls for.
 func (d *delivery) look(ctx context.Context) (moved bool, err error) {
 	lost := loss{window: time.Since(d.asked), push: time.Since(d.began)}
+	defer d.follow(ctx)
 	if !d.refused {
 		return d.checkBranch(d.contextFor(ctx), lost)
 	}
@@ -39,8 +40,7 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 		lookup, history = d.git.Recheck, d.git.CatchUp
 	}
 	var landed bool
-	var asked, rechecked time.Time
-	var newer gitremote.ID
+	var asked time.Time
 	err = d.retry(ctx, "finding out whether the push has landed", func() (err error) {
 		asked = time.Now()
 		lost.tip, err = lookup(ctx, u.Branch)
@@ -52,9 +52,8 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 			d.connect()
 		}
 		if direct && d.retries.followsAtOnce(lost) {
-			result := d.git.RecheckAside(ctx, u.Branch)
-			rechecked = time.Now()
-			defer func() { newer = result() }()
+			result := d.recheck(ctx)
+			defer func() { lost.newer = result() }()
 		}
 		lost.winners, err = history(ctx, lost.tip, d.tip.ID)
 		_, landed = lost.winners[u.New]
@@ -65,7 +64,6 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 	}
 	if direct {
 		d.lost, d.asked = lost, asked
-		d.follow(ctx, newer, rechecked)
 	}
 	return moved, errLost
 }
@@ -73,15 +71,27 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 // maxFollows bounds how often the next attempt moves on to a newer tip before it is made.
 const maxFollows = 3
 
+// sighting is a tip, or zero, and when the server was asked for it.
+type sighting struct {
+	tip   gitremote.ID
+	asked time.Time
+}
+
+// recheck asks for the tip beside the next request. Call result after that request.
+func (d *delivery) recheck(ctx context.Context) (result func() sighting) {
+	asked, tip := time.Now(), d.git.RecheckAside(ctx, d.update.Branch)
+	return func() sighting { return sighting{tip(), asked} }
+}
+
 // follow moves the next attempt on to a tip that was seen while its own was fetched. That attempt could only
 // lose, and one on a tip that is so new has the best chance there is.
-func (d *delivery) follow(ctx context.Context, newer gitremote.ID, asked time.Time) {
-	for left := maxFollows; left > 0 && !newer.IsZero() && newer != d.lost.tip; left-- {
-		tip, rechecked, result := newer, time.Now(), d.git.RecheckAside(ctx, d.update.Branch)
-		_, err := d.git.CatchUp(ctx, tip, d.lost.tip)
-		if newer = result(); err != nil {
+func (d *delivery) follow(ctx context.Context) {
+	for left := maxFollows; left > 0 && !d.lost.newer.tip.IsZero() && d.lost.newer.tip != d.lost.tip; left-- {
+		next, result := d.lost.newer, d.recheck(ctx)
+		_, err := d.git.CatchUp(ctx, next.tip, d.lost.tip)
+		if d.lost.newer = result(); err != nil {
 			return
 		}
-		d.lost.tip, d.asked, asked = tip, asked, rechecked
+		d.lost.tip, d.asked = next.tip, next.asked
 	}
 }

@@ -31,6 +31,8 @@ type loss struct {
 	// tip is where the branch has gone, if the attempt has found that out, and winners are the commits that took it there.
 	tip     gitremote.ID
 	winners map[gitremote.ID]gitremote.Commit
+	// newer is where the branch was while those were fetched, if that was asked.
+	newer sighting
 }
 
 // toCrowd reports whether the winners may be writers like this one, which pause in their turn. Other tools do

@@ -11,20 +11,20 @@ type Memory struct {
 // Renew forgets what has not been asked for since the last call.
 func (m *Memory) Renew() { m.now, m.before = map[any]any{}, m.now }
 
-// Remember returns the result of work, which must depend on nothing but the key.
+// Remember returns the result of work, which must depend on nothing but the key. An error is not kept, as callers add to it.
 func Remember[K comparable, V any](r *Reader, key K, work func() (V, error)) (V, error) {
-	type result struct {
-		value V
-		err   error
-	}
 	m := r.memory
 	known, ok := m.now[key]
 	if !ok {
-		if known, ok = m.before[key]; !ok {
-			value, err := work()
-			known = result{value, err}
-		}
-		m.now[key] = known
+		known, ok = m.before[key]
 	}
-	return known.(result).value, known.(result).err
+	if !ok {
+		value, err := work()
+		if err != nil {
+			return value, err
+		}
+		known = value
+	}
+	m.now[key] = known
+	return known.(V), nil
 }
