@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // earlyFetch gets one file in a request of its own, as soon as the trees that lead to it have come.
@@ -41,11 +40,9 @@ func (e *earlyFetch) follow(s *objects) bool {
 	}
 	for len(e.rest) > 0 && s.has(e.awaited) {
 		entries, _ := folders{objects: s, parsed: map[ID]map[string]entry{}}.open(e.awaited)
-		next, kind := entries[e.rest[0]], filemode.Dir
-		if e.rest = e.rest[1:]; len(e.rest) == 0 {
-			kind = filemode.Regular
-		}
-		if e.awaited = next.id; !next.is(kind) {
+		next := entries[e.rest[0]]
+		e.awaited, e.rest = next.id, e.rest[1:]
+		if wrongKind(next, len(e.rest) == 0) != "" {
 			e.awaited = ID{}
 		}
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // Commits returns the commits with these ids, in one request and without their trees.
@@ -42,41 +40,28 @@ func (r *Remote) Compare(ctx context.Context, parents map[ID]ID) (map[ID]Compari
 	all := map[ID]Comparison{}
 	var blobs []ID
 	for commit, parent := range parents {
-		before, was, err := r.entries(parent)
+		before, err := r.Past().Snapshot(parent)
 		if err != nil {
 			return nil, err
 		}
-		after, is, err := r.entries(commit)
+		after, err := r.Past().Snapshot(commit)
+		if err != nil {
+			return nil, err
+		}
+		changes, err := r.objects.changes(nil, "", before.root, after.root)
 		if err != nil {
 			return nil, err
 		}
 		c := Comparison{Before: before, After: after}
-		for _, pair := range [][2]map[string]ID{{was, is}, {is, was}} {
-			for path, id := range pair[0] {
-				if pair[1][path] != id {
-					c.Changed, blobs = append(c.Changed, path), append(blobs, id)
-				}
+		for _, change := range changes {
+			if change.Old != change.New {
+				c.Changed, blobs = append(c.Changed, change.Path), append(blobs, change.Old, change.New)
 			}
 		}
 		slices.Sort(c.Changed)
-		c.Changed = slices.Compact(c.Changed)
 		all[commit] = c
 	}
 	return all, (&Snapshot{remote: r, commit: r.have}).fetchBlobs(ctx, blobs)
-}
-
-// entries returns a commit whose trees are here, and its regular files.
-func (r *Remote) entries(commit ID) (*Snapshot, map[string]ID, error) {
-	files := map[string]ID{}
-	root, err := r.objects.rootOf(commit)
-	if err == nil {
-		err = r.objects.walk(root, nil, func(path []byte, e entry) {
-			if e.is(filemode.Regular) {
-				files[string(path)] = e.id
-			}
-		})
-	}
-	return &Snapshot{remote: r, commit: commit, root: root}, files, err
 }
 
 // SendMany sends several updates in one request, and closes the Push. It returns the branches for which the
