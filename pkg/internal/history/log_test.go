@@ -30,7 +30,7 @@ func look(t *testing.T, url string, use func(context.Context, history.Reader) er
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	if _, err := repo.Look(ctx, func(ctx context.Context, past *transaction.Past) error {
-		return use(ctx, history.Reader{Past: past, Env: workspace.Env{Now: time.Now()}})
+		return use(ctx, history.Reader{Past: past, Env: workspace.Env{Now: time.Now(), Memory: &workspace.Memory{}}})
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -20,9 +20,8 @@ const firstBatch = 32
 type walker struct {
 	Reader
 	// ports are those of the last commit that was looked at.
-	ports  *operation.Inventory
-	memory repofiles.Memory
-	uses   *workspace.Uses
+	ports *operation.Inventory
+	uses  *workspace.Uses
 
 	commits, workedOut int
 }
@@ -103,7 +102,7 @@ func (w *walker) workOut(ctx context.Context, commit gitremote.ID) error {
 	if err != nil {
 		return err
 	}
-	files, err := w.memory.Open(ctx, snap)
+	files, err := w.Env.Open(ctx, snap)
 	if err != nil {
 		return err
 	}
