@@ -18,13 +18,22 @@ const MaxValues = 50_000
 type filterFunc = func(object *kyaml.RNode) (*kyaml.RNode, error)
 
 // filter returns what run makes of doc.
-func filter(doc *yamledit.Node, run filterFunc) (*yamledit.Node, error) {
+func filter(doc *yamledit.Node, run filterFunc) (result *yamledit.Node, err error) {
+	defer func() {
+		// The library panics on some objects of the wrong shape.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
 	object, err := toKyaml(doc)
 	if err == nil {
-		object, err = runFilter(object, run)
+		object, err = run(object)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if object.IsNil() || object.YNode().Kind != kyaml.MappingNode {
+		return nil, errors.New("it leaves no object")
 	}
 	return fromKyaml(object.YNode(), doc), nil
 }
@@ -38,21 +47,8 @@ func patchFilter(r *manifest.Reader, doc *yamledit.Node, role manifest.Role, pat
 	}
 	return filter(doc, func(object *kyaml.RNode) (*kyaml.RNode, error) {
 		key := input{role, string(appendContent(nil, object.YNode())), string(appendContent(nil, patch.YNode()))}
-		return manifest.Remember(r, key, func() (*kyaml.RNode, error) { return runFilter(object, run) })
+		return manifest.Remember(r, key, func() (*kyaml.RNode, error) { return run(object) })
 	})
-}
-
-func runFilter(object *kyaml.RNode, run filterFunc) (result *kyaml.RNode, err error) {
-	defer func() {
-		// The library panics on some objects of the wrong shape.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	if result, err = run(object); err == nil && (result.IsNil() || result.YNode().Kind != kyaml.MappingNode) {
-		err = errors.New("it leaves no object")
-	}
-	return result, err
 }
 
 // appendContent adds all that toKyaml put into a node, in a form that no other content has.
