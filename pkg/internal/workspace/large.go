@@ -43,10 +43,13 @@ func WithRepo(files *repofiles.Files, where Where, env Env, services []string, w
 		if err = work(r); x.Widen() {
 			continue
 		}
-		if record := x.Record(hints, sizes.Record); record != nil && err == nil {
+		if err != nil {
+			return nil, err
+		}
+		if record := x.Record(hints, sizes.Record); record != nil {
 			return []repofiles.Edit{files.Replace(index.File, record)}, nil
 		}
-		return nil, err
+		return nil, nil
 	}
 }
 

@@ -132,7 +132,7 @@ func (x *Index) Record(hints Hints, minFiles int) []byte {
 	// An ingress's folder changes with every write, so its line will not say which others it leads to.
 	for _, f := range x.folders {
 		if f.weight >= changesBelow {
-			hints = slices.Concat(hints, f.includes, f.uses)
+			hints = append(append(hints, f.includes...), f.uses...)
 		}
 	}
 	slices.Sort(hints)
