@@ -9,7 +9,7 @@ linters:
       rules:
         # Imports point down this list, which ends in fault. Each rule is named after a package, and keeps
         # it from the packages below: either by listing those, or by excepting the ones above. Tests are free.
-        cli: {files: [&internal "**/pkg/internal/**", &tests "!{**_test.go,**/pkg/internal/testkit/**}"], deny: [{pkg: portctl/pkg/cli}]}
+        cli: {files: [&internal "**/pkg/internal/**", &tests "!{**_test.go,**/pkg/internal/testkit/**,**/pkg/internal/suites/**}"], deny: [{pkg: portctl/pkg/cli}]}
         httpapi: {files: [*internal, "!**/pkg/internal/httpapi/**", *tests], deny: [{pkg: portctl/pkg/internal/httpapi}]}
         live: {files: [*internal, "!**/pkg/internal/{httpapi,live}/**", *tests], deny: [{pkg: portctl/pkg/internal/live}]}
         history: {files: [*internal, "!**/pkg/internal/{httpapi,live,history}/**", *tests], deny: [{pkg: portctl/pkg/internal/history}]}

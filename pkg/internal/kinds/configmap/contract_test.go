@@ -3,7 +3,7 @@ package configmap_test
 import (
 	"testing"
 
-	"portctl/pkg/internal/kinds/kindtest"
+	"portctl/pkg/internal/testkit/kindtest"
 )
 
 const tcpServices = `apiVersion: v1

@@ -3,7 +3,7 @@ package gateway_test
 import (
 	"testing"
 
-	"portctl/pkg/internal/kinds/kindtest"
+	"portctl/pkg/internal/testkit/kindtest"
 )
 
 func TestContract(t *testing.T) {

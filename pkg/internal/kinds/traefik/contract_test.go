@@ -3,7 +3,7 @@ package traefik_test
 import (
 	"testing"
 
-	"portctl/pkg/internal/kinds/kindtest"
+	"portctl/pkg/internal/testkit/kindtest"
 )
 
 func subject(version, values string) kindtest.Subject {

@@ -13,7 +13,7 @@ import (
 
 	at "portctl/pkg/internal/testkit/accesstest"
 	"portctl/pkg/internal/testkit/gittest"
-	"portctl/pkg/internal/testkit/recipes"
+	"portctl/pkg/internal/testkit/project"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }
@@ -59,7 +59,7 @@ func freshClone(t *testing.T) folder {
 	// No token, so nothing can be published. One set of Go flags lets all builds share their cache.
 	clone := folder{t, t.TempDir(), []string{"GITHUB_TOKEN=", "GITLAB_TOKEN=", "GITEA_TOKEN=", "RELEASE_IMAGE=", "GOFLAGS=-trimpath", "CGO_ENABLED=0"}}
 	clone.run("git", "init", "--quiet", "--template=")
-	clone.run("git", "--work-tree", recipes.Root(t), "add", "--all")
+	clone.run("git", "--work-tree", project.Root(t), "add", "--all")
 	clone.run("git", "commit", "--quiet", "--message", "Import")
 	clone.run("git", "checkout", "--quiet", "--", ".")
 	return clone

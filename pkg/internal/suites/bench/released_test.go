@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/testkit/gittest"
-	"portctl/pkg/internal/testkit/recipes"
+	"portctl/pkg/internal/testkit/project"
 )
 
 // releasedCommit is the release that read one file, and that this build is compared with.
@@ -18,7 +18,7 @@ const releasedCommit = "844d77c"
 // released returns the path of a build of that commit, which it makes once from the project's history.
 func released(t *testing.T) string {
 	t.Helper()
-	root := recipes.Root(t)
+	root := project.Root(t)
 	binary := filepath.Join(root, ".build", "bench", "portctl-"+releasedCommit)
 	if _, err := os.Stat(binary); err == nil {
 		return binary

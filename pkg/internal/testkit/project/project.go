@@ -1,6 +1,5 @@
-// Package recipes lets tests run what the docs show. Its own tests cover docs/ci.md, the GitHub Action
-// and the pre-commit hook.
-package recipes
+// Package project lets tests read the files of this project, so that they can run what the docs show.
+package project
 
 import (
 	"os"

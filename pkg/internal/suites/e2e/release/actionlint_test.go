@@ -10,11 +10,11 @@ import (
 	"gopkg.in/yaml.v3"
 
 	at "portctl/pkg/internal/testkit/accesstest"
-	"portctl/pkg/internal/testkit/recipes"
+	"portctl/pkg/internal/testkit/project"
 )
 
 func TestActionlint(t *testing.T) {
-	repo, action := folder{t: t, dir: t.TempDir()}, recipes.File(t, "action.yml")
+	repo, action := folder{t: t, dir: t.TempDir()}, project.File(t, "action.yml")
 	repo.run("git", "init", "--quiet", "--template=")
 	at.Write(t, repo.path("action.yml"), action)
 	workflow := func(name, text string) {
@@ -23,7 +23,7 @@ func TestActionlint(t *testing.T) {
 	}
 	workflow("action", asWorkflow(t, action))
 	var last string
-	for _, block := range recipes.Blocks(t, "docs/ci.md") {
+	for _, block := range project.Blocks(t, "docs/ci.md") {
 		if strings.Contains(block.Text, "\njobs:\n") {
 			last = block.Text
 			workflow(fmt.Sprint("ci-md-line-", block.Line), last)

@@ -13,5 +13,5 @@
 // testdata/NAME.recording has what each step printed, returned and wrote. To write it again, name the
 // released binary:
 //
-//	go test ./pkg/internal/testkit/compat -record /path/to/portctl
+//	go test ./pkg/internal/suites/compat -record /path/to/portctl
 package compat

@@ -11,7 +11,7 @@ import (
 	at "portctl/pkg/internal/testkit/accesstest"
 	"portctl/pkg/internal/testkit/cluster"
 	"portctl/pkg/internal/testkit/gittest"
-	"portctl/pkg/internal/testkit/recipes"
+	"portctl/pkg/internal/testkit/project"
 )
 
 const (
@@ -207,7 +207,7 @@ func (c server) gatewayAlpha(t *testing.T) {
 func (c server) applyPage(t *testing.T, page string) {
 	foreign := []string{"HelmRelease", "HelmRepository", "Kustomization", "ServiceMonitor", "PodMonitor", "ClientTrafficPolicy", "BackendTrafficPolicy"}
 	applied := 0
-	for _, block := range recipes.Blocks(t, page) {
+	for _, block := range project.Blocks(t, page) {
 		if !strings.Contains(block.Text, "apiVersion:") {
 			continue
 		}

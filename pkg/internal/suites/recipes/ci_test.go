@@ -11,6 +11,7 @@ import (
 
 	at "portctl/pkg/internal/testkit/accesstest"
 	"portctl/pkg/internal/testkit/gittest"
+	"portctl/pkg/internal/testkit/project"
 )
 
 const (
@@ -77,7 +78,7 @@ type event struct {
 // recipe returns the one block of docs/ci.md that defines a job, in GitHub's form or in another.
 func recipe(t *testing.T, job string, gitHub bool) string {
 	defines := regexp.MustCompile(`(?m)^(  )?` + job + `:$`)
-	blocks := slices.DeleteFunc(Blocks(t, "docs/ci.md"), func(b Block) bool {
+	blocks := slices.DeleteFunc(project.Blocks(t, "docs/ci.md"), func(b project.Block) bool {
 		return !defines.MatchString(b.Text) || strings.Contains(b.Text, "\njobs:\n") != gitHub
 	})
 	if len(blocks) != 1 {
@@ -157,7 +158,7 @@ func TestPreCommitHook(t *testing.T) {
 		ID, Entry, Files string
 		PassFilenames    *bool `yaml:"pass_filenames"`
 	}
-	h := decode[[]hook](t, File(t, ".pre-commit-hooks.yaml"))[0]
+	h := decode[[]hook](t, project.File(t, ".pre-commit-hooks.yaml"))[0]
 	config := decode[struct{ Repos []struct{ Hooks []hook } }](t, recipe(t, "repos", false))
 	if id := config.Repos[0].Hooks[0].ID; id != h.ID {
 		t.Errorf("the docs name the hook %s, and it is %s", id, h.ID)

@@ -15,6 +15,7 @@ import (
 	at "portctl/pkg/internal/testkit/accesstest"
 	"portctl/pkg/internal/testkit/fakecluster"
 	"portctl/pkg/internal/testkit/gittest"
+	"portctl/pkg/internal/testkit/project"
 )
 
 func TestMain(m *testing.M) { gittest.Main(m) }
@@ -189,7 +190,7 @@ func (r *runner) script(s step, env vars) (outputs vars, exit int) {
 	dir := r.t.TempDir()
 	output, path := at.Write(r.t, filepath.Join(dir, "output"), ""), at.Write(r.t, filepath.Join(dir, "path"), "")
 	// All tests share RUNNER_TEMP, so the action's build is up to date after the first.
-	env = merged(env, vars{"GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_STEP_SUMMARY": r.summary, "GITHUB_ACTION_PATH": Root(r.t), "RUNNER_TEMP": filepath.Join(os.Getenv("HOME"), "runner temp")})
+	env = merged(env, vars{"GITHUB_OUTPUT": output, "GITHUB_PATH": path, "GITHUB_STEP_SUMMARY": r.summary, "GITHUB_ACTION_PATH": project.Root(r.t), "RUNNER_TEMP": filepath.Join(os.Getenv("HOME"), "runner temp")})
 	options := map[string][]string{"default": {"-e"}, "bash": {"-eo", "pipefail"}}
 	exit = r.bash(s.Run, env, options[cmp.Or(s.Shell, "default")]...)
 	for dir := range strings.Lines(at.Read(r.t, path)) {
@@ -205,7 +206,7 @@ func (r *runner) script(s step, env vars) (outputs vars, exit int) {
 
 // action runs the steps of action.yml.
 func (r *runner) action(with vars) (outputs vars, exit int) {
-	a := decode[action](r.t, File(r.t, "action.yml"))
+	a := decode[action](r.t, project.File(r.t, "action.yml"))
 	context, outputs := vars{}, vars{}
 	for name, input := range a.Inputs {
 		context["inputs."+name] = cmp.Or(with[name], input.Default)
