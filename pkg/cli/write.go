@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/rules"
@@ -62,8 +61,6 @@ type writer struct {
 	dryRun bool
 	// allowEmpty lets the write make a repo's first commit.
 	allowEmpty bool
-	// early is a file that the decision is known to start with.
-	early string
 	// wait is nil without --wait.
 	wait waiter
 	// notMerged is why the wait for a pull request ended without its merge.
@@ -128,7 +125,6 @@ func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]operat
 	if err := w.prepare(cmd); err != nil {
 		return err
 	}
-	w.early = index.File
 	d, v, err := w.transact(cmd, words, func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
 		d, err := operation.Decide(ctx, snap, w.where, w.newEnv(), operation.Request{Verb: verb, Guards: w.guards})
 		if err == nil {
@@ -153,7 +149,7 @@ func (w *writer) transact(cmd *cobra.Command, words []string,
 	if err != nil {
 		return d, v, err
 	}
-	config.AllowEmpty, config.Early = w.allowEmpty, w.early
+	config.AllowEmpty = w.allowEmpty
 	w.apply(&config)
 	if err := w.propose(&config, append([]string{cmd.Name()}, words...)); err != nil {
 		return d, v, err

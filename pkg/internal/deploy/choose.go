@@ -23,7 +23,6 @@ func (d *Deployment) findClusters() {
 	if !slices.ContainsFunc(d.Clusters, func(c *Cluster) bool { return c.Deployer == Flux || c.Deployer == ArgoCD }) {
 		d.unread = append(d.unread, finder.broken...)
 		for _, dir := range finder.kustomizeRoots() {
-			d.reader.Files.NeedAll() // which are roots, and their names, depend on all the others
 			c := newCluster(d.reader, dir, Kustomize)
 			c.add(kustomize.Build(d.reader, dir, kustomize.Options{}))
 			d.Clusters, homes[c] = append(d.Clusters, c), dir
@@ -49,8 +48,6 @@ func (d *Deployment) followRoots(roots []*root, argo *argocd.ArgoCD) []*installa
 		}
 		if r.deployer != Flux || r.evidence == bootstrapped || slices.ContainsFunc(s.clusters(), applies) {
 			all = append(all, s)
-		} else {
-			d.reader.Files.NeedAll()
 		}
 	}
 	all = dropWhere(all, func(s, other *installation) bool { return s.reads(other.root) })

@@ -94,7 +94,6 @@ func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
 
 // Objects returns those of a kind, in a stable order. Callers check Group, and must not change the slice.
 func (c *Cluster) Objects(kind string) []*manifest.Object {
-	c.reader.Files.NeedKind(kind)
 	return c.byKind[kind]
 }
 
@@ -106,13 +105,11 @@ func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
 // FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
 // and then the one that was built with the referrer is meant.
 func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	c.reader.Files.NeedName(name)
 	return find(c.byName[kindAndName{kind, name}], referrer, namespace)
 }
 
 // Renamed returns the object of the namespace that is written under the name and deployed under another, or nil.
 func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
-	c.reader.Files.NeedName(name)
 	for _, o := range c.byKind[kind] {
 		if o.Name != name && o.InNamespace(namespace) && len(o.Former) > 0 && o.Former[0].Name == name {
 			return o
@@ -133,20 +130,11 @@ func find(namesakes []*manifest.Object, referrer *manifest.Object, namespace str
 
 // In returns the objects of any kind that are in the namespace.
 func (c *Cluster) In(namespace string) []*manifest.Object {
-	c.reader.Files.NeedAll()
 	return slices.DeleteFunc(slices.Clone(c.objects), func(o *manifest.Object) bool { return o.Namespace != namespace })
 }
 
 // HasNamespace reports whether the repo shows the namespace, or every cluster has it.
 func (c *Cluster) HasNamespace(name string) bool {
-	shown := c.showsNamespace(name)
-	if !shown {
-		c.reader.Files.NeedAll()
-	}
-	return shown
-}
-
-func (c *Cluster) showsNamespace(name string) bool {
 	return slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, name) ||
 		len(c.byName[kindAndName{"Namespace", name}]) > 0 ||
 		slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
@@ -159,7 +147,6 @@ func (c *Cluster) showsNamespace(name string) bool {
 
 // Reads reports whether the cluster's objects come from the file. Values files of Apps and Charts do not count.
 func (c *Cluster) Reads(file string) bool {
-	c.reader.Files.NeedFile(file)
 	return c.files[file]
 }
 

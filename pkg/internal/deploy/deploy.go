@@ -31,7 +31,7 @@ type Deployment struct {
 // Faults that cannot bear on the wanted kinds are not reported.
 func Resolve(files *repofiles.Files, wanted []string, memory *manifest.Memory) (*Deployment, error) {
 	wanted = slices.Concat(wanted, deployerKinds())
-	batch := slices.DeleteFunc(slices.Clone(files.Considered()), func(name string) bool { return !MayRead(name) })
+	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool { return !MayRead(name) })
 	for fetches := 1; ; fetches++ {
 		if err := files.Fetch(batch...); err != nil {
 			return nil, err
@@ -81,7 +81,6 @@ func (d *Deployment) Loose(files ...string) *Cluster {
 	}
 	reader := d.reader.Fresh()
 	for _, file := range files {
-		reader.Files.NeedFile(file)
 		reader.Read(file, out)
 	}
 	c.add(out)

@@ -33,7 +33,7 @@ type survey struct {
 
 func newSurvey(r *manifest.Reader) *survey {
 	s := &survey{applicationCharts: map[string]string{}, manifestFolders: map[string]string{}}
-	files := r.Files.Considered()
+	files := r.Files.Paths()
 	found := make([]signs, len(files))
 	parallel.Each(files, func(i int, file string) { found[i] = signsIn(r, file) })
 	for i, file := range files {

@@ -10,7 +10,6 @@ import (
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/transaction"
-	"portctl/pkg/internal/workspace"
 )
 
 // firstBatch is how many commits the first fetch asks for. Later ones ask for more.
@@ -21,7 +20,6 @@ type walker struct {
 	Reader
 	// ports are those of the last commit that was looked at.
 	ports *operation.Inventory
-	uses  *workspace.Uses
 
 	commits, workedOut int
 }
@@ -83,18 +81,7 @@ func (w *walker) batch(ctx context.Context, line []gitremote.Revision, visit vis
 // matters reports false only for a change that cannot alter the ports. That a file exists may
 // matter, whatever it is, as Argo CD makes an application of a folder.
 func (w *walker) matters(c gitremote.FileChange) bool {
-	switch {
-	case c.Old.IsZero() || c.New.IsZero():
-		return true
-	case c.Old == c.New || !w.ports.Repo.Files.Fetched(c.Path):
-		return false
-	}
-	before, hasBefore := w.Past.Blob(c.Old)
-	after, hasAfter := w.Past.Blob(c.New)
-	if w.uses == nil {
-		w.uses = w.ports.Repo.Uses()
-	}
-	return !hasBefore || !hasAfter || w.uses.MayAlterPorts(c.Path, before, after)
+	return c.Old.IsZero() || c.New.IsZero() || c.Old != c.New && w.ports.Repo.Files.Fetched(c.Path)
 }
 
 func (w *walker) workOut(ctx context.Context, commit gitremote.ID) error {
@@ -106,7 +93,6 @@ func (w *walker) workOut(ctx context.Context, commit gitremote.ID) error {
 	if err != nil {
 		return err
 	}
-	w.uses = nil
 	w.ports, err = operation.TakeInventory(files, w.Where, w.Env)
 	return err
 }

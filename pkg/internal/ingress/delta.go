@@ -17,11 +17,7 @@ type Delta struct {
 // Diff compares two copies of an ingress.
 func Diff(before, after *Ingress) Delta {
 	var d Delta
-	was, is := before.Mappings, after.Mappings
-	if after.original == before {
-		was, is = only(was, after.edited), only(is, after.edited)
-	}
-	d.Added, d.Retargeted, d.Removed = diff(was, is, func(a, b Mapping) bool {
+	d.Added, d.Retargeted, d.Removed = diff(before.Mappings, after.Mappings, func(a, b Mapping) bool {
 		return a.Text == b.Text && a.Foreign == b.Foreign && a.Partial == b.Partial
 	})
 	added, moved, removed := diff(before.Pins, after.Pins, func(a, b Pin) bool { return a.NodePort == b.NodePort })
@@ -33,16 +29,6 @@ func Diff(before, after *Ingress) Delta {
 		}
 	}
 	return d
-}
-
-func only(mappings map[ports.Key]Mapping, keys []ports.Key) map[ports.Key]Mapping {
-	some := map[ports.Key]Mapping{}
-	for _, k := range keys {
-		if m, ok := mappings[k]; ok {
-			some[k] = m
-		}
-	}
-	return some
 }
 
 // Written returns the mappings that are new or have a new target.

@@ -28,8 +28,7 @@ func (o Object) FullName() string {
 	return o.Namespace + "/" + o.Name
 }
 
-// Ingress is one ingress as read. Verbs change Pins and the Service's annotations in a Clone,
-// and its Mappings through SetMapping and RemoveMapping alone.
+// Ingress is one ingress as read. Verbs change Mappings, Pins and the Service's annotations in a Clone.
 type Ingress struct {
 	// Object and Position are those of the layer that writes go to.
 	Object
@@ -62,11 +61,6 @@ type Ingress struct {
 	// Sealed says why no write is safe, or is nil.
 	Sealed error
 	Driver Driver
-
-	// edited are the keys that SetMapping and RemoveMapping have been given since it was cloned.
-	edited []ports.Key
-	// original is set by CloneOver, and has the same mappings but for those.
-	original *Ingress
 }
 
 func (in *Ingress) String() string { return in.Object.String() }
@@ -78,39 +72,12 @@ type Spot struct {
 }
 
 // Clone returns a copy whose mappings, pins and annotations can be changed.
-func (in *Ingress) Clone() *Ingress { return in.cloneWith(maps.Clone(in.Mappings)) }
-
-// CloneOver is Clone that uses up spare, and copies only the mappings that were edited in either.
-// One of the two must be a clone of the other.
-func (in *Ingress) CloneOver(spare *Ingress) *Ingress {
-	for _, k := range slices.Concat(in.edited, spare.edited) {
-		if m, ok := in.Mappings[k]; ok {
-			spare.Mappings[k] = m
-		} else {
-			delete(spare.Mappings, k)
-		}
-	}
-	c := in.cloneWith(spare.Mappings)
-	c.original, in.original = in, nil
-	return c
-}
-
-func (in *Ingress) cloneWith(mappings map[ports.Key]Mapping) *Ingress {
+func (in *Ingress) Clone() *Ingress {
 	c := *in
-	c.Mappings, c.Pins, c.edited, c.original = mappings, maps.Clone(in.Pins), nil, nil
+	c.Mappings = maps.Clone(in.Mappings)
+	c.Pins = maps.Clone(in.Pins)
 	c.Service.Annotations = maps.Clone(in.Service.Annotations)
 	return &c
-}
-
-// SetMapping adds or replaces a mapping.
-func (in *Ingress) SetMapping(k ports.Key, m Mapping) {
-	in.Mappings[k], in.edited = m, append(in.edited, k)
-}
-
-// RemoveMapping removes a mapping, if there is one.
-func (in *Ingress) RemoveMapping(k ports.Key) {
-	delete(in.Mappings, k)
-	in.edited = append(in.edited, k)
 }
 
 // Has reports whether the key is mapped.

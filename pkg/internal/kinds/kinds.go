@@ -4,7 +4,6 @@ package kinds
 import (
 	"slices"
 
-	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/configmap"
@@ -100,16 +99,4 @@ func Find(site *ingress.Site) []*ingress.Candidate {
 	return slices.DeleteFunc(all, func(c *ingress.Candidate) bool {
 		return c.Rejected != nil && taken[place{c.Home().Position, c.ValuesPath}]
 	})
-}
-
-// Interest says what the kinds look for in a repo.
-func Interest() index.Interest {
-	interest := index.Interest{Kinds: Objects()}
-	for _, kind := range All() {
-		if searcher, ok := kind.(ingress.Searcher); ok {
-			anywhere, inCharts := searcher.Words()
-			interest.Words, interest.ChartWords = append(interest.Words, anywhere...), append(interest.ChartWords, inCharts...)
-		}
-	}
-	return interest
 }

@@ -24,11 +24,8 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	// Keeping whole changes would hold a copy of the state for every request of a batch.
 	var done []account
 	var last *change
-	// spare is whichever of the last request's two drafts was not kept.
-	var spare *workspace.Draft
 	for _, request := range requests {
-		c := &change{Draft: current.CloneOver(spare), w: w, base: current, Guards: request.Guards}
-		spare = c.Draft
+		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
 		err := c.run(request)
 		if err == nil && probe && c.summary != "" {
 			_, err = w.Render(c.Draft, c.allows(rules.NoEffect))
@@ -38,7 +35,7 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 			continue
 		}
 		if c.result.Changed = c.summary != ""; c.result.Changed {
-			current, spare, done, last = c.Draft, current, append(done, c.account), c
+			current, done, last = c.Draft, append(done, c.account), c
 		}
 		d.Results = append(d.Results, c.result)
 	}

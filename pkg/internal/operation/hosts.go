@@ -43,7 +43,7 @@ func (c *change) placeHost(cl claim) (bool, error) {
 	if err := write(c.Sides[0], k, target, cl.routeFile); err != nil {
 		return false, err
 	}
-	in.RemoveMapping(plain)
+	delete(in.Mappings, plain)
 	if opens || cl.nodePort != 0 {
 		c.numbers.PinLater(cl.port, cl.nodePort)
 	}

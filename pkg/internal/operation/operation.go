@@ -108,7 +108,6 @@ type Decision struct {
 	record     string
 	collisions func([]store.Proposal) int
 	withdraws  func(store.Proposal) bool
-	index      []store.File
 }
 
 // Drew reports whether portctl chose a number or a node port.
@@ -116,7 +115,7 @@ func (d Decision) Drew() bool { return len(d.given.Drawn)+len(d.given.NodePorts)
 
 // Change returns the decision for a store.
 func (d Decision) Change() store.Change {
-	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers, Optional: d.index}
+	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers}
 	change.Record, change.Collisions, change.Withdraws = d.record, d.collisions, d.withdraws
 	for _, e := range d.Edits {
 		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
@@ -188,4 +187,18 @@ func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule)
 // MappingKey returns which mapping the row is.
 func (p Port) MappingKey() ports.Key {
 	return ports.Key{Protocol: p.Protocol, Port: p.Port, Host: p.SNI}
+}
+
+// Decide applies the requests in order, and parses and verifies the files once for all of them.
+// A request that is refused fails alone; the error is for what stops them all.
+func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
+	files, err := env.Open(ctx, snap)
+	if err != nil {
+		return Decision{}, err
+	}
+	r, err := workspace.OpenRepo(files, where, env)
+	if err != nil {
+		return Decision{}, err
+	}
+	return decideIn(ctx, snap, r, where, requests)
 }

@@ -100,7 +100,7 @@ func write(s workspace.Side, k ports.Key, target ports.Target, routeFile string)
 		if err := s.Admit(k, m); err != nil {
 			return err
 		}
-		s.In.SetMapping(k, m)
+		s.In.Mappings[k] = m
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 // remove unmaps a key from one side, and frees its number once nothing else maps it.
 func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
 	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k), SNI: k.Host}
-	in.RemoveMapping(k)
+	delete(in.Mappings, k)
 	if k.Host != "" {
 		c.removeHost(in, k)
 		return row

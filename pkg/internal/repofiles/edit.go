@@ -18,7 +18,6 @@ type Edit struct {
 
 // Replace returns the edit that gives a file new content.
 func (f *Files) Replace(name string, data []byte) Edit {
-	f.NeedFile(name)
 	old, _ := f.Read(name) // what cannot be read cannot be written either, and the store says so
 	return Edit{Path: name, Old: old, New: data, Created: !f.Has(name)}
 }

@@ -19,9 +19,8 @@ import (
 type Files struct {
 	*stored
 	// changed are the files that With has laid over the snapshot.
-	changed           map[string]*file
-	paths, considered []string
-	Filter
+	changed map[string]*file
+	paths   []string
 }
 
 // stored is what all Files of one snapshot share.
@@ -63,16 +62,16 @@ func Open(ctx context.Context, snap store.Snapshot) (_ *Files, err error) {
 	} else {
 		s.listed, err = snap.List(ctx, func(string) bool { return true })
 	}
-	return &Files{stored: s, paths: s.listed, considered: s.listed, Filter: noFilter{}}, err
+	return &Files{stored: s, paths: s.listed}, err
 }
 
 // With returns the files as the edits leave them. What was read and parsed of the others is shared.
 func (f *Files) With(edits ...Edit) *Files {
-	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths, considered: f.considered, Filter: f.Filter}
+	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths}
 	maps.Copy(after.changed, f.changed)
 	for _, e := range edits {
 		after.changed[e.Path] = &file{Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
-		after.paths, after.considered = listed(after.paths, e), listed(after.considered, e)
+		after.paths = listed(after.paths, e)
 	}
 	f.edited = after.changed
 	return after
@@ -209,12 +208,6 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		file.yaml, file.yamlErr = parse(name, file.Data)
 	}
 	return file.yaml, file.yamlErr
-}
-
-// Parsed reports whether anybody has asked for more of a file than its bytes and its heads.
-func (f *Files) Parsed(name string) bool {
-	file := f.known(name)
-	return file != nil && (file.yaml != nil || file.yamlErr != nil)
 }
 
 // Values returns the root of a file that holds one document, such as a chart's values.

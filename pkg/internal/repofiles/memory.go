@@ -63,6 +63,3 @@ func (s *stored) idOf(name string) store.ID {
 	}
 	return store.ID{}
 }
-
-// IDs returns the paths of the snapshot with their git ids. The ids are nil in a checkout.
-func (f *Files) IDs() ([]string, []store.ID) { return f.listed, f.ids }

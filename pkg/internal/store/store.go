@@ -54,11 +54,9 @@ type File struct {
 // Change is one commit. With no Files there is nothing to do.
 type Change struct {
 	// Files are in the order in which a store that cannot write them at once must write them.
-	Files []File
-	// Optional files only speed up later writes. They go with a commit to the branch itself, and never alone.
-	Optional []File
-	Subject  string
-	Body     string
+	Files   []File
+	Subject string
+	Body    string
 	// Verifiers demand signed commits. An unsigned commit to such a branch is refused, and an unsigned proposal gets a warning.
 	Verifiers []Verifier
 	// Record is one line that the commit carries if it is a proposal. It comes back as Proposal.Record.

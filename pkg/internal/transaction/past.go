@@ -110,6 +110,3 @@ func (p *Past) Changes(rev gitremote.Revision) ([]gitremote.FileChange, error) {
 func (p *Past) Prefetch(ctx context.Context, blobs []gitremote.ID) error {
 	return p.remote.retry(ctx, "reading files from "+p.remote.source(), func() error { return p.git.Prefetch(ctx, blobs) })
 }
-
-// Blob returns a blob that was fetched, or false.
-func (p *Past) Blob(id gitremote.ID) ([]byte, bool) { return p.git.Blob(id) }

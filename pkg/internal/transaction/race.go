@@ -15,7 +15,7 @@ func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 	defer w.disconnect()
 	defer func() { w.outpaced = nil }()
 	w.asked = time.Now()
-	for fetchedAll := false; ; reuse = false {
+	for ; ; reuse = false {
 		err := w.attempt(ctx, reuse)
 		if !errors.Is(err, errLost) {
 			return err
@@ -28,12 +28,6 @@ func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 		w.lost.window = cmp.Or(w.lost.window, time.Since(w.asked))
 		pause := drawPause(ctx, w.retries.spreadAfter(w.lost))
 		w.Verbose("lost the race; next attempt in %s", pause.Round(time.Millisecond))
-		// Where others' commits make each retry read further files, that request widens its window by half.
-		if !fetchedAll && w.out.Attempts > 1 && w.files.Fetched() && !w.lost.toCrowd(false) {
-			if fetchedAll = true; w.git.FetchSmallFiles(ctx) {
-				w.lost = loss{}
-			}
-		}
 		if pause > 0 {
 			w.lost = loss{} // Its tip will be old.
 			w.awaitTurn(ctx, pause)

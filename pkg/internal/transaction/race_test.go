@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -71,29 +70,6 @@ func TestARetryFollowsATipThatMovesMeanwhile(t *testing.T) {
 		t.Errorf("took %d attempts", out.Attempts)
 	}
 	wantLog(t, repo, "main", "theirs\nours\n")
-}
-
-// Each decision reads one more file that no commit changes.
-func TestRetriesStopFetchingFilesOneByOne(t *testing.T) {
-	repo := newRepo(t)
-	repo.Commit("main", gittest.Files{"1": "one", "2": "two", "3": "three", "4": "four"})
-	server, attempts := gittest.Serve(t, repo, gittest.ServerOptions{}), 0
-	var requests []int64
-	mustWrite(t, open(t, Config{Repo: server.URL}), func(ctx context.Context, files store.Snapshot) (store.Change, error) {
-		attempts++
-		server.Traffic()
-		if blobs, err := files.Read(ctx, fmt.Sprint(attempts)); err != nil || len(blobs[0].Data) == 0 {
-			t.Errorf("attempt %d read %v, %v", attempts, blobs, err)
-		}
-		requests = append(requests, server.Traffic().Requests)
-		if attempts < 4 {
-			repo.Commit("main", gittest.Files{"other.txt": fmt.Sprint(attempts)})
-		}
-		return appendLine("a")(ctx, files)
-	})
-	if !slices.Equal(requests[1:], []int64{1, 0, 0}) {
-		t.Errorf("the reads took %v requests", requests)
-	}
 }
 
 // The winner brings back a file and a folder that only the history before the first attempt had.

@@ -53,7 +53,7 @@ func openRemote(c Config, t timing) (place, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: []string{BranchPrefix}, Early: c.Early}
+	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: []string{BranchPrefix}}
 	if c.PushBranch != "" {
 		options.Watch = append(options.Watch, c.PushBranch)
 	}

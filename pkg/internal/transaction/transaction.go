@@ -36,8 +36,6 @@ type Config struct {
 	// AutoMerge asks the forge to merge the request once its checks pass.
 	AutoMerge bool
 
-	// Early is the path of a file that is read before it is known which others are. It is fetched ahead of need.
-	Early string
 	// AllowEmpty lets a repo with no branch read as no files, and get its first commit.
 	AllowEmpty bool
 	// ReuseTip lets a write decide on the last known tip and push at once. A result that

@@ -18,10 +18,9 @@ type writer struct {
 	*remote
 	decide Decide
 
-	// tip is what the current attempt builds on, and files are its files.
-	tip   gitremote.Tip
-	files *gitremote.Snapshot
-	out   Outcome
+	// tip is what the current attempt builds on.
+	tip gitremote.Tip
+	out Outcome
 	// graceCtx outlives the caller's context by the grace period.
 	graceCtx context.Context
 	// push was connected ahead of need, or is nil.
@@ -91,7 +90,6 @@ func (w *writer) attempt(ctx context.Context, reuse bool) error {
 	if err != nil {
 		return err
 	}
-	w.files = files.Snapshot
 	w.Verbose("attempt %d on %s at %s", attempts, w.tip.Branch, w.tip.ID)
 	if w.PushBranch != "" {
 		return w.propose(ctx, files)
@@ -132,9 +130,6 @@ func (w *writer) snapshot(ctx context.Context, reuse bool) (retryingSnapshot, er
 			return retryingSnapshot{Snapshot: files, remote: w.remote, tip: w.tip, reused: reuse}, nil
 		}
 	}
-	if w.link.IsHTTP() {
-		w.connect() // Its connection is then free in time for the early fetch.
-	}
 	w.asked = time.Now()
 	tip, files, err := w.current(ctx, w.tip, w.connect)
 	if err == nil {
@@ -150,9 +145,6 @@ func (w *writer) draft(ctx context.Context, files retryingSnapshot) (store.Chang
 	}
 	if err != nil {
 		return change, nil, err
-	}
-	if w.PushBranch == "" && len(change.Files) > 0 {
-		change.Files = append(change.Files, change.Optional...)
 	}
 	draft, err := files.Draft(change.Files)
 	return change, draft, err

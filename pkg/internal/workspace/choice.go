@@ -88,9 +88,6 @@ func (r *Repo) layerFor(c *ingress.Candidate, where Where) ingress.Layer {
 	})
 	if len(own) > 0 {
 		if l, ok := r.bestLayer(own); ok {
-			if !l.Defines && !l.HasPorts && !r.hasState(l) {
-				r.Files.NeedAll() // a release of any other chart may get it too
-			}
 			return l
 		}
 	}

@@ -36,7 +36,7 @@ func (r *Repo) discover() {
 	for _, cluster := range r.Deployment.Clusters {
 		all = append(all, r.addSite(cluster)...)
 	}
-	others := slices.DeleteFunc(slices.Clone(r.Files.Considered()), func(name string) bool {
+	others := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
 		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil
 	})
 	// A repo that shows its deployer, and no ingress that it deploys, may be set up in some way that portctl does not know.
@@ -142,7 +142,7 @@ func (r *Repo) hasChartLine(file, word, pattern string) bool {
 
 // findBroken notes the files that have a state file or name a chart, and do not parse.
 func (r *Repo) findBroken(everywhere bool) {
-	for _, file := range r.Files.Considered() {
+	for _, file := range r.Files.Paths() {
 		hasState := r.stateFiles[file] != nil
 		if !hasState && (r.byFile[file] != nil || !repofiles.IsYAML(file) || !everywhere && !r.reads(file) ||
 			!r.hasChartLine(file, "chart", `^\s*"?chart"?: *["']?\S*(%s)["']?\s*(#.*)?\s*$`)) {

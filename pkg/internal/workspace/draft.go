@@ -90,18 +90,11 @@ func (d *Draft) OwnerOf(k ports.Key) string {
 }
 
 // Clone returns a copy to change.
-func (d *Draft) Clone() *Draft { return d.CloneOver(nil) }
-
-// CloneOver is Clone that uses up spare, unless that is nil, and so need not copy all mappings.
-// One of the two must be a clone of the other.
-func (d *Draft) CloneOver(spare *Draft) *Draft {
+func (d *Draft) Clone() *Draft {
 	c := &Draft{Sides: slices.Clone(d.Sides), Home: d.Home, Layers: slices.Clone(d.Layers), Mapped: d.Mapped.Clone(), now: d.now}
 	for i, s := range c.Sides {
-		if c.Sides[i].State = s.State.Clone(); spare == nil {
-			c.Sides[i].In = s.In.Clone()
-		} else {
-			c.Sides[i].In = s.In.CloneOver(spare.Sides[i].In)
-		}
+		c.Sides[i].State = s.State.Clone()
+		c.Sides[i].In = s.In.Clone()
 	}
 	for i, l := range c.Layers {
 		c.Layers[i].State = l.State.Clone()

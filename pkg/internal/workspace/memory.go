@@ -6,7 +6,6 @@ import (
 	"context"
 	"time"
 
-	"portctl/pkg/internal/deploy/index"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
@@ -17,7 +16,6 @@ import (
 // nearly the same commit again. No result depends on it. Its zero value is ready, for one decision at a time.
 type Memory struct {
 	files   repofiles.Memory
-	folders index.Memory
 	objects manifest.Memory
 	// states has the text that each state file had last, decoded.
 	states map[string]decodedState

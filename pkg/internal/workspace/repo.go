@@ -27,8 +27,6 @@ type Where struct {
 type Env struct {
 	Now    time.Time
 	Random io.Reader
-	// Sizes replaces the usual ones, unless it is zero. No result depends on it.
-	Sizes Sizes
 	// Memory may be nil.
 	Memory *Memory
 }
@@ -64,11 +62,15 @@ func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
 		states: map[string]*ledger.State{}, stateFiles: map[string][]string{}, statesWith: map[string][]string{}, views: map[*ingress.Candidate]view{},
 		nodePorts: map[*deploy.Cluster]nodePortIndex{}, unread: map[*deploy.Cluster][]manifest.Unread{},
 	}
-	batch := stateAndIngressFiles(files, where)
-	for _, name := range files.Considered() {
+	var batch []string
+	if where.File != "" {
+		batch = append(batch, where.File)
+	}
+	for _, name := range files.Paths() {
 		if ledger.IsStateFile(name) {
 			file := ledger.IngressFile(name)
 			r.stateFiles[file] = append(r.stateFiles[file], name)
+			batch = append(batch, name, file)
 		} else if deploy.MayRead(name) {
 			batch = append(batch, name)
 		}
@@ -99,7 +101,6 @@ func (r *Repo) read(name string) ([]byte, error) {
 		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", name).
 			WithHint("correct it in the state file")
 	}
-	r.Files.NeedFile(name)
 	return r.Files.Read(name)
 }
 

@@ -12,16 +12,13 @@ import (
 // Such a commit takes the state file back too, which then has no trace of them.
 func (w *Workspace) CoolReverted(d *Draft) error {
 	return w.Files.BeforeReverts(d.Sides[d.Home].StateFile, func(files *repofiles.Files, at time.Time) error {
-		var before *Draft
-		_, err := WithRepo(files, w.Source().Again, w.Env, nil, func(r *Repo) error {
-			earlier, err := r.Open(false)
-			if err == nil {
-				before = earlier.AsRead
-			}
-			return err
-		})
+		var earlier *Workspace
+		r, err := OpenRepo(files, w.Source().Again, w.Env)
 		if err == nil {
-			d.cool(before, at)
+			earlier, err = r.Open(false)
+		}
+		if err == nil {
+			d.cool(earlier.AsRead, at)
 		} else if fault.From(err).Kind == fault.Failed {
 			return err
 		}

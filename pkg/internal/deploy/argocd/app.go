@@ -148,7 +148,7 @@ func (a *ArgoCD) readDirectory(dir string, settings *yamledit.Node, out *manifes
 	}
 	for _, file := range a.reader.Files.Below(dir) {
 		switch {
-		case !takes(file) || kustomize.IsFile(file) || a.reader.Files.Skips(file):
+		case !takes(file) || kustomize.IsFile(file):
 		case path.Ext(file) == ".jsonnet":
 			out.Skip(fault.Position{File: file}, "it is Jsonnet, which portctl does not run")
 		case a.reader.Ready(file):

@@ -36,7 +36,7 @@ func (a *ArgoCD) buildChart(dir string, app App, helm *yamledit.Node) *manifest.
 		if name := path.Base(file); name[0] == '_' {
 			helpers = append(helpers, file)
 			continue
-		} else if name[0] == '.' || !repofiles.IsYAML(file) || a.reader.Files.Skips(file) {
+		} else if name[0] == '.' || !repofiles.IsYAML(file) {
 			continue
 		}
 		text, _ := a.reader.Files.Read(file)

@@ -155,7 +155,7 @@ func (f *Flux) ignored(source manifest.ID) func(string) bool {
 func (f *Flux) ignoreFiles() []string {
 	if f.sourceIgnores == nil {
 		f.sourceIgnores = []string{}
-		for _, file := range f.reader.Files.Considered() {
+		for _, file := range f.reader.Files.Paths() {
 			if IsIgnoreFile(file) {
 				f.sourceIgnores = append(f.sourceIgnores, file)
 			}

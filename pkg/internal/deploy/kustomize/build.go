@@ -98,9 +98,6 @@ func (b *builder) build(dir string, extra Options, into *resources) {
 	k := &kustomization{file: FileIn(b.Reader, dir), dir: dir, extra: extra, resources: into}
 	if k.file != "" {
 		b.out.Files = append(b.out.Files, k.file)
-		if b.Files.Skips(k.file) {
-			return
-		}
 		if k.doc = b.document(k.file); k.doc == nil {
 			return
 		}

@@ -36,8 +36,6 @@ type Object struct {
 
 	file string
 	last *step
-	// sought are the words that Mentions was asked about.
-	sought []string
 	// entries are a generator's, which are read only when they are asked for.
 	entries []Entry
 	reader  *Reader
@@ -186,7 +184,6 @@ func (o *Object) Layers() []Layer {
 
 // Mentions reports whether the word may be in the object's content. It parses nothing.
 func (o *Object) Mentions(word string) bool {
-	o.sought = append(o.sought, word)
 	for s := o.last; s != nil; s = s.before {
 		if s.Mentions != nil && s.Mentions(word) {
 			return true

@@ -68,7 +68,7 @@ func (r *Reader) IsFolder(dir string) bool { return len(r.Files.Below(dir)) > 0 
 // Read adds the objects in a file to out.
 func (r *Reader) Read(file string, out *Output) {
 	out.Files = append(out.Files, file)
-	if r.Files.Skips(file) || !r.Ready(file) {
+	if !r.Ready(file) {
 		return
 	}
 	heads, err := r.Files.Heads(file)

@@ -41,7 +41,6 @@ func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
 	}
 	for _, c := range controllers {
 		if len(c.maps) > 0 {
-			site.Files.NeedAll() // any Service may select its pods
 			found = append(found, c.candidate(site))
 		}
 	}

@@ -27,12 +27,11 @@ func findRemote(site *ingress.Site) *controller {
 	if site.Cluster.Name == "" {
 		return nil // loose files follow no kustomization
 	}
-	files := slices.DeleteFunc(slices.Clone(site.Files.Considered()), func(file string) bool { return !kustomize.IsFile(file) || !site.Cluster.Reads(file) })
+	files := slices.DeleteFunc(slices.Clone(site.Files.Paths()), func(file string) bool { return !kustomize.IsFile(file) || !site.Cluster.Reads(file) })
 	resource := remoteResource(site.Files, files)
 	if resource == nil {
 		return nil
 	}
-	site.Files.NeedAll() // any kustomization may patch it
 	home := resource.Position().File
 	c := &controller{namespace: cmp.Or(resource.Parent().Parent().Get("namespace").Text(), "ingress-nginx"), maps: nginx.RawMaps{}}
 	for _, o := range site.Cluster.Objects("ConfigMap") {

@@ -108,10 +108,6 @@ func (p Placer) BesideTarget(t ports.Target, name string) (Place, bool) {
 	if p.Site.Cluster.Deployer == deploy.None {
 		return Place{}, false
 	}
-	// On a large repo, the Service is much cheaper to find than all that is in its namespace.
-	if o := ingress.TargetService(p.Site.Cluster, t); o != nil && o.Namespace == t.Namespace && p.takesNeighbour(o) {
-		return p.Beside(o, name), true
-	}
 	var best *manifest.Object
 	for _, o := range p.Site.Cluster.In(t.Namespace) {
 		if (best == nil || better(o, best, t.Service)) && p.takesNeighbour(o) {

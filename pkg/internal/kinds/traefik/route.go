@@ -56,7 +56,7 @@ func (t *traefik) sources() ([]*deploy.Cluster, error) {
 	sources := []*deploy.Cluster{t.Site.Cluster}
 	if t.Object == nil && t.Site.Cluster.Deployer == deploy.None {
 		clusters := t.Site.Deployment.Clusters
-		loose := slices.DeleteFunc(slices.Clone(t.Site.Files.Considered()), func(name string) bool {
+		loose := slices.DeleteFunc(slices.Clone(t.Site.Files.Paths()), func(name string) bool {
 			return !repofiles.IsYAML(name) || slices.ContainsFunc(clusters, func(c *deploy.Cluster) bool { return c.Reads(name) })
 		})
 		sources = append(slices.Clone(clusters), t.Site.Deployment.Loose(loose...))

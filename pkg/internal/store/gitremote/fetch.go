@@ -26,8 +26,6 @@ type fetchRequest struct {
 	recent bool
 	// blobsBelow, unless 0, is the size below which blobs come along with commits.
 	blobsBelow int
-	// onObject may be nil. It is called after each object that comes.
-	onObject func()
 }
 
 // fetch adds the objects that req asks for to into.
@@ -114,7 +112,7 @@ func (r *Remote) fetchOnce(ctx context.Context, req fetchRequest, into *objects)
 		build = r.requestV0
 		defer r.upload.close() // In v0 a session is good for one fetch.
 	}
-	return r.ask(ctx, "fetch "+req.what, build(req), func(in pktReader) error { return receive(in, into, req.onObject) })
+	return r.ask(ctx, "fetch "+req.what, build(req), func(in pktReader) error { return receive(in, into) })
 }
 
 func (r *Remote) requestV2(req fetchRequest) request {
@@ -183,16 +181,16 @@ func addHaveAndDone(body *request, req fetchRequest) {
 	body.line("done\n")
 }
 
-func receive(in pktReader, into *objects, onObject func()) error {
+func receive(in pktReader, into *objects) error {
 	banded, err := in.skipToPack()
 	if err != nil {
 		return err
 	}
 	if !banded {
-		return readPack(in, into, onObject)
+		return readPack(in, into)
 	}
 	band := &sideband{in: in}
-	err = readPack(band, into, onObject)
+	err = readPack(band, into)
 	if err == nil {
 		_, err = io.Copy(io.Discard, band)
 	}

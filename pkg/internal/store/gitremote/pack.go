@@ -39,13 +39,11 @@ type delta struct {
 
 // readPack stores the objects of a pack. Of a blob over store.MaxFileSize it keeps only the id, and
 // deltas from or to such a blob are dropped.
-func readPack(from io.Reader, into *objects, onObject func()) error {
+func readPack(from io.Reader, into *objects) error {
 	scanner, count, err := scanPack(from)
 	p := packReader{scanner: scanner, into: into, at: map[int64]ID{}}
 	for ; count > 0 && err == nil; count-- {
-		if err = p.next(); onObject != nil {
-			onObject()
-		}
+		err = p.next()
 	}
 	if err == nil {
 		err = scanner.end()

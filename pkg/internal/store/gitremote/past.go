@@ -139,13 +139,3 @@ func (p *Past) Snapshot(commit ID) (*Snapshot, error) {
 func (p *Past) Prefetch(ctx context.Context, blobs []ID) error {
 	return (&Snapshot{remote: p.remote, commit: p.remote.have}).fetchBlobs(ctx, blobs)
 }
-
-// Blob returns a blob that was fetched, or false.
-func (p *Past) Blob(id ID) ([]byte, bool) {
-	o, ok := p.remote.objects.byID[id]
-	if !ok || o.tooLarge() {
-		return nil, false
-	}
-	data, err := p.remote.objects.content(o)
-	return data, err == nil
-}

@@ -24,8 +24,6 @@ type Options struct {
 	Verbose func(format string, args ...any)
 	// Watch are prefixes of the branches that Tip learns of along the way.
 	Watch []string
-	// Early is the path of a file that is going to be read before it is known which others are, or "".
-	Early string
 }
 
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,
@@ -50,8 +48,7 @@ type Remote struct {
 
 	objects objects
 	// have is the last commit whose trees are all in objects.
-	have  ID
-	early *earlyFetch
+	have ID
 }
 
 // New returns a Remote that talks through link. It makes no connection yet.
@@ -64,7 +61,6 @@ func New(link *transport.Remote, opts Options) *Remote {
 // Idle ends any session and drops the objects that the last tip does not need.
 // Snapshots of other commits must not be used afterwards.
 func (r *Remote) Idle() {
-	r.dropEarly()
 	r.upload.close()
 	r.stallTimeout, r.noSizeFilter = r.opts.StallTimeout, false
 	if !r.objects.prune(r.have) {
@@ -74,7 +70,6 @@ func (r *Remote) Idle() {
 
 // Close releases everything but the link.
 func (r *Remote) Close() {
-	r.dropEarly()
 	r.upload.close()
 	r.objects.clear()
 }

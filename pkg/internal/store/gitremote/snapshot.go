@@ -14,8 +14,6 @@ type Snapshot struct {
 	remote *Remote
 	commit ID
 	root   ID
-	// fetched is set once reading it has taken a request.
-	fetched bool
 }
 
 // Snapshot fetches what is new in a commit's trees. The zero ID gives a snapshot with no files.
@@ -38,9 +36,6 @@ func (r *Remote) snapshot(ctx context.Context, commit ID, blobsBelow int) (*Snap
 
 func (r *Remote) fetchTip(ctx context.Context, commit ID, blobsBelow int) error {
 	w := fetchRequest{what: "the tip", wants: []ID{commit}, have: r.have, commits: true, tipOnly: true, recent: r.have.IsZero(), blobsBelow: blobsBelow}
-	if r.have.IsZero() && r.opts.Early != "" {
-		w.onObject = r.fetchEarly(ctx, commit, r.opts.Early)
-	}
 	if err := r.fetch(ctx, w, &r.objects); err != nil {
 		return err
 	}
@@ -120,11 +115,7 @@ func tooLarge(path string, certain bool) error {
 // as deltas too large to apply: asked for without their base, they come whole.
 func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	r := s.remote
-	if err := r.collectEarly(ctx, ids); err != nil {
-		return err
-	}
 	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
-		s.fetched = true
 		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
 		if declined(err) {
 			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit, 0) })
@@ -151,4 +142,16 @@ func (s *objects) missing(ids []ID) []ID {
 		seen[id] = true
 	}
 	return lacking
+}
+
+// maxChangedBlob is enough for the state file of 10,000 mappings.
+const maxChangedBlob = 2 << 20
+
+// NextSnapshot is Snapshot for somebody who is going to read again what the last one showed. The files
+// that have changed since then come with the trees.
+func (r *Remote) NextSnapshot(ctx context.Context, commit ID) (*Snapshot, error) {
+	if r.have.IsZero() {
+		return r.Snapshot(ctx, commit)
+	}
+	return r.snapshot(ctx, commit, maxChangedBlob)
 }

@@ -130,7 +130,7 @@ func FuzzAnswers(f *testing.F) {
 		}
 		var s objects
 		defer s.clear()
-		_ = receive(newPktReader(strings.NewReader(string(data))), &s, nil)
+		_ = receive(newPktReader(strings.NewReader(string(data))), &s)
 		for id := range s.byID {
 			_, _ = s.commit(id)
 			_ = s.walk(id, nil, func([]byte, entry) {})

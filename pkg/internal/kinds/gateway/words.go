@@ -1,6 +1,0 @@
-package gateway
-
-// Words implements ingress.Searcher.
-func (Kind) Words() (anywhere, inCharts []string) {
-	return []string{"gateway", "istio", "cilium", "traefik"}, []string{"envoy"}
-}

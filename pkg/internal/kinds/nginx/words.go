@@ -1,8 +1,0 @@
-package nginx
-
-import "portctl/pkg/internal/kinds/chart"
-
-// Words implements ingress.Searcher.
-func (Kind) Words() (anywhere, inCharts []string) {
-	return []string{chartName}, append(chart.Words(), "nginx")
-}
