@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,19 +31,17 @@ func (s *State) Absorb(other *State, theirs, ours Set, copied func(ports.Port) b
 		if _, ok := s.Reservations[p]; ok {
 			clashes = append(clashes, fmt.Sprintf("port %d is mapped on the old ingress and reserved on the new one", p))
 		}
-		mine, their := s.Owners[p], other.Owners[p]
+		mine, their := s.OwnerOf(ports.Key{Port: p}), other.OwnerOf(ports.Key{Port: p})
 		if mine != their && ours.Has(p) && (mine != "" && their != "" || !copied(p)) {
 			clashes = append(clashes, fmt.Sprintf("port %d has the owner %q on the old ingress and %q on the new one", p, their, mine))
 		}
-		if their != "" {
-			s.Owners[p] = their
-		}
 	}
-	for k, their := range other.HostOwners {
-		if mine := s.HostOwners[k]; mine != "" && mine != their {
-			clashes = append(clashes, fmt.Sprintf("%s has the owner %q on the old ingress and %q on the new one", k, their, mine))
+	for k, their := range other.Claims {
+		mine := s.Claims[k]
+		if k.Host != "" && mine.Owner != "" && their.Owner != "" && mine.Owner != their.Owner {
+			clashes = append(clashes, fmt.Sprintf("%s has the owner %q on the old ingress and %q on the new one", k, their.Owner, mine.Owner))
 		}
-		s.HostOwners[k] = their
+		s.SetClaim(k, Claim{cmp.Or(their.ExpiresAt, mine.ExpiresAt), cmp.Or(their.Owner, mine.Owner)})
 	}
 	for p, when := range other.Freed {
 		if !s.Pooled(p) && when.After(s.Freed[p]) {

@@ -2,12 +2,14 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -16,8 +18,8 @@ import (
 )
 
 const (
-	// newest is the highest version that this build reads.
-	newest = 2
+	// newest is the version that is written.
+	newest = 3
 	// Argo CD takes any JSON file with certain words in it for a manifest, unless it holds this marker.
 	note = "Written by portctl; not a manifest. +argocd:skip-file-rendering"
 )
@@ -27,18 +29,65 @@ type file struct {
 	Version      *int                  `json:"version"`
 	Revision     string                `json:"revision"`
 	Note         string                `json:"note"`
-	Ingress      Object                `json:"ingress"`
+	Ingress      Object                `json:"ingress,omitzero"`
+	Address      netip.Addr            `json:"address,omitzero"`
 	MovedTo      *Ref                  `json:"movedTo,omitempty"`
-	Settings     Settings              `json:"settings"`
+	Settings     storedSettings        `json:"settings"`
 	PreOpenPorts []ports.Port          `json:"preOpenPorts"`
 	Blocklist    byPort[struct{}]      `json:"blocklist"`
 	Reserve      map[ports.Port]string `json:"reserve"`
 	Reservations byPort[Reservation]   `json:"reservations,omitempty"`
 	Owners       byPort[string]        `json:"owners,omitempty"`
 	HostOwners   []hostOwner           `json:"hostOwners,omitempty"`
+	Expiries     []expiry              `json:"expiries,omitempty"`
 	InUse        ports.Ranges          `json:"inUse,omitempty"`
 	Freed        byPort[time.Time]     `json:"freed,omitempty"`
 	Sources      []Source              `json:"sources,omitempty"`
+}
+
+// storedSettings also has the three fields that versions 1 and 2 kept beside the options.
+type storedSettings struct {
+	Settings
+	Namespace    string `json:"namespace,omitempty"`
+	RoutesFile   string `json:"routesFile,omitempty"`
+	RouteVersion string `json:"routeVersion,omitempty"`
+}
+
+// migrated is all that it takes to turn version 1 or 2 into version 3.
+func (s storedSettings) migrated() Settings {
+	moved := map[string]string{"namespace": s.Namespace, routesFileOption: s.RoutesFile, "routeVersion": s.RouteVersion}
+	for key, value := range moved {
+		s.SetOption(key, cmp.Or(value, s.Options[key]))
+	}
+	return s.Settings
+}
+
+type hostOwner struct {
+	Port  ports.Port `json:"port"`
+	Host  string     `json:"sni"`
+	Owner string     `json:"owner"`
+}
+
+type expiry struct {
+	Protocol  ports.Protocol `json:"protocol"`
+	Port      ports.Port     `json:"port"`
+	Host      string         `json:"sni,omitempty"`
+	ExpiresAt time.Time      `json:"expiresAt"`
+}
+
+func (f *file) addClaims(claims map[ports.Key]Claim) {
+	f.Owners = byPort[string]{}
+	for _, k := range slices.SortedFunc(maps.Keys(claims), ports.Key.Compare) {
+		c := claims[k]
+		if c.Owner != "" && k.Host == "" {
+			f.Owners[k.Port] = c.Owner
+		} else if c.Owner != "" {
+			f.HostOwners = append(f.HostOwners, hostOwner{k.Port, k.Host, c.Owner})
+		}
+		if !c.ExpiresAt.IsZero() {
+			f.Expiries = append(f.Expiries, expiry{k.Protocol, k.Port, k.Host, c.ExpiresAt})
+		}
+	}
 }
 
 // byPort is written in numeric order; encoding/json would put 10000 before 53.
@@ -77,15 +126,17 @@ func (s *State) Encode(name string, previous []byte, random io.Reader) ([]byte, 
 	var out bytes.Buffer
 	enc := newEncoder(&out)
 	enc.SetIndent("", "  ")
-	err = enc.Encode(file{
-		Version: new(s.version()), Revision: hex.EncodeToString(revision), Note: note,
-		Ingress: s.Ingress, MovedTo: s.MovedTo, Settings: s.Settings, Sources: s.Sources,
+	f := file{
+		Version: new(newest), Revision: hex.EncodeToString(revision), Note: note,
+		Ingress: s.Ingress, Address: s.Address, MovedTo: s.MovedTo, Settings: storedSettings{Settings: s.Settings}, Sources: s.Sources,
 		PreOpenPorts: append([]ports.Port{}, s.Open.Sorted()...),
 		Blocklist:    byPort[struct{}](s.Drawn),
 		Reserve:      map[ports.Port]string{},
-		Reservations: s.Reservations, Owners: s.Owners, HostOwners: s.hostOwners(), Freed: s.Freed,
+		Reservations: s.Reservations, Freed: s.Freed,
 		InUse: ports.Join(s.InUse.Sorted()),
-	})
+	}
+	f.addClaims(s.Claims)
+	err = enc.Encode(f)
 	if bytes.Contains(previous, []byte("\r\n")) {
 		return bytes.ReplaceAll(out.Bytes(), []byte("\n"), []byte("\r\n")), err
 	}
@@ -115,7 +166,8 @@ func Decode(name string, data []byte, now time.Time) (*State, error) {
 
 func (f *file) state(now time.Time) *State {
 	s := New(f.Ingress)
-	s.Settings, s.MovedTo, s.Sources, s.Legacy = f.Settings, f.MovedTo, f.Sources, f.Version == nil
+	s.Address, s.Settings = f.Address, f.Settings.migrated()
+	s.MovedTo, s.Sources, s.Legacy = f.MovedTo, f.Sources, f.Version == nil
 	maps.Copy(s.Drawn, f.Blocklist)
 	maps.Copy(s.Freed, f.Freed)
 	for _, r := range f.InUse {
@@ -133,9 +185,15 @@ func (f *file) state(now time.Time) *State {
 		s.MarkReserved(p, r)
 	}
 	// Marking forgets an owner, but a number listed as open may well be mapped and owned.
-	maps.Copy(s.Owners, f.Owners)
+	for p, owner := range f.Owners {
+		s.SetOwner(ports.Key{Port: p}, owner)
+	}
 	for _, h := range f.HostOwners {
-		s.SetHostOwner(ports.Key{Protocol: ports.TCP, Port: h.Port, Host: h.Host}, h.Owner)
+		s.SetOwner(ports.Key{Port: h.Port, Host: h.Host}, h.Owner)
+	}
+	for _, e := range f.Expiries {
+		k := ports.Key{Protocol: e.Protocol, Port: e.Port, Host: e.Host}
+		s.SetClaim(k, Claim{e.ExpiresAt, s.OwnerOf(k)})
 	}
 	return s
 }
@@ -170,8 +228,15 @@ func (f *file) validate() error {
 	numbers := slices.Concat(f.PreOpenPorts, slices.Collect(maps.Keys(f.Blocklist)), slices.Collect(maps.Keys(f.Reserve)),
 		slices.Collect(maps.Keys(f.Reservations)), slices.Collect(maps.Keys(f.Owners)), slices.Collect(maps.Keys(f.Freed)))
 	for _, h := range f.HostOwners {
-		if numbers = append(numbers, h.Port); h.Host == "" {
+		numbers = append(numbers, h.Port)
+		if h.Host == "" {
 			return fmt.Errorf("an owner of a server name on %d lacks that name", h.Port)
+		}
+	}
+	for _, e := range f.Expiries {
+		numbers = append(numbers, e.Port)
+		if e.ExpiresAt.IsZero() || e.Protocol != ports.TCP && (e.Protocol != ports.UDP || e.Host != "") {
+			return fmt.Errorf("the expiry of %d lacks its time or its protocol", e.Port)
 		}
 	}
 	for _, p := range numbers {

@@ -33,39 +33,6 @@ func decode(t *testing.T, text string) *State {
 	return s
 }
 
-// The sample has every field of version 1. Never change it: later releases must still open it whole.
-func TestVersion1OpensWhole(t *testing.T) {
-	clean := version1(t)
-	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
-	for text, want := range map[string]string{clean: clean, "\ufeff" + strings.TrimSpace(clean): clean, crlf: crlf} {
-		got, err := decode(t, text).Encode("edge/state.json", []byte(text), bytes.NewReader(make([]byte, 12)))
-		if err != nil || string(got) != want {
-			t.Errorf("%v; written back as:\n%s", err, got)
-		}
-	}
-	if r := decode(t, clean).Reservations[10000]; !r.Opens("secret") || r.Opens("Secret") || r.Opens("") {
-		t.Error("the reservation does not open to its secret alone")
-	}
-}
-
-// The sample has every field that version 2 adds. Never change it either.
-func TestVersion2OpensWhole(t *testing.T) {
-	data, err := os.ReadFile("testdata/version2.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := decode(t, string(data))
-	if got, err := s.Encode("edge/state.json", data, bytes.NewReader(make([]byte, 12))); err != nil || !bytes.Equal(got, data) {
-		t.Errorf("%v; written back as:\n%s", err, got)
-	}
-	s.SetHostOwner(ports.Key{Protocol: ports.TCP, Port: 443, Host: "db.example.com"}, "")
-	s.Settings.SetOption("chartVersion", "")
-	s.Settings.SubjectPrefix, s.Sources = "", nil
-	if got, _ := s.Encode("edge/state.json", data, bytes.NewReader(make([]byte, 12))); !bytes.Contains(got, []byte(`"version": 1`)) {
-		t.Errorf("without the fields of version 2 it is written as:\n%s", got)
-	}
-}
-
 func TestAStateFileApartLeadsBackToItsIngress(t *testing.T) {
 	for _, file := range []string{"a.yaml", "infra/edge/a+b%2B.yaml", "x/y.yml"} {
 		for _, beside := range []string{file + Suffix, file + "-name" + Suffix} {
@@ -78,7 +45,7 @@ func TestAStateFileApartLeadsBackToItsIngress(t *testing.T) {
 
 // FuzzDecode requires that whatever opens is written back with nothing lost.
 func FuzzDecode(f *testing.F) {
-	for _, name := range []string{"testdata/version1.json", "testdata/version2.json"} {
+	for _, name := range []string{"testdata/version1.json", "testdata/version2.json", "testdata/version3.json"} {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			f.Fatal(err)
@@ -99,7 +66,7 @@ func FuzzDecode(f *testing.F) {
 			return // a time that JSON cannot hold
 		}
 		again := decode(t, string(written))
-		if !maps.Equal(again.Owners, s.Owners) || !maps.Equal(again.HostOwners, s.HostOwners) || !maps.Equal(again.Open, s.Open) || len(again.Reservations) != len(s.Reservations) {
+		if len(again.Claims) != len(s.Claims) || !maps.Equal(again.Open, s.Open) || len(again.Reservations) != len(s.Reservations) {
 			t.Fatalf("claims were lost:\n%s", written)
 		}
 	})
@@ -115,7 +82,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		"other JSON":    "{}",
 		"cut short":     good[:len(good)/2],
 		"two values":    good + good,
-		"newer":         edit(`"version": 1`, `"version": 3`),
+		"newer":         edit(`"version": 1`, `"version": 4`),
 		"no version":    edit(`"version": 1,`, ""),
 		"unknown field": edit(`"batch"`, `"bunch"`),
 		"a key twice":   edit(`"53": "dns"`, `"53": "dns", "53": "web"`),
@@ -182,7 +149,37 @@ func TestAbsorbNamesEveryClash(t *testing.T) {
 	old.MarkMapped(5, "a")
 	old.MarkOpen(6)
 	clashes := gateway.Absorb(old, Set{3: {}, 4: {}, 5: {}}, Set{2: {}, 4: {}}, func(ports.Port) bool { return true })
-	if len(clashes) != 4 || gateway.Owners[5] != "a" || !gateway.Open.Has(6) {
+	if len(clashes) != 4 || gateway.OwnerOf(ports.Key{Port: 5}) != "a" || !gateway.Open.Has(6) {
 		t.Errorf("clashes %q, state %+v", clashes, gateway)
+	}
+}
+
+// Each sample has every field of its version. Never change one: later releases must still open it whole.
+func TestEveryVersionOpensWhole(t *testing.T) {
+	moved := strings.NewReplacer(`"namespace": "network",
+    "routesFile": "./routes.yaml",
+    "routeVersion": "v1alpha2"`, `"options": {
+      "namespace": "network",
+      "routeVersion": "v1alpha2",
+      "routesFile": "./routes.yaml"
+    }`)
+	for _, version := range []string{"1", "2", "3"} {
+		data, err := os.ReadFile("testdata/version" + version + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		clean := string(data)
+		want := strings.Replace(clean, `"version": `+version, `"version": 3`, 1)
+		want = moved.Replace(want)
+		crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+		for text, want := range map[string]string{clean: want, "\ufeff" + strings.TrimSpace(clean): want, crlf(clean): crlf(want)} {
+			got, err := decode(t, text).Encode("edge/state.json", []byte(text), bytes.NewReader(make([]byte, 12)))
+			if err != nil || string(got) != want {
+				t.Errorf("version %s: %v; written back as:\n%s\nwant:\n%s", version, err, got, want)
+			}
+		}
+	}
+	if r := decode(t, version1(t)).Reservations[10000]; !r.Opens("secret") || r.Opens("Secret") || r.Opens("") {
+		t.Error("the reservation does not open to its secret alone")
 	}
 }

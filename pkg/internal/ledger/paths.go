@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// routesFileOption is the one option that holds a path.
+const routesFileOption = "routesFile"
+
 // storedPath writes a path at or below the state file's folder as ./relative, so that the
 // folder can be moved, or copied for another cluster. Any other path starts at the repo's root.
 func storedPath(stateFile, p string) string {
@@ -26,7 +29,7 @@ func repoPath(stateFile, p string) string {
 // withPaths returns a shallow copy with every path converted.
 func (s *State) withPaths(convert func(string) string) *State {
 	c := *s
-	c.Settings.RoutesFile = convert(s.Settings.RoutesFile)
+	c.Settings.SetOption(routesFileOption, convert(s.Settings.Options[routesFileOption]))
 	c.Settings.Peers, c.Sources = slices.Clone(s.Settings.Peers), slices.Clone(s.Sources)
 	for i, peer := range c.Settings.Peers {
 		c.Settings.Peers[i] = convert(peer)

@@ -18,15 +18,19 @@ const DefaultTTL = 30 * time.Minute
 
 // Reservation holds one number until it is mapped, released or expires.
 type Reservation struct {
-	SecretSHA256 string    `json:"secretSha256"`
-	ExpiresAt    time.Time `json:"expiresAt"`
-	Owner        string    `json:"owner,omitempty"`
-	Key          string    `json:"key,omitempty"`
+	SecretSHA256 string `json:"secretSha256"`
+	Claim
+	Key string `json:"key,omitempty"`
 }
 
 // NewReservation returns a reservation that holds for at least ttl.
 func NewReservation(secret string, now time.Time, ttl time.Duration) Reservation {
-	return Reservation{SecretSHA256: hash(secret), ExpiresAt: stamp(now.Add(ttl).Add(time.Second - 1))}
+	return Reservation{SecretSHA256: hash(secret), Claim: Claim{ExpiresAt: ExpiryAfter(now, ttl)}}
+}
+
+// ExpiryAfter returns the first whole second that is at least ttl away.
+func ExpiryAfter(now time.Time, ttl time.Duration) time.Time {
+	return stamp(now.Add(ttl).Add(time.Second - 1))
 }
 
 // NewSecret returns 160 random bits as letters and digits.
@@ -39,9 +43,6 @@ func NewSecret(random io.Reader) (string, error) {
 func (r Reservation) Opens(secret string) bool {
 	return secret != "" && subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(r.SecretSHA256)) == 1
 }
-
-// Expired reports whether the reservation's time is up.
-func (r Reservation) Expired(now time.Time) bool { return !now.Before(r.ExpiresAt) }
 
 // Reserved returns, in order, the numbers whose reservation matches.
 func (s *State) Reserved(match func(Reservation) bool) []ports.Port {

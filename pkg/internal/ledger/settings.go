@@ -39,45 +39,22 @@ type IngressSettings struct {
 	Peers        []string `json:"peers,omitempty"`
 	LoadBalancer string   `json:"loadBalancer,omitempty"`
 	ValuesPath   string   `json:"valuesPath,omitempty"`
-	Namespace    string   `json:"namespace,omitempty"`
-	RoutesFile   string   `json:"routesFile,omitempty"`
-	RouteVersion string   `json:"routeVersion,omitempty"`
 	// SubjectPrefix starts the subject of each commit.
 	SubjectPrefix string `json:"subjectPrefix,omitempty"`
-	// Options are a kind's own settings, but for the three above, which version 1 has fields for.
+	// Options are a kind's own settings.
 	Options map[string]string `json:"options,omitempty"`
-}
-
-func (s *IngressSettings) optionFields() map[string]*string {
-	return map[string]*string{"namespace": &s.Namespace, "routesFile": &s.RoutesFile, "routeVersion": &s.RouteVersion}
-}
-
-// AllOptions returns the kind's own settings, wherever the file keeps them.
-func (s IngressSettings) AllOptions() map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, s.Options)
-	for key, field := range s.optionFields() {
-		all[key] = *field
-	}
-	return all
 }
 
 // SetOption records one of the kind's own settings. An empty value clears it.
 func (s *IngressSettings) SetOption(key, value string) {
-	if field := s.optionFields()[key]; field != nil {
-		*field = value
-		return
+	options := map[string]string{}
+	maps.Copy(options, s.Options) // Clones of a state share the map.
+	options[key] = value
+	maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
+	s.Options = nil
+	if len(options) > 0 {
+		s.Options = options
 	}
-	options := map[string]string{key: value}
-	for other, value := range s.Options {
-		if other != key {
-			options[other] = value
-		}
-	}
-	if maps.DeleteFunc(options, func(_, value string) bool { return value == "" }); len(options) == 0 {
-		options = nil
-	}
-	s.Options = options
 }
 
 // Over returns s with its unset fields taken from base. An empty list that is not nil counts as set.

@@ -4,6 +4,7 @@ package ledger
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -37,15 +38,15 @@ type Object struct {
 
 // State is what the ingress file cannot say.
 type State struct {
+	// Ingress is what the state belongs to, unless that is an Address of a load balancer.
 	Ingress  Object
+	Address  netip.Addr
 	Settings Settings
 
 	Open         Set
 	Reservations map[ports.Port]Reservation
-	// Owners names the owner of each mapped number that has one.
-	Owners map[ports.Port]string
-	// HostOwners does the same for server names on a shared port.
-	HostOwners map[ports.Key]string
+	// Claims are those on mappings. Both protocols of a number have one owner.
+	Claims map[ports.Key]Claim
 	// Drawn is the numbers that were in the pool or reserved, until they have been freed and have cooled down.
 	Drawn Set
 	// InUse is the drawn numbers that were mapped at the last write. It tells a mapping that was
@@ -92,8 +93,7 @@ func New(ingress Object) *State {
 		Ingress:      ingress,
 		Open:         Set{},
 		Reservations: map[ports.Port]Reservation{},
-		Owners:       map[ports.Port]string{},
-		HostOwners:   map[ports.Key]string{},
+		Claims:       map[ports.Key]Claim{},
 		Drawn:        Set{},
 		InUse:        Set{},
 		Freed:        map[ports.Port]time.Time{},
@@ -104,8 +104,8 @@ func New(ingress Object) *State {
 func (s *State) Clone() *State {
 	c := *s
 	c.Open, c.Drawn, c.InUse = maps.Clone(s.Open), maps.Clone(s.Drawn), maps.Clone(s.InUse)
-	c.Reservations, c.Owners, c.Freed = maps.Clone(s.Reservations), maps.Clone(s.Owners), maps.Clone(s.Freed)
-	c.Sources, c.HostOwners = slices.Clone(s.Sources), maps.Clone(s.HostOwners)
+	c.Reservations, c.Claims, c.Freed = maps.Clone(s.Reservations), maps.Clone(s.Claims), maps.Clone(s.Freed)
+	c.Sources = slices.Clone(s.Sources)
 	return &c
 }
 
@@ -131,10 +131,10 @@ func (s *State) MarkReserved(p ports.Port, r Reservation) {
 
 // MarkMapped records that the ingress file now holds p. The owner may be empty.
 func (s *State) MarkMapped(p ports.Port, owner string) {
-	s.forget(p)
-	if owner != "" {
-		s.Owners[p] = owner
-	}
+	delete(s.Open, p)
+	delete(s.Reservations, p)
+	delete(s.Freed, p)
+	s.SetOwner(ports.Key{Port: p}, owner)
 	if s.Drawn.Has(p) {
 		s.InUse.Add(p)
 	}
@@ -156,9 +156,15 @@ func (s *State) Withdraw(p ports.Port, now time.Time) {
 func (s *State) forget(p ports.Port) {
 	delete(s.Open, p)
 	delete(s.Reservations, p)
-	delete(s.Owners, p)
-	delete(s.InUse, p)
 	delete(s.Freed, p)
+	s.forgetMapping(p)
+}
+
+func (s *State) forgetMapping(p ports.Port) {
+	delete(s.InUse, p)
+	for _, k := range p.Keys() {
+		delete(s.Claims, k)
+	}
 }
 
 // Drawable reports whether the record lets a draw take p.
@@ -187,14 +193,19 @@ func (s *State) cooling(p ports.Port, now time.Time) bool {
 // It returns the numbers whose reservation expired.
 func (s *State) Tidy(now time.Time, mapped Set) (expired []ports.Port) {
 	for p := range mapped {
-		s.MarkMapped(p, s.Owners[p])
+		s.MarkMapped(p, s.OwnerOf(ports.Key{Port: p}))
 	}
-	for _, p := range slices.Concat(s.InUse.Sorted(), slices.Collect(maps.Keys(s.Owners))) {
+	held := s.InUse.Clone()
+	for k := range s.Claims {
+		if k.Host == "" {
+			held.Add(k.Port)
+		}
+	}
+	for p := range held {
 		switch {
 		case mapped.Has(p):
 		case s.Pooled(p):
-			delete(s.Owners, p)
-			delete(s.InUse, p)
+			s.forgetMapping(p)
 		default:
 			s.MarkFreed(p, now)
 		}

@@ -31,7 +31,7 @@ func (c *change) authorize(cl claim, unmet []ports.Key) (string, error) {
 
 // mayTakeAll refuses a number unless each of its reservations is the caller's.
 func (c *change) mayTakeAll(cl claim) error {
-	for _, state := range c.Reserving(cl.port) {
+	for _, state := range c.Claims().Reserving(cl.port) {
 		if err := c.mayTake(cl.port, state.Reservations[cl.port], cl.secret); err != nil {
 			return err
 		}

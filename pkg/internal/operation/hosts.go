@@ -50,7 +50,7 @@ func (c *change) placeHost(cl claim) (bool, error) {
 	c.numbers.Claim(cl.port)
 	c.Withdraw(cl.port)
 	c.Ledger().Withdraw(cl.port, c.w.Env.Now)
-	c.Ledger().SetHostOwner(k, owner)
+	c.Ledger().SetOwner(k, owner)
 	return true, nil
 }
 
@@ -84,7 +84,7 @@ func (c *change) removeHost(in *ingress.Ingress, k ports.Key) {
 		return
 	}
 	for _, state := range c.Ledgers() {
-		state.SetHostOwner(k, "")
+		state.SetOwner(k, "")
 	}
 	if !c.Mapped.Has(k.Port) && !in.Serves(plain) {
 		c.Ledger().MarkFreed(k.Port, c.w.Env.Now)

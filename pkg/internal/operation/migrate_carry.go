@@ -52,7 +52,7 @@ func (m *migration) carry(k ports.Key) {
 		m.Note("%s was removed from the new ingress alone, and is copied again; to drop it, unmap it on the old ingress", k)
 	}
 	m.carried = append(m.carried, was)
-	m.keepOwner(k)
+	m.keepClaim(k)
 	m.report(k)
 }
 

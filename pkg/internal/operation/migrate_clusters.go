@@ -53,13 +53,9 @@ func (m *migration) mayClear(k ports.Key) error {
 	return nil
 }
 
-// keepOwner records an owner that only another layer of the old ingress knows, since the new one does not read that.
-func (m *migration) keepOwner(k ports.Key) {
-	switch owner, state := m.OwnerOf(k), m.Ledger(); {
-	case owner == "":
-	case k.Host == "":
-		state.Owners[k.Port] = owner
-	default:
-		state.HostOwners[k] = owner
-	}
+// keepClaim records a claim that only another layer of the old ingress knows, since the new one does not read that.
+func (m *migration) keepClaim(k ports.Key) {
+	claim := m.Claims().ClaimOn(k)
+	m.Ledger().SetClaim(k, claim)
+	m.Ledger().SetOwner(k, claim.Owner)
 }

@@ -74,7 +74,7 @@ func (c *change) mayOpen(p ports.Port) error {
 // staleClaims reports whether the state file has claims that no longer hold.
 func (c *change) staleClaims() bool {
 	was, is := c.w.AsRead.Ledger(), c.base.Ledger()
-	return len(was.Open) != len(is.Open) || len(was.Reservations) != len(is.Reservations) || len(was.Owners) != len(is.Owners)
+	return len(was.Open) != len(is.Open) || len(was.Reservations) != len(is.Reservations) || len(was.Claims) != len(is.Claims)
 }
 
 // dropUnusable frees the open numbers that would never be handed out, or that a former range gave.

@@ -52,7 +52,7 @@ func (c *change) place(cl claim) (bool, error) {
 	if _, reserved := state.Reservations[p]; cl.secret != "" && !reserved {
 		c.Note("the secret was ignored: nobody holds a reservation of the port any more")
 	}
-	if len(unmet) == 0 && (c.Owner == "" || c.Owner == state.Owners[p]) {
+	if len(unmet) == 0 && (c.Owner == "" || c.Owner == state.OwnerOf(ports.Key{Port: p})) {
 		return false, nil
 	}
 	owner, err := c.authorize(cl, unmet)
@@ -68,7 +68,7 @@ func (c *change) place(cl claim) (bool, error) {
 		if !mapped || cl.nodePort != 0 {
 			c.numbers.PinLater(p, cl.nodePort)
 		}
-		if mapped && (owner == "" || owner != state.Owners[p]) && was.Namespace() != cl.targets[k.Protocol].Namespace {
+		if mapped && (owner == "" || owner != state.OwnerOf(ports.Key{Port: p})) && was.Namespace() != cl.targets[k.Protocol].Namespace {
 			if err := c.retargetCopies(k, was, cl.targets[k.Protocol]); err != nil {
 				return false, err
 			}
@@ -77,7 +77,7 @@ func (c *change) place(cl claim) (bool, error) {
 			return false, err
 		}
 	}
-	if twin, ok := c.strayTwin(cl); ok && owner != state.Owners[p] {
+	if twin, ok := c.strayTwin(cl); ok && owner != state.OwnerOf(ports.Key{Port: p}) {
 		c.Note("%s to %s changes its owner too: a number belongs to one owner on both protocols", twin, in.Mappings[twin].Describe())
 	}
 	c.numbers.Claim(p)
@@ -162,7 +162,7 @@ func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(k.Port) }) {
 		delete(c.Mapped, k.Port)
 		for i, state := range c.Ledgers() {
-			if i == 0 || state.Owners[k.Port] != "" || state.InUse.Has(k.Port) {
+			if i == 0 || state.OwnerOf(k) != "" || state.InUse.Has(k.Port) {
 				state.MarkFreed(k.Port, c.w.Env.Now)
 			}
 		}

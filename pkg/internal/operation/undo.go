@@ -104,7 +104,7 @@ func (u undo) restore(c *change, d Difference) error {
 		return err
 	}
 	if k.Host != "" {
-		c.Ledger().SetHostOwner(k, was.Owner)
+		c.Ledger().SetOwner(k, was.Owner)
 	} else {
 		c.LedgerOf(k.Port).MarkMapped(k.Port, was.Owner)
 	}

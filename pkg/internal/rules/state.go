@@ -26,9 +26,9 @@ func (c *checker) state() {
 			inState(c.Add(ExpiredReservation, Warning, c.At, p, "the reservation of port %d has expired", p).WithHint(fix), p, "reservations")
 		}
 	}
-	for p, owner := range c.State.Owners {
-		if !c.Mapped.Has(p) {
-			inState(c.Add(StaleOwner, Warning, c.At, p, "port %d has the owner %q, but is not mapped", p, owner).WithHint(fix), p, "owners")
+	for k, claim := range c.State.Claims {
+		if p := k.Port; k.Protocol == ports.TCP && k.Host == "" && claim.Owner != "" && !c.Mapped.Has(p) {
+			inState(c.Add(StaleOwner, Warning, c.At, p, "port %d has the owner %q, but is not mapped", p, claim.Owner).WithHint(fix), p, "owners")
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -46,29 +45,7 @@ func (d *Draft) Ledgers() []*ledger.State {
 }
 
 // LedgerOf returns the state that has the strongest claim on the number, or else Ledger.
-func (d *Draft) LedgerOf(p ports.Port) *ledger.State {
-	if reserving := d.Reserving(p); len(reserving) > 0 {
-		return reserving[0]
-	}
-	for _, state := range d.Ledgers() {
-		if mapped := d.Mapped.Has(p); mapped && state.Owners[p] != "" || !mapped && state.Open.Has(p) {
-			return state
-		}
-	}
-	return d.Ledger()
-}
-
-// Reserving returns the states in which the number is reserved. The layers of two clusters may each have it.
-func (d *Draft) Reserving(p ports.Port) []*ledger.State {
-	var states []*ledger.State
-	for i, state := range d.Ledgers() {
-		// Only Ledger is kept tidy, so the claims of the others may have lapsed.
-		if r, reserved := state.Reservations[p]; reserved && (i == 0 || !r.Expired(d.now)) && !d.Mapped.Has(p) {
-			states = append(states, state)
-		}
-	}
-	return states
-}
+func (d *Draft) LedgerOf(p ports.Port) *ledger.State { return d.Claims().Holder(p) }
 
 // Withdraw takes a number that is about to be mapped out of the other layers' pools and reservations.
 func (d *Draft) Withdraw(p ports.Port) {
@@ -78,16 +55,7 @@ func (d *Draft) Withdraw(p ports.Port) {
 }
 
 // OwnerOf returns who owns a mapping, or "".
-func (d *Draft) OwnerOf(k ports.Key) string {
-	if k.Host == "" {
-		return d.LedgerOf(k.Port).Owners[k.Port]
-	}
-	owner := ""
-	for _, state := range d.Ledgers() {
-		owner = cmp.Or(owner, state.OwnerOf(k))
-	}
-	return owner
-}
+func (d *Draft) OwnerOf(k ports.Key) string { return d.Claims().ClaimOn(k).Owner }
 
 // Clone returns a copy to change.
 func (d *Draft) Clone() *Draft {
@@ -149,4 +117,9 @@ func (d *Draft) Unpin(p ports.Port) {
 			delete(s.In.Pins, k)
 		}
 	}
+}
+
+// Claims returns those of all its states.
+func (d *Draft) Claims() ledger.Stack {
+	return ledger.Stack{States: d.Ledgers(), Mapped: d.Mapped, Now: d.now}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -20,8 +21,8 @@ func (w *Workspace) Tidied() (*Draft, []ports.Port) {
 		state.Settings.NodePortRange, state.Legacy = d.NodePortRange(), false
 	}
 	expired := d.Ledger().Tidy(w.Env.Now, d.Mapped)
-	maps.DeleteFunc(d.Ledger().HostOwners, func(k ports.Key, _ string) bool {
-		return !slices.ContainsFunc(d.Sides, func(s Side) bool { return s.In.Has(k) })
+	maps.DeleteFunc(d.Ledger().Claims, func(k ports.Key, _ ledger.Claim) bool {
+		return k.Host != "" && !slices.ContainsFunc(d.Sides, func(s Side) bool { return s.In.Has(k) })
 	})
 	for _, p := range expired {
 		d.Unpin(p)

@@ -76,7 +76,7 @@ func (r *Repo) loadSide(c Choice) (Side, error) {
 }
 
 func (r *Repo) loadViews(c Choice, state *ledger.State) ([]*ingress.Ingress, error) {
-	target := ingress.Target{Layer: c.Layer, Named: c.named, Reach: c.Reach, Readers: r.readers, Settings: state.Settings.AllOptions()}
+	target := ingress.Target{Layer: c.Layer, Named: c.named, Reach: c.Reach, Readers: r.readers, Settings: state.Settings.Options}
 	views := make([]*ingress.Ingress, len(c.Reach))
 	for i, candidate := range c.Reach {
 		in, err := candidate.Load(target)

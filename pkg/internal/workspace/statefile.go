@@ -78,7 +78,7 @@ func (r *Repo) stateOf(l ingress.Layer) (string, *ledger.State, error) {
 	}
 	switch {
 	case len(own) > 1 && ledger.Beside(own[0]) == own[1]:
-		return "", nil, fault.New(fault.BadFile, "%s has a second state file, %s, perhaps from an older portctl", l.Object, own[1]).At(own[0], 0).
+		return "", nil, fault.New(fault.BadFile, "%s has a second state file, %s", l.Object, own[1]).At(own[0], 0).
 			WithHint("move the owners and reservations that you need into this one, and delete the other")
 	case len(own) > 0:
 		return own[0], r.states[own[0]], nil
@@ -125,7 +125,7 @@ func (r *Repo) MisplacedStates() ([]ingress.Finding, []repofiles.Edit) {
 			severity, unless = ingress.Warning, ", unless Argo CD is 3.1 or later"
 		}
 		report.Add(rules.StateFilePlace, severity, fault.Position{File: name}, name, "%s (%s) takes this state file for a manifest and fails%s", what, at, unless).
-			WithHint("`portctl check --fix` moves it to %s, where a portctl that is older than this one does not look", ledger.Apart(name))
+			WithHint("`portctl check --fix` moves it to %s", ledger.Apart(name))
 		if !r.Files.Has(ledger.Apart(name)) {
 			moves = append(moves, r.Files.Replace(ledger.Apart(name), r.text(name)), r.Files.Delete(name))
 		}
