@@ -16,9 +16,10 @@ linters:
         transaction: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction}/**", *tests], deny: [{pkg: portctl/pkg/internal/transaction}]}
         operation: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
         expose: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
-        workspace: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate,workspace}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
         allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
-        rules: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,workspace,allocate,rules}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules}]}
+        rules: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
+        workspace: {files: ["**/pkg/internal/{inventory,ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
+        inventory: {files: ["**/pkg/internal/{ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/inventory}]}
         rules-itself: {files: ["**/pkg/internal/rules/loadbalancer/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
         ledger: {files: ["**/pkg/internal/{kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ledger}]}
         kinds: {files: ["**/pkg/internal/{ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/kinds}]}

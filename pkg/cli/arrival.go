@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
@@ -33,7 +34,7 @@ type arrival struct {
 }
 
 // printAndWait prints the result however the wait ends. Lines come at once, and a document when it is whole.
-func (w *writer) printAndWait(out writeResult, v visit, show func([]operation.Port) string) error {
+func (w *writer) printAndWait(out writeResult, v visit, show func([]inventory.Port) string) error {
 	if !w.structured() {
 		if err := w.print(out, v, show); err != nil {
 			return err

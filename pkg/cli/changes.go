@@ -8,7 +8,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/history"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -29,7 +29,7 @@ type changeRun struct {
 func changeRuns(changes []history.Change) []changeRun {
 	var runs []changeRun
 	for _, c := range changes {
-		if n := len(runs) - 1; n >= 0 && c.Status == operation.Opened {
+		if n := len(runs) - 1; n >= 0 && c.Status == inventory.Opened {
 			next := runs[n].Change
 			if next.Port.Port = runs[n].numbers.Last + 1; next == c {
 				runs[n].numbers.Last++

@@ -13,6 +13,7 @@ import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/transaction"
@@ -118,7 +119,7 @@ func notLive(report live.Report, when string, trouble error) error {
 	}
 	p := blocked[max(0, slices.IndexFunc(blocked, func(p live.Port) bool { return p.Blocker().State == ingress.Failed }))]
 	stage, what := p.Blocker(), "is in git, and not live"
-	if p.Status == operation.Freed {
+	if p.Status == inventory.Freed {
 		what = "is gone from git, and not from the cluster"
 	}
 	err := fault.New(fault.NotLive, "%s %s%s: %s: %s: %s", p.MappingKey(), what, when, stage.Name, stage.State, stage.Message).

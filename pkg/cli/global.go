@@ -173,7 +173,7 @@ func readToken(flag, name string) (string, error) {
 }
 
 func (a *app) newEnv() workspace.Env {
-	return workspace.Env{Now: time.Now(), Random: rand.Reader, Memory: &a.memory}
+	return workspace.Env{Now: time.Now(), Random: rand.Reader, Cache: &a.memory}
 }
 
 // visit is what a command learned about the repo while it ran.

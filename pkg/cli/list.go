@@ -10,6 +10,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 )
@@ -56,10 +57,10 @@ cluster, and adds the ports of the other LoadBalancer and NodePort Services.`,
 			a.announce(v, listing.Source)
 		}
 		a.warn(listing.Caveats)
-		rows := slices.DeleteFunc(listing.Ports, func(p operation.Port) bool { return *owner != "" && p.Owner != *owner })
+		rows := slices.DeleteFunc(listing.Ports, func(p inventory.Port) bool { return *owner != "" && p.Owner != *owner })
 		if a.structured() {
 			return a.encode(struct {
-				Ports  []operation.Port  `json:"ports"`
+				Ports  []inventory.Port  `json:"ports"`
 				Unread []manifest.Unread `json:"unread,omitzero"`
 			}{rows, listing.Unread})
 		}

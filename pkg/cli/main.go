@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"portctl/pkg/internal/workspace"
+	"portctl/pkg/internal/inventory"
 
 	"github.com/spf13/cobra"
 )
@@ -44,7 +44,7 @@ type app struct {
 	typed   typed
 	// secrets are what no error may repeat of the arguments.
 	secrets []string
-	memory  workspace.Memory
+	memory  inventory.Cache
 }
 
 func newRootCommand(a *app) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/history"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 )
 
 const formatMarkdown = "markdown"
@@ -20,7 +20,7 @@ func markdown(d history.Diff) string {
 	b.WriteString("### Ports\n\n" + markdownSummary(d) + "\n")
 	runs := changeRuns(d.Changes)
 	// What carries traffic comes first, so that a long pool never crowds it out.
-	pooled := func(r changeRun) bool { return r.Status == operation.Opened || r.Status == operation.Reserved }
+	pooled := func(r changeRun) bool { return r.Status == inventory.Opened || r.Status == inventory.Reserved }
 	runs = slices.Concat(slices.DeleteFunc(slices.Clone(runs), pooled), slices.DeleteFunc(runs, func(r changeRun) bool { return !pooled(r) }))
 	if len(runs) > 0 {
 		b.WriteString("\n" + markdownTable(runs))
@@ -45,7 +45,7 @@ func markdown(d history.Diff) string {
 func markdownSummary(d history.Diff) string {
 	counts, pooled := map[history.Kind]int{}, 0
 	for _, c := range d.Changes {
-		if c.Status == operation.Opened || c.Status == operation.Reserved {
+		if c.Status == inventory.Opened || c.Status == inventory.Reserved {
 			pooled++
 		} else {
 			counts[c.Kind]++

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
@@ -98,7 +99,7 @@ func (w *writer) awaitMerge(ctx context.Context, repo *transaction.Repo, out *tr
 	// A refresh may have had to give it another port.
 	_, err = repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
 		now, err := decide(ctx, snap)
-		if err != nil || len(now.Edits) > 0 || !slices.ContainsFunc(now.Results[0].Ports, func(p operation.Port) bool { return !slices.Contains(d.Results[0].Ports, p) }) {
+		if err != nil || len(now.Edits) > 0 || !slices.ContainsFunc(now.Results[0].Ports, func(p inventory.Port) bool { return !slices.Contains(d.Results[0].Ports, p) }) {
 			return err
 		}
 		d.Results[0].Ports, d.Summary = now.Results[0].Ports, "it has another port than was proposed"

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
@@ -23,7 +24,7 @@ type refreshedProposal struct {
 	Commit string             `json:"commit,omitempty"`
 	Reason string             `json:"reason,omitempty"`
 	// Ports and Notes are those of one that was rebuilt.
-	Ports []operation.Port `json:"ports,omitempty"`
+	Ports []inventory.Port `json:"ports,omitempty"`
 	Notes []string         `json:"notes,omitempty"`
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
@@ -41,7 +42,7 @@ type landing struct {
 // writeResult is the JSON of every write.
 type writeResult struct {
 	landing
-	Ports    []operation.Port `json:"ports,omitzero"`
+	Ports    []inventory.Port `json:"ports,omitzero"`
 	Warnings []warning        `json:"warnings,omitempty"`
 	*arrival
 }
@@ -55,11 +56,11 @@ type warning struct {
 }
 
 // printResult prints a write. show gives the table form of its ports, and is nil where it has none.
-func (w *writer) printResult(d operation.Decision, v visit, show func([]operation.Port) string) error {
+func (w *writer) printResult(d operation.Decision, v visit, show func([]inventory.Port) string) error {
 	r := d.Results[0]
 	out := writeResult{}
 	if show != nil {
-		out.Ports = append([]operation.Port{}, r.Ports...)
+		out.Ports = append([]inventory.Port{}, r.Ports...)
 	}
 	for _, f := range w.completeHints(r.Warnings) {
 		out.Warnings = append(out.Warnings, warning{f.Rule, f.Message, f.File, f.Line, f.Hint})
@@ -77,7 +78,7 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]operatio
 	return w.print(out, v, show)
 }
 
-func (w *writer) print(out writeResult, v visit, show func([]operation.Port) string) (err error) {
+func (w *writer) print(out writeResult, v visit, show func([]inventory.Port) string) (err error) {
 	switch {
 	case w.structured():
 		err = w.encode(out)
@@ -157,7 +158,7 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 
 // envLines always has the same four names, so that no value of an earlier run stays set.
 func envLines(r writeResult) string {
-	var first operation.Port
+	var first inventory.Port
 	if len(r.Ports) > 0 {
 		first = r.Ports[0]
 	}
@@ -177,7 +178,7 @@ func portText(p ports.Port) string {
 }
 
 // showNumbers gives each port a line, with its secret if it has one.
-func showNumbers(rows []operation.Port) string {
+func showNumbers(rows []inventory.Port) string {
 	var lines []string
 	for _, row := range rows {
 		lines = append(lines, strings.TrimSpace(row.Port.String()+" "+row.Secret)+"\n")

@@ -12,6 +12,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
@@ -72,7 +73,7 @@ It also names the ports that the ingress has and the repo lacks.`,
 }
 
 // parseSelection reads PROTOCOL PORT. It returns nil without them.
-func parseSelection(cmd *cobra.Command, args []string) (func(operation.Port) bool, error) {
+func parseSelection(cmd *cobra.Command, args []string) (func(inventory.Port) bool, error) {
 	if len(args) == 1 {
 		return nil, wrongArguments(cmd)
 	} else if len(args) == 0 {
@@ -83,14 +84,14 @@ func parseSelection(cmd *cobra.Command, args []string) (func(operation.Port) boo
 		return nil, err
 	}
 	r, err := ports.ParseRange(args[1])
-	return func(p operation.Port) bool {
+	return func(p inventory.Port) bool {
 		return slices.Contains(protocols, p.Protocol) && p.Port >= r.First && p.Port <= r.Last
 	}, err
 }
 
-func onlyPorts(all []operation.Expected, wanted func(operation.Port) bool) (kept []operation.Expected) {
+func onlyPorts(all []operation.Expected, wanted func(inventory.Port) bool) (kept []operation.Expected) {
 	for _, e := range all {
-		if e.Ports = slices.DeleteFunc(e.Ports, func(p operation.Port) bool { return !wanted(p) }); len(e.Ports) > 0 {
+		if e.Ports = slices.DeleteFunc(e.Ports, func(p inventory.Port) bool { return !wanted(p) }); len(e.Ports) > 0 {
 			kept = append(kept, e)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -49,29 +49,29 @@ func (s *streams) expiry(at time.Time) string {
 
 // portTable lays out ports. With several ingresses, each row also says where it belongs.
 // On a terminal, runs of open ports share a row and times are relative.
-func (s *streams) portTable(rows []operation.Port, headers, several bool) string {
+func (s *streams) portTable(rows []inventory.Port, headers, several bool) string {
 	head := []string{"PORT", "PROTOCOL", "STATUS", "TARGET", "NODEPORT", "OWNER", "EXPIRES"}
-	byHost := several || slices.ContainsFunc(rows, func(p operation.Port) bool { return p.SNI != "" })
+	byHost := several || slices.ContainsFunc(rows, func(p inventory.Port) bool { return p.SNI != "" })
 	if byHost {
 		head = append(head, "SNI")
 	}
 	if several {
 		head = slices.Concat([]string{"CLUSTER", "INGRESS"}, head, []string{"FILE"})
 	}
-	proposed := slices.ContainsFunc(rows, func(p operation.Port) bool { return p.Branch != "" })
+	proposed := slices.ContainsFunc(rows, func(p inventory.Port) bool { return p.Branch != "" })
 	if proposed {
 		head = append(head, "BRANCH")
 	}
 	var grid [][]cell
 	for i := 0; i < len(rows); i++ {
 		row, run := rows[i], ports.Single(rows[i].Port)
-		for next := row; s.outTerminal && row.Status == operation.Opened && i+1 < len(rows); i++ {
+		for next := row; s.outTerminal && row.Status == inventory.Opened && i+1 < len(rows); i++ {
 			if next.Port++; rows[i+1] != next {
 				break
 			}
 			run.Last++
 		}
-		tint := map[operation.Status]colour{operation.Mapped: green, operation.Reserved: yellow, operation.Freed: red, operation.Direct: cyan, operation.Proposed: yellow}[row.Status]
+		tint := map[inventory.Status]colour{inventory.Mapped: green, inventory.Reserved: yellow, inventory.Freed: red, inventory.Direct: cyan, inventory.Proposed: yellow}[row.Status]
 		cells := []cell{
 			{run.String(), bold}, {string(row.Protocol), plain}, {string(row.Status), cmp.Or(tint, dim)},
 			{row.Target, plain}, {portText(row.NodePort), plain}, {row.Owner, plain}, {s.expiry(row.ExpiresAt), dim},
@@ -90,7 +90,7 @@ func (s *streams) portTable(rows []operation.Port, headers, several bool) string
 	return s.table(head, grid, headers)
 }
 
-func (s *streams) showTable(rows []operation.Port) string { return s.portTable(rows, true, false) }
+func (s *streams) showTable(rows []inventory.Port) string { return s.portTable(rows, true, false) }
 
 // table lays out cells. In a pipe every row has every column, so that awk can read it.
 // On a terminal, empty columns are left out.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
@@ -87,14 +88,14 @@ func describeArrival(all []live.Port) string {
 	switch {
 	case len(all) != 1:
 		return "the cluster has the change"
-	case all[0].Status == operation.Freed:
+	case all[0].Status == inventory.Freed:
 		return all[0].MappingKey().String() + " is gone"
 	}
 	return all[0].MappingKey().String() + " is at " + cmp.Or(all[0].Address, "an address that the cluster does not tell")
 }
 
 // withStages returns a result's rows with what the cluster said of each.
-func withStages(rows []operation.Port, seen []live.Port) []any {
+func withStages(rows []inventory.Port, seen []live.Port) []any {
 	byKey := map[ports.Key]live.Port{}
 	for _, p := range seen {
 		byKey[p.MappingKey()] = p

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -121,7 +122,7 @@ func checkName(what, name string) error {
 }
 
 // run applies one verb and prints its result. words name the change, for a pull request's branch.
-func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]operation.Port) string, words ...string) error {
+func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]inventory.Port) string, words ...string) error {
 	if err := w.prepare(cmd); err != nil {
 		return err
 	}

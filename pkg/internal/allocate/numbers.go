@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/workspace"
 )
@@ -46,7 +47,7 @@ func (a *Allocator) known() (*numbers, error) {
 			}
 		}
 		if i == 0 || a.Pooling(s) {
-			for _, subject := range a.w.Subjects(a.Draft, s) {
+			for _, subject := range rules.Subjects(a.w, a.Draft, s) {
 				n.suit(subject.In, subject.Balancer())
 			}
 		}

@@ -120,7 +120,7 @@ func (a *Allocator) preparePair(in *ingress.Ingress, p ports.Port) bool {
 	if keys := p.Keys(); !in.Has(keys[0]) || !in.Has(keys[1]) {
 		return false
 	}
-	annotations, shared := a.w.Subject(a.Draft, a.Sides[a.side]).Balancer().PairNeeds(rules.Describe(in))
+	annotations, shared := rules.SubjectOf(a.w, a.Draft, a.Sides[a.side]).Balancer().PairNeeds(rules.Describe(in))
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		in.Service.Annotations[name] = annotations[name]
 		a.log.Detail("set the annotation %s", name)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -24,7 +25,7 @@ const (
 type Change struct {
 	Kind Kind `json:"change"`
 	// Port is the row as it is afterwards, or as it last was if it closed.
-	operation.Port
+	inventory.Port
 	// Was is the former target of a retargeted port. The other two are set where they differ.
 	Was         string     `json:"was,omitempty"`
 	WasNodePort ports.Port `json:"wasNodePort,omitempty"`
@@ -43,7 +44,7 @@ type Diff struct {
 	// Unread is what can be read in the first revision and not in the second, or is new and cannot be read.
 	Unread []manifest.Unread `json:"unread"`
 	// Unknown are the ports that are no longer seen, and that Unread may hide.
-	Unknown []operation.Port `json:"unknown,omitempty"`
+	Unknown []inventory.Port `json:"unknown,omitempty"`
 	Renamed []Rename         `json:"renamed,omitempty"`
 
 	// pairs has every row that differs, also in its owner alone.
@@ -57,14 +58,14 @@ func (d Diff) Empty() bool { return len(d.Changes)+len(d.Unknown)+len(d.Unread) 
 type place struct {
 	cluster, ingress string
 	key              ports.Key
-	status           operation.Status
+	status           inventory.Status
 	// service is a direct port's.
 	service string
 }
 
-func placeOf(p operation.Port) place {
+func placeOf(p inventory.Port) place {
 	at := place{cluster: p.Cluster, ingress: p.Ingress, key: p.MappingKey(), status: p.Status}
-	if p.Status == operation.Direct {
+	if p.Status == inventory.Direct {
 		at.service = p.Target
 	}
 	return at
@@ -73,7 +74,7 @@ func placeOf(p operation.Port) place {
 // Compare returns how the ports of to differ from those of from.
 func Compare(from, to *operation.Inventory) Diff {
 	d := Diff{Changes: []Change{}, Unread: newlyUnread(from, to)}
-	var before []operation.Port
+	var before []inventory.Port
 	before, d.Renamed = followRenames(from, to)
 	heldBefore, heldAfter := strongest(before), strongest(to.Ports)
 	for _, pair := range match(before, to.Ports) {
@@ -113,26 +114,26 @@ func changeOf(pair operation.Difference) (Change, bool) {
 	return c, was.Target != is.Target || was.NodePort != is.NodePort
 }
 
-func compareRows(a, b operation.Port) int {
+func compareRows(a, b inventory.Port) int {
 	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Ingress, b.Ingress), a.MappingKey().Compare(b.MappingKey()))
 }
 
 // match pairs the rows of two sides, and leaves out those that are alike. Files that nothing deploys
 // may have one place several times, so the rows that are most alike are paired first.
-func match(before, after []operation.Port) []operation.Difference {
-	left := map[place][]*operation.Port{}
+func match(before, after []inventory.Port) []operation.Difference {
+	left := map[place][]*inventory.Port{}
 	for i := range before {
 		left[placeOf(before[i])] = append(left[placeOf(before[i])], &before[i])
 	}
-	alike := func(a, b *operation.Port) bool {
+	alike := func(a, b *inventory.Port) bool {
 		return a.Target == b.Target && a.NodePort == b.NodePort && a.Owner == b.Owner
 	}
-	partners, paired := make([]*operation.Port, len(after)), map[*operation.Port]bool{}
-	for _, fits := range []func(a, b *operation.Port) bool{
-		func(a, b *operation.Port) bool { return alike(a, b) && a.File == b.File },
-		func(a, b *operation.Port) bool { return a.File == b.File },
+	partners, paired := make([]*inventory.Port, len(after)), map[*inventory.Port]bool{}
+	for _, fits := range []func(a, b *inventory.Port) bool{
+		func(a, b *inventory.Port) bool { return alike(a, b) && a.File == b.File },
+		func(a, b *inventory.Port) bool { return a.File == b.File },
 		alike,
-		func(_, _ *operation.Port) bool { return true },
+		func(_, _ *inventory.Port) bool { return true },
 	} {
 		for i := range after {
 			for _, was := range left[placeOf(after[i])] {
@@ -159,12 +160,12 @@ func match(before, after []operation.Port) []operation.Difference {
 // ranks says how firmly each number of each ingress is held.
 type ranks map[place]int
 
-func rankOf(p operation.Port) (number place, rank int) {
+func rankOf(p inventory.Port) (number place, rank int) {
 	return place{cluster: p.Cluster, ingress: p.Ingress, key: ports.Key{Port: p.Port}},
-		slices.Index([]operation.Status{operation.Opened, operation.Reserved, operation.Mapped}, p.Status)
+		slices.Index([]inventory.Status{inventory.Opened, inventory.Reserved, inventory.Mapped}, p.Status)
 }
 
-func strongest(rows []operation.Port) ranks {
+func strongest(rows []inventory.Port) ranks {
 	r := ranks{}
 	for _, p := range rows {
 		number, rank := rankOf(p)
@@ -173,17 +174,17 @@ func strongest(rows []operation.Port) ranks {
 	return r
 }
 
-func (r ranks) outranks(p operation.Port) bool {
+func (r ranks) outranks(p inventory.Port) bool {
 	number, rank := rankOf(p)
 	return rank >= 0 && r[number] > rank
 }
 
 // followRenames returns from's rows under the names that their clusters have in to. A cluster is
 // named after its folder, so moving that folder must not look like closing and opening every port.
-func followRenames(from, to *operation.Inventory) (rows []operation.Port, renames []Rename) {
+func followRenames(from, to *operation.Inventory) (rows []inventory.Port, renames []Rename) {
 	rows = slices.Clone(from.Ports)
-	in := func(cluster string, all []operation.Port) []operation.Port {
-		found := slices.DeleteFunc(slices.Clone(all), func(p operation.Port) bool { return p.Cluster != cluster })
+	in := func(cluster string, all []inventory.Port) []inventory.Port {
+		found := slices.DeleteFunc(slices.Clone(all), func(p inventory.Port) bool { return p.Cluster != cluster })
 		for i := range found {
 			found[i].Cluster = ""
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -68,7 +69,7 @@ func (r Reader) Revert(ctx context.Context, revision string) (operation.Revert, 
 	d := Compare(before, after)
 	// Ports that only came into view would otherwise be unmapped.
 	for _, d := range []Diff{d, Compare(after, before)} {
-		if i := slices.IndexFunc(d.Unknown, func(p operation.Port) bool { return p.Status != operation.Direct }); i >= 0 {
+		if i := slices.IndexFunc(d.Unknown, func(p inventory.Port) bool { return p.Status != inventory.Direct }); i >= 0 {
 			return operation.Revert{}, fault.New(fault.Refused, "cannot tell what %.10s did to port %d, as a file cannot be read on one side of it: %s",
 				id, d.Unknown[i].Port, d.Unread[0].Reason).At(d.Unread[0].File, 0).WithHint("undo that commit with `git revert`")
 		}

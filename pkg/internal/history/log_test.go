@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/history"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/testkit/bigrepo"
 	"portctl/pkg/internal/testkit/gittest"
 	"portctl/pkg/internal/transaction"
@@ -30,7 +31,7 @@ func look(t *testing.T, url string, use func(context.Context, history.Reader) er
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	if _, err := repo.Look(ctx, func(ctx context.Context, past *transaction.Past) error {
-		return use(ctx, history.Reader{Past: past, Env: workspace.Env{Now: time.Now(), Memory: &workspace.Memory{}}})
+		return use(ctx, history.Reader{Past: past, Env: workspace.Env{Now: time.Now(), Cache: &inventory.Cache{}}})
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 )
 
@@ -32,11 +33,11 @@ func newlyUnread(from, to *operation.Inventory) []manifest.Unread {
 
 // mayHide reports whether a row that only one inventory has may be in what the other cannot read. It cannot
 // where the other still reads the row's ingress, and the row's own file was edited and is still read too.
-func mayHide(unread []manifest.Unread, p operation.Port, has, lacks *operation.Inventory) bool {
+func mayHide(unread []manifest.Unread, p inventory.Port, has, lacks *operation.Inventory) bool {
 	switch {
 	case len(unread) == 0:
 		return false
-	case p.Status != operation.Direct && !lacks.Loads(p.Cluster, p.Ingress):
+	case p.Status != inventory.Direct && !lacks.Loads(p.Cluster, p.Ingress):
 		return true
 	case p.File == "":
 		return false

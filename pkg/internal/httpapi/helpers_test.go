@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
@@ -40,7 +41,7 @@ type rig struct {
 	plan   atomic.Pointer[gittest.Plan]
 	// ahead is added to the server's clock.
 	ahead  atomic.Int64
-	memory workspace.Memory
+	memory inventory.Cache
 
 	address string
 	stop    func()
@@ -64,7 +65,7 @@ func rigWith(t *testing.T, files gittest.Files) *rig {
 }
 
 func (r *rig) env() workspace.Env {
-	return workspace.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader, Memory: &r.memory}
+	return workspace.Env{Now: time.Now().Add(time.Duration(r.ahead.Load())), Random: rand.Reader, Cache: &r.memory}
 }
 
 // launch starts the server without waiting for it.

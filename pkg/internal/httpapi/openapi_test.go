@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 )
 
 func TestOpenAPIDescribesTheRoutes(t *testing.T) {
@@ -45,7 +45,7 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 	}
 	for schema, fields := range map[string][]string{
 		"Reservation": jsonFields[reservation](""), "Allocation": jsonFields[mapping](""),
-		"Removal": jsonFields[mapping]("secret"), "Port": jsonFields[operation.Port]("secret"),
+		"Removal": jsonFields[mapping]("secret"), "Port": jsonFields[inventory.Port]("secret"),
 	} {
 		equal(t, schema, fmt.Sprint(slices.Sorted(maps.Keys(api.Components["schemas"][schema].Properties))), fmt.Sprint(fields))
 	}

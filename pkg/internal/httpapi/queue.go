@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 )
 
@@ -19,7 +20,7 @@ type job struct {
 
 // answer ends a job.
 type answer struct {
-	ports  []operation.Port
+	ports  []inventory.Port
 	commit string
 	err    *failure
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -117,7 +118,7 @@ func (s *server) writing(parse func(body []byte) (operation.Verb, error)) func(*
 		}
 		p := a.ports[0]
 		x.facts = append(x.facts, "port", int(p.Port), "commit", a.commit)
-		if p.Status == operation.Reserved {
+		if p.Status == inventory.Reserved {
 			return x.sendJSON(reservation{p.Port, p.Secret})
 		}
 		x.facts = append(x.facts, "protocol", p.Protocol, "target", p.Target)
@@ -127,7 +128,7 @@ func (s *server) writing(parse func(body []byte) (operation.Verb, error)) func(*
 
 // listing is the reply to GET /api/ports.
 type listing struct {
-	Ports []operation.Port `json:"ports"`
+	Ports []inventory.Port `json:"ports"`
 }
 
 func (s *server) listPorts(x *exchange) *failure {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -41,7 +41,7 @@ func (pr *prober) run(ctx context.Context, report *Report) {
 	id := func(p Port) string { return p.MappingKey().String() + " " + p.Address }
 	for i, p := range report.Ports {
 		switch passed, known := pr.passed[id(p)]; {
-		case p.Status == operation.Freed:
+		case p.Status == inventory.Freed:
 		case p.Stage(Exposed).State == ingress.Waiting || pr.waiting && p.first(ingress.Waiting).Name != "":
 			verdicts[i] = ingress.Waiting.Because("not tried before the other stages pass")
 		case p.Stage(Exposed).State == ingress.Failed || pr.waiting && p.first(ingress.Failed).Name != "":

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	at "portctl/pkg/internal/testkit/accesstest"
 )
@@ -79,7 +79,7 @@ func TestProbe(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			got := probe(t.Context(), Port{Port: operation.Port{Protocol: c.protocol, SNI: c.sni}, Address: c.serve(t)})
+			got := probe(t.Context(), Port{Port: inventory.Port{Protocol: c.protocol, SNI: c.sni}, Address: c.serve(t)})
 			if got.State != c.want || !strings.Contains(got.Message, c.phrase) {
 				t.Errorf("%s: %s, want %s and %q", got.State, got.Message, c.want, c.phrase)
 			}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -32,7 +32,7 @@ type Report struct {
 
 // Port is a mapping and its stages. One that was freed is live once it is gone.
 type Port struct {
-	operation.Port
+	inventory.Port
 	Live    bool    `json:"live"`
 	Address string  `json:"address"`
 	Stages  []Stage `json:"stages"`

@@ -12,6 +12,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -52,7 +53,7 @@ func judge(ctx context.Context, c reader, q Question) Report {
 			if len(steps) == 0 {
 				steps = d.stepsByLabel(v.Owner)
 			}
-			if row.Status == operation.Freed {
+			if row.Status == inventory.Freed {
 				p.Stages = []Stage{{Name: Synced}, {Exposed, v.closed(k)}, {Routed, v.unrouted(k)}}
 			} else {
 				p.Stages = []Stage{{Name: Synced}, {Exposed, v.exposed(&p)}, {Routed, v.routed(k)}, {Target, targets().judge(e.In.Mappings[k], k.Protocol)}}

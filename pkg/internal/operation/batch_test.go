@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/workspace"
 )
 
 // A batch reuses its drafts, so what a refused request did to one must not show in the next.
@@ -17,7 +17,7 @@ func TestABatchDecidesAsItsRequestsDoOneByOne(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		alone := newWorld("ingress.yaml", genIngress(t, rapid.SampledFrom(homes()).Draw(t, "kind"), false))
 		together := newWorld("ingress.yaml", alone.files["ingress.yaml"])
-		together.env.Memory = &workspace.Memory{}
+		together.env.Cache = &inventory.Cache{}
 		for range 2 {
 			requests := rapid.SliceOfN(rapid.Custom(genRequest), 2, 12).Draw(t, "requests")
 			d, err := together.batch(requests...)

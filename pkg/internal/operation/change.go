@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
@@ -54,8 +55,8 @@ func (c *change) run(request Request) error {
 		c.noteVariables()
 	}
 	for i, p := range c.result.Ports {
-		if p.Status == Mapped {
-			c.result.Ports[i] = row(c.Draft, c.Sides[c.shown].In, p.MappingKey())
+		if p.Status == inventory.Mapped {
+			c.result.Ports[i] = inventory.MappedPort(c.Sides[c.shown].In, p.MappingKey(), c.Draft.Claims())
 		}
 	}
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
@@ -106,19 +107,7 @@ func (c *change) Note(format string, args ...any) {
 
 // report adds a mapping to the result. Its row is filled in once it is pinned.
 func (c *change) report(k ports.Key) {
-	c.result.Ports = append(c.result.Ports, Port{Port: k.Port, Protocol: k.Protocol, Status: Mapped, SNI: k.Host})
-}
-
-func row(d *workspace.Draft, in *ingress.Ingress, k ports.Key) Port {
-	m := in.Mappings[k]
-	return Port{
-		Port: k.Port, Protocol: k.Protocol, Status: Mapped, Target: m.Text,
-		NodePort: in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort, Owner: d.OwnerOf(k), HandWritten: m.Foreign, SNI: k.Host,
-	}
-}
-
-func reservedRow(p ports.Port, r ledger.Reservation) Port {
-	return Port{Port: p, Status: Reserved, Owner: r.Owner, Key: r.Key, ExpiresAt: r.ExpiresAt}
+	c.result.Ports = append(c.result.Ports, inventory.Port{Port: k.Port, Protocol: k.Protocol, Status: inventory.Mapped, SNI: k.Host})
 }
 
 // mayChange refuses a mapped number, or a server name on it, that is not the caller's.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -76,7 +77,7 @@ func checkRepo(r *workspace.Repo) (Report, error) {
 		}
 		report.Findings = append(report.Findings, found...)
 	}
-	misplaced, _ := r.MisplacedStates()
+	misplaced, _ := rules.MisplacedStates(r)
 	report.Findings = append(report.Findings, misplaced...)
 	return report, nil
 }
@@ -116,9 +117,11 @@ func (report *Report) check(r *workspace.Repo, c workspace.Choice) ([]rules.Find
 // Beside an error they lack those that need the declared peers.
 func findings(w *workspace.Workspace, d *workspace.Draft) (all []rules.Finding, err error) {
 	s := d.Sides[0]
-	for i, subject := range w.Subjects(d, s) {
+	for i, subject := range rules.Subjects(w, d, s) {
 		if slices.Contains(s.Selected, s.Reach[i]) {
-			subject.Others, err = w.Others(s, i)
+			var neighbours inventory.Neighbours
+			neighbours, err = w.Neighbours(s, i)
+			subject.Others = neighbours.HolderOf
 			all = append(all, rules.Check(subject)...)
 		}
 	}

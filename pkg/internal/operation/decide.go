@@ -76,17 +76,17 @@ func message(done []account, expired []ports.Port, source workspace.Source) (sub
 func (c *change) verify() error {
 	var added []rules.Finding
 	for i, s := range c.Sides {
-		befores := c.w.Subjects(c.base, c.base.Sides[i])
-		for j, after := range c.w.Subjects(c.Draft, s) {
+		befores := rules.Subjects(c.w, c.base, c.base.Sides[i])
+		for j, after := range rules.Subjects(c.w, c.Draft, s) {
 			before := befores[j]
 			d := ingress.Diff(before.In, after.In)
 			// Other files are parsed only where their node ports can matter.
 			if len(d.Pinned) > 0 || len(d.Added) > 0 && len(s.In.Pins) > 0 || s.In.IsNodePort() && c.numbers.Drew() {
-				var err error
-				if after.Others, err = c.w.Others(s, j); err != nil {
+				neighbours, err := c.w.Neighbours(s, j)
+				if err != nil {
 					return err
 				}
-				before.Others = after.Others
+				before.Others, after.Others = neighbours.HolderOf, neighbours.HolderOf
 			}
 			report := rules.Change(before, after, d)
 			added = append(added, rules.Beyond(report.Findings, added)...)

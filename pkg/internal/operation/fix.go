@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -57,7 +58,7 @@ func (f *fixing) run() error {
 			return err
 		}
 	}
-	_, moves := f.repo.MisplacedStates()
+	_, moves := rules.MisplacedStates(f.repo)
 	return f.keep(moves, "Move state files to where no deployer takes them for manifests.")
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -62,7 +63,7 @@ func (w *world) do(verb Verb, owner string) Result {
 	return d.Results[0]
 }
 
-func (w *world) list() ([]Port, error) {
+func (w *world) list() ([]inventory.Port, error) {
 	listing, err := List(context.Background(), w, w.where, w.env)
 	return listing.Ports, err
 }

@@ -7,7 +7,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -18,7 +18,7 @@ type Listing struct {
 	// Source is zero where the listing covers several.
 	Source workspace.Source
 	// Ports are in the order of their numbers, for each ingress. A reservation stays until a write frees it.
-	Ports []Port
+	Ports []inventory.Port
 	// Caveats and Unread say why the list may be incomplete.
 	Caveats []rules.Finding
 	Unread  []manifest.Unread
@@ -56,67 +56,45 @@ func listEach(r *workspace.Repo, direct bool) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	listing := Listing{Ports: []Port{}}
-	for _, c := range choices {
-		w, err := r.Load(c)
+	listing := Listing{Ports: []inventory.Port{}, Unread: r.Unread()}
+	for _, choice := range choices {
+		c := choice.Reach[0]
+		found, err := r.PortsOf(c)
 		switch {
 		case err == nil:
-			listing.Ports = append(listing.Ports, rows(w)...)
+			listing.Ports = append(listing.Ports, found...)
 		case fault.From(err).Kind == fault.Failed:
 			return Listing{}, err
-		default:
-			listing.Unread = append(listing.Unread, manifest.UnreadFor(cmp.Or(fault.From(err).File, c.Layer.File), err))
+		case !slices.Contains(r.Candidates(), c):
+			// It counts only because the flags name it, so Unread lacks it.
+			listing.Unread = append(listing.Unread, manifest.UnreadFor(cmp.Or(fault.From(err).File, choice.Layer.File), err))
 		}
 	}
 	if direct {
-		listing.Ports = append(listing.Ports, directRows(r)...)
+		listing.Ports = append(listing.Ports, r.DirectPorts(inventory.InCluster(r.Where.Cluster))...)
 	}
-	slices.SortStableFunc(listing.Ports, func(a, b Port) int { return cmp.Compare(a.Cluster, b.Cluster) })
-	listing.Unread = append(r.Unread(), listing.Unread...)
+	slices.SortStableFunc(listing.Ports, func(a, b inventory.Port) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	return listing, nil
 }
 
 // rows returns the ports of a workspace's ingress, in each cluster that the flags leave.
-func rows(w *workspace.Workspace) []Port {
-	d, all := w.AsRead, []Port{}
-	s := d.Sides[0]
+func rows(w *workspace.Workspace) []inventory.Port {
+	all := []inventory.Port{}
+	s := w.AsRead.Sides[0]
 	for i, view := range s.Views() {
-		c, first := s.Reach[i], len(all)
-		if !slices.Contains(s.Selected, c) {
-			continue
-		}
-		for k, m := range view.Mappings {
-			p, at := row(d, view, k), cmp.Or(m.Route, m.At)
-			if p.File, p.Line = at.File, at.Line; m.Ignored {
-				p.Target = ""
-			}
-			all = append(all, p)
-		}
-		for _, state := range d.Ledgers() {
-			for p := range state.Open {
-				if !d.Mapped.Has(p) && d.LedgerOf(p) == state {
-					all = append(all, Port{Port: p, Status: Opened})
-				}
-			}
-			for p, r := range state.Reservations {
-				if !d.Mapped.Has(p) && d.LedgerOf(p) == state {
-					all = append(all, reservedRow(p, r))
-				}
-			}
-		}
-		for j := first; j < len(all); j++ {
-			all[j].Cluster, all[j].Ingress = c.Cluster.Name, c.FullName()
+		if c := s.Reach[i]; slices.Contains(s.Selected, c) {
+			all = append(all, w.IngressPorts(c, view, w.AsRead.Claims())...)
 		}
 	}
-	sortRows(all)
+	inventory.Sort(all)
 	return all
 }
 
 // sharedOnce leaves one row, without a cluster, for a port that several clusters get alike.
 // Scripts count the rows of one ingress, and feed them to sync.
-func sharedOnce(rows []Port) []Port {
-	first := map[Port]int{}
-	kept := []Port{}
+func sharedOnce(rows []inventory.Port) []inventory.Port {
+	first := map[inventory.Port]int{}
+	kept := []inventory.Port{}
 	for _, p := range rows {
 		same := p
 		same.Cluster, same.Ingress, same.File, same.Line = "", "", "", 0
@@ -127,26 +105,4 @@ func sharedOnce(rows []Port) []Port {
 		}
 	}
 	return kept
-}
-
-func directRows(r *workspace.Repo) []Port {
-	var all []Port
-	for _, d := range r.Direct() {
-		for _, p := range ingress.ServicePorts(d.Service) {
-			if p.Port != 0 {
-				all = append(all, Port{
-					Port: p.Port, Protocol: p.Protocol, Status: Direct, Target: d.Service.FullName() + ":" + p.Port.String(), NodePort: p.NodePort,
-					Cluster: d.Cluster.Name, File: p.At.File, Line: p.At.Line,
-				})
-			}
-		}
-	}
-	sortRows(all)
-	return all
-}
-
-func sortRows(rows []Port) {
-	slices.SortStableFunc(rows, func(a, b Port) int {
-		return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.SNI, b.SNI))
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -20,9 +21,9 @@ type Expected struct {
 	In   *ingress.Ingress
 	ingress.Observer
 	// Ports are those to look for: mapped ones, and freed ones that should be gone.
-	Ports []Port
+	Ports []inventory.Port
 	// Promised are the node ports that are kept for open and reserved numbers, with the row of each.
-	Promised map[ports.Port]Port
+	Promised map[ports.Port]inventory.Port
 
 	layers []ingress.Layer
 }
@@ -77,9 +78,9 @@ func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (a
 
 func expected(w *workspace.Workspace, driver ingress.Observable) Expected {
 	c, in := w.AsRead.Sides[0].Reach[0], w.AsRead.In()
-	e := Expected{Name: c.FullName(), In: in, Observer: driver.Observer(), Promised: map[ports.Port]Port{}, layers: c.Layers}
+	e := Expected{Name: c.FullName(), In: in, Observer: driver.Observer(), Promised: map[ports.Port]inventory.Port{}, layers: c.Layers}
 	for _, p := range rows(w) {
-		if p.Status == Mapped {
+		if p.Status == inventory.Mapped {
 			e.Ports = append(e.Ports, p)
 			continue
 		}
@@ -118,7 +119,7 @@ func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where
 			was = before[i]
 		}
 		named := slices.ContainsFunc(e.layers, func(l ingress.Layer) bool { return l.File == d.Source.File && l.FullName() == d.Source.Name })
-		var result []Port
+		var result []inventory.Port
 		if named && len(d.Results) > 0 {
 			result = d.Results[0].Ports
 		}
@@ -130,7 +131,7 @@ func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where
 }
 
 // since keeps the ports that differ from an earlier commit's or are among a result's, and adds those that are gone.
-func (e Expected) since(was Expected, result []Port) Expected {
+func (e Expected) since(was Expected, result []inventory.Port) Expected {
 	keys := map[ports.Key]bool{}
 	for _, k := range slices.Concat(ingress.Sorted(e.In.Mappings), ingress.Sorted(was.In.Mappings)) {
 		if !e.Agrees(was, k) {
@@ -147,7 +148,7 @@ func (e Expected) since(was Expected, result []Port) Expected {
 			keys[k] = true
 		}
 	}
-	routed := map[ports.Key]Port{}
+	routed := map[ports.Key]inventory.Port{}
 	for _, p := range e.Ports {
 		if k := p.MappingKey(); !e.In.Mappings[k].Vacant {
 			routed[k] = p
@@ -157,7 +158,7 @@ func (e Expected) since(was Expected, result []Port) Expected {
 	for _, k := range ingress.Sorted(keys) {
 		p, stays := routed[k]
 		if !stays {
-			p = Port{Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Freed, Cluster: e.In.Cluster.Name, Ingress: e.Name}
+			p = inventory.Port{Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: inventory.Freed, Cluster: e.In.Cluster.Name, Ingress: e.Name}
 		}
 		e.Ports = append(e.Ports, p)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
@@ -108,7 +109,7 @@ func (m Migrate) apply(c *change) error {
 		c.did("move the ports to %s", run.next.Object)
 		maps.DeleteFunc(run.old.Pins, func(k ports.Key, _ ingress.Pin) bool { return c.Ledger().Pooled(k.Port) || c.Mapped.Has(k.Port) })
 	}
-	sortRows(c.result.Ports)
+	inventory.Sort(c.result.Ports)
 	return nil
 }
 

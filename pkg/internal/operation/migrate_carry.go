@@ -113,7 +113,7 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 // checkNodePort stops at a node port that clients dial, since the new ingress serves the port's own number.
 func (m *migration) checkNodePort(k ports.Key, from ingress.Mapping) {
 	pin, pinned := m.old.Pins[k]
-	_, forBalancer := m.w.Subject(m.Draft, m.Sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
+	_, forBalancer := rules.SubjectOf(m.w, m.Draft, m.Sides[0]).Balancer().PairNeeds(rules.Describe(m.old))
 	if pin.NodePort == k.Port || !m.old.IsNodePort() && (!pinned || forBalancer && m.old.Has(k.Twin())) {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -19,7 +20,7 @@ func (o Open) apply(c *change) error {
 		return err
 	}
 	for _, p := range asked {
-		c.result.Ports = append(c.result.Ports, Port{Port: p, Status: Opened})
+		c.result.Ports = append(c.result.Ports, inventory.Port{Port: p, Status: inventory.Opened})
 	}
 	if added := slices.DeleteFunc(asked, c.base.Ledger().Open.Has); len(added) > 0 {
 		c.did("open %s", ports.Join(added))

@@ -5,10 +5,9 @@ package operation
 import (
 	"context"
 	"slices"
-	"time"
 
 	"portctl/pkg/internal/allocate"
-	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -42,49 +41,12 @@ type Request struct {
 	proposed func() (*allocate.Proposed, error)
 }
 
-// Status is the state of a port.
-type Status string
-
-// The statuses. Freed appears only in the result of a write.
-const (
-	Opened   Status = "open"
-	Reserved Status = "reserved"
-	Mapped   Status = "mapped"
-	Freed    Status = "freed"
-	// Direct is that of a port of a Service that is no ingress's.
-	Direct Status = "direct"
-	// Proposed is that of a mapping that waits on a branch.
-	Proposed Status = "proposed"
-)
-
-// Port is one row of a result. Scripts depend on its JSON.
-type Port struct {
-	Port        ports.Port     `json:"port"`
-	Protocol    ports.Protocol `json:"protocol,omitempty"`
-	Status      Status         `json:"status"`
-	Target      string         `json:"target,omitempty"`
-	NodePort    ports.Port     `json:"nodePort,omitempty"`
-	Owner       string         `json:"owner,omitempty"`
-	Key         string         `json:"key,omitempty"`
-	Secret      string         `json:"secret,omitempty"`
-	ExpiresAt   time.Time      `json:"expiresAt,omitzero"`
-	HandWritten bool           `json:"handWritten,omitempty"`
-	SNI         string         `json:"sni,omitempty"`
-	// The rest is known to reads only. File and Line are where the mapping or its route is written.
-	Cluster string `json:"cluster,omitempty"`
-	Ingress string `json:"ingress,omitempty"`
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	// Branch is where a proposed mapping waits.
-	Branch string `json:"branch,omitempty"`
-}
-
 // Result is the answer to one request.
 type Result struct {
 	// Err is set where the request was refused. It then changed nothing.
 	Err      error
 	Changed  bool
-	Ports    []Port
+	Ports    []inventory.Port
 	Warnings []rules.Finding
 	// Notes tell the user what portctl chose or ignored.
 	Notes []string
@@ -183,11 +145,6 @@ func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env w
 }
 
 func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule) }
-
-// MappingKey returns which mapping the row is.
-func (p Port) MappingKey() ports.Key {
-	return ports.Key{Protocol: p.Protocol, Port: p.Port, Host: p.SNI}
-}
 
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.

@@ -5,6 +5,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
 )
@@ -142,8 +143,8 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 }
 
 // remove unmaps a key from one side, and frees its number once nothing else maps it.
-func (c *change) remove(in *ingress.Ingress, k ports.Key) Port {
-	row := Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k), SNI: k.Host}
+func (c *change) remove(in *ingress.Ingress, k ports.Key) inventory.Port {
+	row := inventory.Port{Port: k.Port, Protocol: k.Protocol, Status: inventory.Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k), SNI: k.Host}
 	delete(in.Mappings, k)
 	if k.Host != "" {
 		c.removeHost(in, k)

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -54,7 +55,7 @@ func Plans(ctx context.Context, snap store.Snapshot, where workspace.Where, env 
 func plansOf(w *workspace.Workspace, kind loadbalancer.Kind) []Plan {
 	var all []Plan
 	side := w.AsRead.Sides[0]
-	for i, s := range w.Subjects(w.AsRead, side) {
+	for i, s := range rules.Subjects(w, w.AsRead, side) {
 		c := side.Reach[i]
 		s.LoadBalancer = cmp.Or(kind, s.LoadBalancer)
 		plan := Plan{Source: w.Source(), Cluster: c.Cluster.Name, Ingress: c.FullName(), Plan: s.Balancer().Plan(s.Service())}

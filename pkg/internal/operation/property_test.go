@@ -12,6 +12,7 @@ import (
 
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
@@ -157,7 +158,7 @@ func (m *model) mapPort(t *rapid.T) {
 }
 
 func (m *model) isNodePortOfAnother(t *rapid.T, p ports.Port) bool {
-	return slices.ContainsFunc(m.rows(t), func(row Port) bool { return row.NodePort == p })
+	return slices.ContainsFunc(m.rows(t), func(row inventory.Port) bool { return row.NodePort == p })
 }
 
 func (m *model) mapAuto(t *rapid.T) {
@@ -189,7 +190,7 @@ func (m *model) sync(t *rapid.T) {
 	m.expect(t, r, true)
 	kept := map[ports.Key]string{}
 	for _, row := range r.Ports {
-		if target, _ := ports.ReadTarget(row.Target); row.Status == Mapped {
+		if target, _ := ports.ReadTarget(row.Target); row.Status == inventory.Mapped {
 			if kept[ports.Key{Protocol: row.Protocol, Port: row.Port}] = target.Namespace; m.owners[row.Port] != "a" {
 				m.drawn(t, row.Port)
 			}
@@ -220,7 +221,7 @@ func (m *model) roundTrip(t *rapid.T) {
 	}
 }
 
-func (m *model) rows(t *rapid.T) []Port {
+func (m *model) rows(t *rapid.T) []inventory.Port {
 	rows, err := m.list()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, m.files[m.where.File])
@@ -230,20 +231,20 @@ func (m *model) rows(t *rapid.T) []Port {
 
 // agrees requires that the files say what the model says, and that no number has two holders.
 func (m *model) agrees(t *rapid.T) {
-	statuses, nodePorts, seen := map[ports.Port]Status{}, map[ports.Port]ports.Port{}, 0
+	statuses, nodePorts, seen := map[ports.Port]inventory.Status{}, map[ports.Port]ports.Port{}, 0
 	for _, row := range m.rows(t) {
-		if status, ok := statuses[row.Port]; ok && (status != Mapped || row.Status != Mapped) {
+		if status, ok := statuses[row.Port]; ok && (status != inventory.Mapped || row.Status != inventory.Mapped) {
 			t.Fatalf("%d is both %s and %s", row.Port, status, row.Status)
 		}
 		statuses[row.Port] = row.Status
-		if row.Status != Mapped {
+		if row.Status != inventory.Mapped {
 			row.NodePort = row.Port
 		}
 		if other, ok := nodePorts[row.NodePort]; m.nodePort && (row.NodePort == 0 || ok && other != row.Port) {
 			t.Fatalf("%d has node port %d, as has %d", row.Port, row.NodePort, other)
 		}
 		nodePorts[row.NodePort] = row.Port
-		if row.Status == Mapped && row.Port != handTCP && row.Port != handUDP {
+		if row.Status == inventory.Mapped && row.Port != handTCP && row.Port != handUDP {
 			seen++
 			if row.Target != m.namespaces[ports.Key{Protocol: row.Protocol, Port: row.Port}]+"/svc:80" || row.Owner != m.owners[row.Port] {
 				t.Fatalf("the model does not have %+v", row)
@@ -251,11 +252,11 @@ func (m *model) agrees(t *rapid.T) {
 		}
 	}
 	for p := range m.held {
-		if _, ok := m.holder(p); ok && statuses[p] != Reserved {
+		if _, ok := m.holder(p); ok && statuses[p] != inventory.Reserved {
 			t.Fatalf("the reservation of %d is lost", p)
 		}
 	}
-	if seen != len(m.namespaces) || statuses[handTCP] != Mapped || statuses[handUDP] != Mapped {
+	if seen != len(m.namespaces) || statuses[handTCP] != inventory.Mapped || statuses[handUDP] != inventory.Mapped {
 		t.Fatalf("mappings are lost: %v", statuses)
 	}
 }
@@ -308,7 +309,7 @@ func TestMigrationKeepsOneOwner(t *testing.T) {
 		if err := migrate(false); err != nil {
 			t.Fatal(err)
 		}
-		sides := func(t *rapid.T) (all [2][]Port) {
+		sides := func(t *rapid.T) (all [2][]inventory.Port) {
 			for i, file := range []string{"old.yaml", "new.yaml"} {
 				w.where.File = file
 				all[i] = (&model{world: w}).rows(t)
@@ -333,7 +334,9 @@ func TestMigrationKeepsOneOwner(t *testing.T) {
 				}
 				gateway := sides(t)[1]
 				for _, row := range old {
-					if !slices.ContainsFunc(gateway, func(g Port) bool { return g.Port == row.Port && g.Protocol == row.Protocol && g.Owner == row.Owner }) {
+					if !slices.ContainsFunc(gateway, func(g inventory.Port) bool {
+						return g.Port == row.Port && g.Protocol == row.Protocol && g.Owner == row.Owner
+					}) {
 						t.Fatalf("%+v was dropped", row)
 					}
 				}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"portctl/pkg/internal/allocate"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -129,13 +130,13 @@ func (l *Listing) AddProposed(ctx context.Context, snap store.Snapshot, where wo
 	}
 	for _, p := range open.Before {
 		proposed, _ := readRecord(p.Record)
-		var rows []Port
+		var rows []inventory.Port
 		for _, choice := range choices {
 			for _, c := range choice.Selected {
 				for i := 0; i < len(proposed.Mappings) && proposed.isOn([]ingressID{idOf(c)}); i++ {
 					m := proposed.Mappings[i]
-					rows = append(rows, Port{
-						Port: m.Port, Protocol: m.Protocol, Status: Proposed, Target: m.Target, NodePort: m.NodePort, Owner: proposed.Owner, SNI: m.SNI,
+					rows = append(rows, inventory.Port{
+						Port: m.Port, Protocol: m.Protocol, Status: inventory.Proposed, Target: m.Target, NodePort: m.NodePort, Owner: proposed.Owner, SNI: m.SNI,
 						Cluster: c.Cluster.Name, Ingress: c.FullName(), Branch: p.Branch,
 					})
 				}
@@ -145,12 +146,14 @@ func (l *Listing) AddProposed(ctx context.Context, snap store.Snapshot, where wo
 			rows = sharedOnce(rows)
 		}
 		// A draw passes over an open number that is proposed.
-		l.Ports = append(slices.DeleteFunc(l.Ports, func(p Port) bool {
-			return p.Status == Opened && slices.ContainsFunc(rows, func(o Port) bool { return o.Port == p.Port && o.Cluster == p.Cluster && o.Ingress == p.Ingress })
+		l.Ports = append(slices.DeleteFunc(l.Ports, func(p inventory.Port) bool {
+			return p.Status == inventory.Opened && slices.ContainsFunc(rows, func(o inventory.Port) bool {
+				return o.Port == p.Port && o.Cluster == p.Cluster && o.Ingress == p.Ingress
+			})
 		}), rows...)
 	}
-	if sortRows(l.Ports); l.Source.File == "" {
-		slices.SortStableFunc(l.Ports, func(a, b Port) int {
+	if inventory.Sort(l.Ports); l.Source.File == "" {
+		slices.SortStableFunc(l.Ports, func(a, b inventory.Port) int {
 			return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Ingress, b.Ingress))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -19,7 +20,7 @@ const rerunHint = "run the command of that proposal again, or close it"
 type Rebuilder struct {
 	Env workspace.Env
 	// listed has the ports of the commits that several proposals share. The tip's name is "".
-	listed map[listedAt][]Port
+	listed map[listedAt][]inventory.Port
 }
 
 type listedAt struct {
@@ -88,14 +89,14 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 	// --name and --cluster would hide what happens to the others that get the same file.
 	where := workspace.Where{File: request.where.File, ValuesPath: request.where.ValuesPath}
 	var failure error
-	list := func(snap store.Snapshot, edits ...repofiles.Edit) []Port {
+	list := func(snap store.Snapshot, edits ...repofiles.Edit) []inventory.Port {
 		rows, err := b.list(ctx, snap, where, edits)
 		failure = cmp.Or(failure, err)
 		return rows
 	}
-	shared := func(commit string, snap store.Snapshot) []Port {
+	shared := func(commit string, snap store.Snapshot) []inventory.Port {
 		if b.listed == nil {
-			b.listed = map[listedAt][]Port{}
+			b.listed = map[listedAt][]inventory.Port{}
 		}
 		if at := (listedAt{commit, where}); b.listed[at] == nil {
 			b.listed[at] = list(snap)
@@ -112,17 +113,17 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 		drawn[p] = true
 	}
 	// The pool and expired reservations change along with any write.
-	incidental := func(p Port) bool {
-		return p.Status == Opened && !opens || p.Status == Reserved && !b.Env.Now.Before(p.ExpiresAt)
+	incidental := func(p inventory.Port) bool {
+		return p.Status == inventory.Opened && !opens || p.Status == inventory.Reserved && !b.Env.Now.Before(p.ExpiresAt)
 	}
 	for _, p := range rebuilt.gone {
-		if !incidental(p) && p.Status != Opened && !slices.Contains(proposed.gone, p) {
+		if !incidental(p) && p.Status != inventory.Opened && !slices.Contains(proposed.gone, p) {
 			return goesFurther("remove or change", p)
 		}
 	}
 	for _, p := range slices.DeleteFunc(rebuilt.added, incidental) {
-		anyPort := drawn[p.Port] || p.Status == Opened && len(open.Ports) == 0
-		i := slices.IndexFunc(proposed.added, func(o Port) bool {
+		anyPort := drawn[p.Port] || p.Status == inventory.Opened && len(open.Ports) == 0
+		i := slices.IndexFunc(proposed.added, func(o inventory.Port) bool {
 			if anyPort {
 				o.Port = p.Port
 			}
@@ -140,7 +141,7 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 }
 
 // list returns every port in a form that does not depend on where it is written.
-func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspace.Where, edits []repofiles.Edit) ([]Port, error) {
+func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspace.Where, edits []repofiles.Edit) ([]inventory.Port, error) {
 	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return nil, err
@@ -158,22 +159,22 @@ func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspa
 }
 
 // effect is how two lists of ports differ. A port that changed is in both.
-type effect struct{ gone, added []Port }
+type effect struct{ gone, added []inventory.Port }
 
-func effectOf(before, after []Port) effect {
-	without := func(rows, others []Port) []Port {
-		known := map[Port]bool{}
+func effectOf(before, after []inventory.Port) effect {
+	without := func(rows, others []inventory.Port) []inventory.Port {
+		known := map[inventory.Port]bool{}
 		for _, p := range others {
 			known[p] = true
 		}
-		return slices.DeleteFunc(slices.Clone(rows), func(p Port) bool { return known[p] })
+		return slices.DeleteFunc(slices.Clone(rows), func(p inventory.Port) bool { return known[p] })
 	}
 	return effect{without(before, after), without(after, before)}
 }
 
-func goesFurther(verb string, p Port) error {
+func goesFurther(verb string, p inventory.Port) error {
 	what := fmt.Sprintf("the %s port %d", p.Status, p.Port)
-	if p.Status == Mapped {
+	if p.Status == inventory.Mapped {
 		what = fmt.Sprintf("%s to %s", p.MappingKey(), cmp.Or(p.Target, "nothing"))
 	}
 	if p.Owner != "" {

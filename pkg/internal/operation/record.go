@@ -12,6 +12,7 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -90,7 +91,7 @@ func (c *change) newRecord(request Request) record {
 	for i, s := range c.Sides {
 		was := c.w.AsRead.Sides[i].In
 		for _, k := range ingress.Diff(was, s.In).Written() {
-			p := row(c.Draft, s.In, k)
+			p := inventory.MappedPort(s.In, k, c.Draft.Claims())
 			numbers, r.Mappings = append(numbers, k.Port), append(r.Mappings, proposedMapping{k.Protocol, k.Port, p.Target, p.NodePort, k.Host})
 		}
 		for k, pin := range s.In.Pins {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
@@ -48,7 +49,7 @@ func (r Reserve) apply(c *change) error {
 	}
 	for _, p := range numbers {
 		c.LedgerOf(p).MarkReserved(p, reservation)
-		row := reservedRow(p, reservation)
+		row := inventory.ReservedPort(p, reservation)
 		row.Secret = secret
 		c.result.Ports = append(c.result.Ports, row)
 	}
@@ -118,9 +119,9 @@ func notReserved(c *change, p ports.Port) error {
 }
 
 func (c *change) release(p ports.Port) {
-	row := Port{Port: p, Status: Opened}
+	row := inventory.Port{Port: p, Status: inventory.Opened}
 	if state := c.LedgerOf(p); state.Settings.Exclude.Contains(p) {
-		row.Status = Freed
+		row.Status = inventory.Freed
 		state.MarkFreed(p, c.w.Env.Now)
 		c.Unpin(p)
 	} else {

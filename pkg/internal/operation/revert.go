@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
@@ -14,11 +15,11 @@ import (
 
 // Difference is one port of one cluster on both sides of a commit. It is nil on a side that lacks it.
 type Difference struct {
-	Before, After *Port
+	Before, After *inventory.Port
 }
 
 // port returns a side that has it.
-func (d Difference) port() Port { return *cmp.Or(d.After, d.Before) }
+func (d Difference) port() inventory.Port { return *cmp.Or(d.After, d.Before) }
 
 // Revert undoes what a commit did to ports. Unlike a Verb, it may write to several ingresses.
 type Revert struct {
@@ -35,7 +36,7 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 	if err != nil {
 		return Decision{}, err
 	}
-	d := Decision{Results: []Result{{Ports: []Port{}}}}
+	d := Decision{Results: []Result{{Ports: []inventory.Port{}}}}
 	todo, err := v.undoable(g, &d.Results[0])
 	if err != nil {
 		return d, err
@@ -106,11 +107,11 @@ func (v Revert) reportUnchanged(d *Decision, r *workspace.Repo, todo []Differenc
 	d.Source = w.Source()
 	for _, diff := range todo {
 		switch p := diff.port(); {
-		case p.Status != Mapped || !diff.isOf(w.AsRead.Sides[0].Reach[0]):
+		case p.Status != inventory.Mapped || !diff.isOf(w.AsRead.Sides[0].Reach[0]):
 		case routed(diff.Before):
-			result.Ports = append(result.Ports, row(w.AsRead, w.AsRead.In(), p.MappingKey()))
+			result.Ports = append(result.Ports, inventory.MappedPort(w.AsRead.In(), p.MappingKey(), w.AsRead.Claims()))
 		default:
-			result.Ports = append(result.Ports, Port{Port: p.Port, Protocol: p.Protocol, Status: Freed, SNI: p.SNI})
+			result.Ports = append(result.Ports, inventory.Port{Port: p.Port, Protocol: p.Protocol, Status: inventory.Freed, SNI: p.SNI})
 		}
 	}
 	return nil
@@ -135,13 +136,13 @@ func (d *Decision) add(step Decision, stored *repofiles.Files) {
 func (v Revert) undoable(g Guards, result *Result) ([]Difference, error) {
 	var todo, pool []Difference
 	for _, d := range v.Differences {
-		if d.Before != nil && d.After != nil && d.After.Status == Reserved {
+		if d.Before != nil && d.After != nil && d.After.Status == inventory.Reserved {
 			d.Before = nil // The number went from one reservation to another.
 		}
 		switch p, why := d.port(), whyNotUndoable(d); {
-		case p.Status == Opened:
+		case p.Status == inventory.Opened:
 			pool = append(pool, d)
-		case p.Status == Reserved && d.After == nil:
+		case p.Status == inventory.Reserved && d.After == nil:
 			result.Notes = append(result.Notes, fmt.Sprintf("the reservation of port %d is not restored; `portctl reserve %[1]d` makes a new one", p.Port))
 		case why == "":
 			todo = append(todo, d)
@@ -161,9 +162,9 @@ func (v Revert) undoable(g Guards, result *Result) ([]Difference, error) {
 
 func whyNotUndoable(d Difference) string {
 	switch p := d.port(); {
-	case p.Status == Direct:
+	case p.Status == inventory.Direct:
 		return "it is a port of a Service, which portctl never edits"
-	case p.Status == Mapped && !routed(d.Before) && !routed(d.After):
+	case p.Status == inventory.Mapped && !routed(d.Before) && !routed(d.After):
 		return "it has no target that portctl can read"
 	case routed(d.Before) && !writable(d.Before.Target):
 		return fmt.Sprintf("its former target %q is not one that portctl can write", d.Before.Target)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 )
 
 // outstanding drops what is undone already, and refuses a port that is not as the commit left it.
@@ -15,8 +16,8 @@ func (v Revert) outstanding(todo []Difference, now *Inventory, g Guards) ([]Diff
 	var left []Difference
 	for _, d := range todo {
 		p := d.port()
-		switch is := rows[p.slot()]; {
-		case p.Status != Mapped:
+		switch is := rows[slotOf(p)]; {
+		case p.Status != inventory.Mapped:
 			left = append(left, d) // The step checks the pool itself.
 		case sameHands(is, d.Before) && !d.repins(is):
 		case !sameHands(is, d.After) && !sameHands(is, d.Before) && !g.Force:
@@ -31,14 +32,14 @@ func (v Revert) outstanding(todo []Difference, now *Inventory, g Guards) ([]Diff
 // leavesOthers refuses a revert that reaches further than the commit did. One that gave a cluster
 // a shared layer opened that layer's ports there, and unmapping them would close them everywhere.
 func (v Revert) leavesOthers(todo []Difference, first, now *Inventory) error {
-	meant := map[Port]bool{}
+	meant := map[inventory.Port]bool{}
 	for _, d := range todo {
-		meant[d.port().slot()] = true
+		meant[slotOf(d.port())] = true
 	}
 	was, is := bySlot(first.Ports), bySlot(now.Ports)
 	for _, p := range slices.Concat(first.Ports, now.Ports) {
-		a, b := was[p.slot()], is[p.slot()]
-		if changed := routed(a) != routed(b) || routed(a) && a.Target != b.Target; changed && !meant[p.slot()] && v.HadCluster(p.Cluster) {
+		a, b := was[slotOf(p)], is[slotOf(p)]
+		if changed := routed(a) != routed(b) || routed(a) && a.Target != b.Target; changed && !meant[slotOf(p)] && v.HadCluster(p.Cluster) {
 			return fault.New(fault.Refused, "undoing %.10s would also change %s, which that commit left alone", v.Commit, describeRow(p)).At(p.File, 0).
 				WithHint("the commit changed which files a cluster gets, so undo it with `git revert`")
 		}
@@ -46,23 +47,23 @@ func (v Revert) leavesOthers(todo []Difference, first, now *Inventory) error {
 	return nil
 }
 
-func bySlot(rows []Port) map[Port]*Port {
-	slots := map[Port]*Port{}
+func bySlot(rows []inventory.Port) map[inventory.Port]*inventory.Port {
+	slots := map[inventory.Port]*inventory.Port{}
 	for i, p := range rows {
-		slots[p.slot()] = &rows[i]
+		slots[slotOf(p)] = &rows[i]
 	}
 	return slots
 }
 
 // slot returns a row with only what says which port it is.
-func (p Port) slot() Port {
-	return Port{Cluster: p.Cluster, Ingress: p.Ingress, Status: p.Status, Protocol: p.Protocol, Port: p.Port, SNI: p.SNI}
+func slotOf(p inventory.Port) inventory.Port {
+	return inventory.Port{Cluster: p.Cluster, Ingress: p.Ingress, Status: p.Status, Protocol: p.Protocol, Port: p.Port, SNI: p.SNI}
 }
 
-func routed(p *Port) bool { return p != nil && p.Target != "" }
+func routed(p *inventory.Port) bool { return p != nil && p.Target != "" }
 
 // sameHands reports whether both have the same target and owner. A port with no route counts as not mapped.
-func sameHands(a, b *Port) bool {
+func sameHands(a, b *inventory.Port) bool {
 	if !routed(a) || !routed(b) {
 		return routed(a) == routed(b)
 	}
@@ -70,11 +71,11 @@ func sameHands(a, b *Port) bool {
 }
 
 // repins reports whether the commit changed the node port, and the port is not back on the former.
-func (d Difference) repins(is *Port) bool {
+func (d Difference) repins(is *inventory.Port) bool {
 	return is != nil && routed(d.Before) && routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
 }
 
-func (v Revert) changedHands(p Port, is *Port) error {
+func (v Revert) changedHands(p inventory.Port, is *inventory.Port) error {
 	err := fault.New(fault.Refused, "%s has been unmapped since %.10s", describeRow(p), v.Commit)
 	if routed(is) {
 		owner := ""
@@ -86,7 +87,7 @@ func (v Revert) changedHands(p Port, is *Port) error {
 	return err.WithHint("`portctl log %s %d` shows what came later; revert that first, or override with --force", p.Protocol, p.Port)
 }
 
-func describeRow(p Port) string {
+func describeRow(p inventory.Port) string {
 	words := []string{cmp.Or(string(p.Protocol), "port"), p.Port.String() + forHost(p.SNI)}
 	if p.Ingress != "" {
 		words = append(words, "of", p.Ingress)

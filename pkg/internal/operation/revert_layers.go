@@ -6,12 +6,13 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
 )
 
 // candidateFor returns the ingress of a row. Namesakes are told apart by the row's file.
-func candidateFor(r *workspace.Repo, p Port) *ingress.Candidate {
+func candidateFor(r *workspace.Repo, p inventory.Port) *ingress.Candidate {
 	all, _ := r.Ingresses() // flags that leave none leave none to find
 	var named, inFile []*ingress.Candidate
 	for _, choice := range all {
@@ -45,7 +46,7 @@ func relocate(todo []Difference, now *Inventory) ([]Difference, error) {
 			return nil, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", describeRow(d.port())).
 				WithHint("see `portctl ingresses`; --cluster NAME or --name NAME undoes only the rest, and `git revert` brings back a removed ingress")
 		}
-		for _, side := range []**Port{&todo[i].Before, &todo[i].After} {
+		for _, side := range []**inventory.Port{&todo[i].Before, &todo[i].After} {
 			if *side != nil {
 				*side = new(**side)
 				(*side).Cluster = c.Cluster.Name
@@ -56,7 +57,7 @@ func relocate(todo []Difference, now *Inventory) ([]Difference, error) {
 }
 
 // usualLayer loads the ingress of a row, as its cluster alone gets it.
-func usualLayer(r *workspace.Repo, p Port) (*workspace.Workspace, error) {
+func usualLayer(r *workspace.Repo, p inventory.Port) (*workspace.Workspace, error) {
 	c := candidateFor(r, p)
 	all, err := r.Ingresses()
 	if err != nil {
@@ -111,9 +112,9 @@ func (d Difference) sameUndo(o Difference) bool {
 // within splits off the first difference, and the others that belong in the same write, once for all clusters.
 func within(w *workspace.Workspace, todo []Difference) (mine, rest []Difference) {
 	s, first := w.AsRead.Sides[0], todo[0].port()
-	entryOf := func(p Port) string { return s.In.Mappings[p.MappingKey()].At.File }
+	entryOf := func(p inventory.Port) string { return s.In.Mappings[p.MappingKey()].At.File }
 	// A route's file says nothing about the layer.
-	layerOf := func(p Port) string {
+	layerOf := func(p inventory.Port) string {
 		if _, isLayer := w.InFile(s.Reach[0], p.File); isLayer {
 			return p.File
 		}

@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 )
@@ -65,7 +66,7 @@ func (s Sync) apply(c *change) error {
 	if left := slices.DeleteFunc(c.owned(c.OwnerOf), func(k ports.Key) bool { return kept[k] }); len(left) > 0 {
 		c.Note("%q has %d more, such as %s, through another layer: those stay until they are synced or unmapped there", c.Owner, len(left), left[0])
 	}
-	sortRows(c.result.Ports)
+	inventory.Sort(c.result.Ports)
 	c.summarize("sync the ports of "+c.Owner, 0)
 	return nil
 }

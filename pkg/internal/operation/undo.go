@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -39,9 +40,9 @@ func (u undo) apply(c *change) error {
 
 func (u undo) one(c *change, d Difference) error {
 	switch p := d.port(); {
-	case p.Status == Opened:
+	case p.Status == inventory.Opened:
 		return c.undoPool(d)
-	case p.Status == Reserved:
+	case p.Status == inventory.Reserved:
 		return c.undoReservation(p)
 	case routed(d.Before):
 		c.Detail("map %s to %s", p.MappingKey(), d.Before.Target)
@@ -55,7 +56,7 @@ func (u undo) one(c *change, d Difference) error {
 // mayUndo keeps a caller who names an owner to that owner's ports. Without one, a revert acts for each port's own.
 func (c *change) mayUndo(d Difference) error {
 	switch p := d.port(); {
-	case c.Force || c.Owner == "" || c.Owner == p.Owner || p.Status == Opened:
+	case c.Force || c.Owner == "" || c.Owner == p.Owner || p.Status == inventory.Opened:
 		return nil
 	case p.Owner == "":
 		return fault.New(fault.Refused, "%s has no owner, and %q does not take it over", describeRow(p), c.Owner).
@@ -116,7 +117,7 @@ func (u undo) restore(c *change, d Difference) error {
 }
 
 // keepsTwin refuses to hand a number back whose other protocol its present owner has mapped since.
-func (u undo) keepsTwin(c *change, was Port) error {
+func (u undo) keepsTwin(c *change, was inventory.Port) error {
 	k := was.MappingKey()
 	undone := slices.ContainsFunc(u.differences, func(d Difference) bool { return d.port().MappingKey() == k.Twin() })
 	if c.Force || undone || k.Host != "" || !c.In().Has(k.Twin()) || c.OwnerOf(k) == was.Owner {
@@ -126,7 +127,7 @@ func (u undo) keepsTwin(c *change, was Port) error {
 		In(c.In().Mappings[k.Twin()].At).WithHint("unmap it first, or override with --force")
 }
 
-func (c *change) undoReservation(p Port) error {
+func (c *change) undoReservation(p inventory.Port) error {
 	r, reserved := c.LedgerOf(p.Port).Reservations[p.Port]
 	switch {
 	case c.Mapped.Has(p.Port) && !c.Force:
@@ -149,14 +150,14 @@ func (c *change) undoPool(d Difference) error {
 	case d.After != nil && state.Open.Has(p):
 		state.MarkFreed(p, c.w.Env.Now)
 		c.Unpin(p)
-		c.result.Ports = append(c.result.Ports, Port{Port: p, Status: Freed})
+		c.result.Ports = append(c.result.Ports, inventory.Port{Port: p, Status: inventory.Freed})
 		c.Detail("take %d out of the pool", p)
 	case d.After == nil && !state.Pooled(p) && !c.Mapped.Has(p):
 		if err := c.mayOpen(p); err != nil {
 			return err
 		}
 		state.MarkOpen(p)
-		c.result.Ports = append(c.result.Ports, Port{Port: p, Status: Opened})
+		c.result.Ports = append(c.result.Ports, inventory.Port{Port: p, Status: inventory.Opened})
 		c.Detail("open %d", p)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
 
@@ -64,14 +65,14 @@ func (u Unmap) pointsRight(in *ingress.Ingress, k ports.Key) error {
 		WithHint("check the port; without a target, unmap removes whatever is there")
 }
 
-func (c *change) unmappedRow(k ports.Key) Port {
+func (c *change) unmappedRow(k ports.Key) inventory.Port {
 	if r, ok := c.LedgerOf(k.Port).Reservations[k.Port]; ok {
-		return reservedRow(k.Port, r)
+		return inventory.ReservedPort(k.Port, r)
 	}
 	if c.LedgerOf(k.Port).Open.Has(k.Port) {
-		return Port{Port: k.Port, Status: Opened}
+		return inventory.Port{Port: k.Port, Status: inventory.Opened}
 	}
-	return Port{Port: k.Port, Protocol: k.Protocol, Status: Freed, SNI: k.Host}
+	return inventory.Port{Port: k.Port, Protocol: k.Protocol, Status: inventory.Freed, SNI: k.Host}
 }
 
 // UnmapAll removes the mappings and releases the reservations of the request's owner.

@@ -163,24 +163,6 @@ func (s Subject) pool() []ports.Port {
 	return slices.DeleteFunc(all, func(p ports.Port) bool { return !s.pooled(p) })
 }
 
-// Holder is another ingress or Service that has a node port.
-type Holder struct {
-	What string
-	At   fault.Position
-	// File is an ingress's, as `init --peer` takes it. It is empty for a Service.
-	File string
-	// Rendered is false for a number that is only held in git.
-	Rendered bool
-	// Peer says that it is known to be in the same cluster. Otherwise it may be.
-	Peer bool
-}
-
-// Compare orders holders by how sure a clash with them is.
-func (h Holder) Compare(o Holder) int {
-	weight := func(h Holder) int { return map[bool]int{true: 2}[h.Peer] + map[bool]int{true: 1}[h.Rendered] }
-	return cmp.Compare(weight(h), weight(o))
-}
-
 // elsewhere reports a node port that another ingress or Service has too.
 func (c *checker) elsewhere(h holder, hint string) {
 	if c.Others == nil {

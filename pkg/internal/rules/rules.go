@@ -6,10 +6,12 @@ import (
 	"time"
 
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules/loadbalancer"
+	"portctl/pkg/internal/workspace"
 )
 
 // The rules' names. Those of kinds and of load balancers are in their own packages.
@@ -30,9 +32,9 @@ const (
 	ExpiredReservation = "expired-reservation"
 	StaleOwner         = "stale-owner"
 	TargetPort         = "target-port"
-	NotDeployed        = "not-deployed"
-	Unread             = "unread"
-	NoEffect           = "no-effect"
+	NotDeployed        = inventory.NotDeployedRule
+	Unread             = inventory.UnreadRule
+	NoEffect           = workspace.NoEffectRule
 	StateFilePlace     = "state-file-place"
 	SharedNodePort     = "shared-node-port"
 )
@@ -70,7 +72,7 @@ type Subject struct {
 	// Sharing are the other ingresses that share the state.
 	Sharing []*ingress.Ingress
 	// Others returns who else has a node port. It is nil where that is not looked at.
-	Others func(nodePort ports.Port) (Holder, bool)
+	Others func(nodePort ports.Port) (inventory.Holder, bool)
 	Now    time.Time
 }
 

@@ -23,10 +23,6 @@ type Choice struct {
 
 func (c Choice) ref() ledger.Ref { return refOf(c.Layer) }
 
-func refOf(l ingress.Layer) ledger.Ref {
-	return ledger.Ref{File: l.File, Object: ledger.Object(l.Object)}
-}
-
 // clusterNames returns the names of the candidates' clusters. Files that stand in for a cluster have none.
 func clusterNames(candidates []*ingress.Candidate) []string {
 	var names []string
@@ -46,52 +42,18 @@ func (w Where) means(c *ingress.Candidate) bool {
 	return named && (w.Cluster == "" || w.Cluster == c.Cluster.Name) && (w.ValuesPath == "" || c.ValuesPath == "" || w.ValuesPath == c.ValuesPath)
 }
 
-// reach returns the ingresses that have the layer.
-func (r *Repo) reach(l ingress.Layer) []*ingress.Candidate {
-	return slices.DeleteFunc(slices.Clone(r.byFile[l.File]), func(c *ingress.Candidate) bool {
-		return c.Rejected != nil || !slices.ContainsFunc(c.Layers, l.Is)
-	})
-}
-
-// bestLayer returns the one among the layers that writes go to. It reports false where none can be edited.
-func (r *Repo) bestLayer(layers []ingress.Layer) (ingress.Layer, bool) {
-	score := func(l ingress.Layer) int {
-		switch hasState := r.hasState(l); {
-		case l.ReadOnly != "":
-			return 0
-		case l.Defines && (hasState || l.HasPorts):
-			return 5
-		case hasState:
-			return 4
-		case l.HasPorts:
-			return 3
-		case l.Defines:
-			return 2
-		}
-		return 1
-	}
-	best := layers[0]
-	for _, l := range layers[1:] {
-		// A layer with a state file stays the choice when one above it gets one too.
-		if a, b := score(l), score(best); a > b || a == b && a != 4 && (a != 0 || l.Defines) {
-			best = l
-		}
-	}
-	return best, best.ReadOnly == ""
-}
-
 // layerFor returns the layer of a candidate that the flags mean: one that nothing but the selected ingresses get, if there is one.
 func (r *Repo) layerFor(c *ingress.Candidate, where Where) ingress.Layer {
 	layers := slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return where.File != "" && l.File != where.File })
 	own := slices.DeleteFunc(slices.Clone(layers), func(l ingress.Layer) bool {
-		return slices.ContainsFunc(r.reach(l), func(o *ingress.Candidate) bool { return !where.means(o) })
+		return slices.ContainsFunc(r.Reach(l), func(o *ingress.Candidate) bool { return !where.means(o) })
 	})
 	if len(own) > 0 {
-		if l, ok := r.bestLayer(own); ok {
+		if l, ok := r.UsualLayer(own); ok {
 			return l
 		}
 	}
-	l, _ := r.bestLayer(layers)
+	l, _ := r.UsualLayer(layers)
 	return l
 }
 
@@ -121,9 +83,9 @@ func (r *Repo) baseDecides(c *ingress.Candidate, where Where) bool {
 		return false
 	}
 	own, differ := r.layerFor(c, where), false
-	for _, other := range r.reach(c.Home()) {
+	for _, other := range r.Reach(c.Home()) {
 		l := r.layerFor(other, where)
-		if !where.means(other) || !l.Defines && r.hasState(l) {
+		if !where.means(other) || !l.Defines && r.HasState(l) {
 			return false
 		}
 		differ = differ || !l.Is(own)
@@ -132,33 +94,20 @@ func (r *Repo) baseDecides(c *ingress.Candidate, where Where) bool {
 }
 
 func (r *Repo) choiceOf(l ingress.Layer, where Where) Choice {
-	c := Choice{Layer: l, Reach: r.reach(l), named: where.File != ""}
+	c := Choice{Layer: l, Reach: r.Reach(l), named: where.File != ""}
 	c.Selected = slices.DeleteFunc(slices.Clone(c.Reach), func(o *ingress.Candidate) bool { return !where.means(o) })
 	return c
-}
-
-// layersIn returns the layers of ingresses that are in a file, once each.
-func (r *Repo) layersIn(file string) []ingress.Layer {
-	var layers []ingress.Layer
-	for _, c := range r.byFile[file] {
-		for _, l := range c.Layers {
-			if c.Rejected == nil && l.File == file && !slices.ContainsFunc(layers, l.Is) {
-				layers = append(layers, l)
-			}
-		}
-	}
-	return layers
 }
 
 // Flags returns the flags that pick a layer, for a shell.
 func (r *Repo) Flags(l ingress.Layer) string {
 	words := []string{"--file", l.File}
-	others := slices.ContainsFunc(r.byFile[l.File], func(c *ingress.Candidate) bool {
+	others := slices.ContainsFunc(r.CandidatesIn(l.File), func(c *ingress.Candidate) bool {
 		return c.Rejected == nil && !slices.ContainsFunc(c.Layers, l.Is)
 	})
 	switch {
 	case l.Kind == ingress.ValuesKind && (others || l.Name != ""):
-		words = append(words, "--values-path", r.reach(l)[0].ValuesPath)
+		words = append(words, "--values-path", r.Reach(l)[0].ValuesPath)
 	case others:
 		words = append(words, "--name", l.FullName())
 	}
@@ -188,5 +137,9 @@ func inClusters(names []string) string {
 // Again returns the choice that a repo with other edits made, as this one has it.
 func (r *Repo) Again(c Choice) Choice {
 	_, _ = r.inFile(Where{File: c.Layer.File}) // a file that nothing deploys is looked at only when it is named
-	return r.choiceOf(c.Layer, r.where)
+	return r.choiceOf(c.Layer, r.Where)
+}
+
+func refOf(l ingress.Layer) ledger.Ref {
+	return ledger.Ref{File: l.File, Object: ledger.Object(l.Object)}
 }

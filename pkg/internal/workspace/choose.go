@@ -15,17 +15,17 @@ import (
 
 // candidates returns the ingresses that the flags leave. There is at least one.
 func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
-	if names := r.clusters(); where.Cluster != "" && !slices.Contains(names, where.Cluster) {
+	if names := r.ClusterNames(); where.Cluster != "" && !slices.Contains(names, where.Cluster) {
 		return nil, fault.New(fault.Usage, "there is no cluster called %q", where.Cluster).
 			WithHint("%s", cmp.Or(prefixed("give --cluster one of these: ", strings.Join(names, ", ")), "the repo shows no cluster, so leave out --cluster and PORTCTL_CLUSTER"))
 	}
 	if where.File != "" {
 		return r.inFile(where)
 	}
-	if found := slices.DeleteFunc(slices.Clone(r.found), func(c *ingress.Candidate) bool { return !where.means(c) }); len(found) > 0 {
+	if found := slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) }); len(found) > 0 {
 		return found, nil
 	}
-	if problems := slices.Concat(r.broken, r.templates); len(problems) > 0 {
+	if problems := slices.Concat(r.Inventory.Unparsed()); len(problems) > 0 {
 		return nil, problems[0]
 	}
 	what := "found no ingress"
@@ -33,8 +33,8 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 		what += fmt.Sprintf(" called %q", where.Name)
 	}
 	err := fault.New(fault.Usage, "%s%s", what, prefixed(" in cluster ", where.Cluster))
-	if len(r.found) > 0 {
-		return nil, err.WithDetails(r.describe(r.group(r.found, Where{}))...).WithHint("choose one of these")
+	if len(r.Candidates()) > 0 {
+		return nil, err.WithDetails(r.describe(r.group(r.Candidates(), Where{}))...).WithHint("choose one of these")
 	}
 	return nil, err.WithHint("`portctl ingresses` shows what could not be read; a values file that nothing in the repo refers to needs --file PATH")
 }
@@ -46,18 +46,10 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-func (r *Repo) clusters() []string {
-	var names []string
-	for _, cluster := range r.Deployment.Clusters {
-		names = append(names, cluster.Name)
-	}
-	return names
-}
-
 // inFile returns the ingresses that have a layer in the file and that the other flags allow.
 func (r *Repo) inFile(where Where) ([]*ingress.Candidate, error) {
 	file := where.File
-	if _, err := r.read(file); err != nil {
+	if _, err := r.Read(file); err != nil {
 		return nil, err
 	}
 	if !r.Files.Has(file) {
@@ -67,17 +59,15 @@ func (r *Repo) inFile(where Where) ([]*ingress.Candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.byFile[file] == nil {
-		r.addFile(file)
-	}
-	named := slices.DeleteFunc(slices.Clone(r.byFile[file]), func(c *ingress.Candidate) bool { return !where.means(c) })
+	r.Inventory = r.Including(file)
+	named := slices.DeleteFunc(slices.Clone(r.CandidatesIn(file)), func(c *ingress.Candidate) bool { return !where.means(c) })
 	found := slices.DeleteFunc(slices.Clone(named), func(c *ingress.Candidate) bool { return c.Rejected != nil })
 	if sure := slices.DeleteFunc(slices.Clone(found), func(c *ingress.Candidate) bool {
 		return c.Guess && c.Home().Kind != ingress.ValuesKind
 	}); len(sure) > 0 {
 		found = sure
 	}
-	others := slices.DeleteFunc(slices.Clone(r.byFile[file]), func(c *ingress.Candidate) bool { return c.Rejected != nil })
+	others := slices.DeleteFunc(slices.Clone(r.CandidatesIn(file)), func(c *ingress.Candidate) bool { return c.Rejected != nil })
 	switch {
 	case len(found) > 0:
 		return found, nil
@@ -108,28 +98,29 @@ func (r *Repo) noSuchFile(file string) error {
 
 // Choices returns all that the flags leave, and first the one that is preferred, if any is.
 func (r *Repo) Choices() (all []Choice, preferred bool, err error) {
-	found, err := r.candidates(r.where)
+	found, err := r.candidates(r.Where)
 	if err != nil {
 		return nil, false, err
 	}
-	all, preferred = r.prefer(r.group(found, r.where), r.where)
+	all, preferred = r.prefer(r.group(found, r.Where), r.Where)
 	return all, preferred, nil
 }
 
-// prefer moves the only ingress that is evident or has a state file to the front, or reports false.
+// prefer moves the only ingress that has a state file to the front, or reports false.
 func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
 	if where.File != "" {
 		return all, len(all) == 1
 	}
-	likely := r.current(slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !c.Reach[0].Evident && !r.hasState(c.Layer) }))
+	likely := r.current(slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !r.HasState(c.Layer) }))
 	// A broken file may be the ingress that is meant.
-	rival := slices.ContainsFunc(r.broken, func(err error) bool {
+	broken, _ := r.Inventory.Unparsed()
+	rival := slices.ContainsFunc(broken, func(err error) bool {
 		file := fault.From(err).File
-		if len(likely) != 1 || r.stateFiles[file] != nil {
+		if len(likely) != 1 || r.StateFilesOf(file) != nil {
 			return true
 		}
 		charted, ok := kinds.Named(likely[0].Reach[0].Kind).(ingress.Charted)
-		return ok && bytes.Contains(r.text(file), []byte(charted.Chart()))
+		return ok && bytes.Contains(r.Text(file), []byte(charted.Chart()))
 	})
 	if rival && where.Name == "" || len(likely) != 1 && len(all) > 1 {
 		return all, false
@@ -144,7 +135,7 @@ func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
 func (r *Repo) current(found []Choice) []Choice {
 	superseded := map[ledger.Ref]bool{}
 	for _, c := range found {
-		if _, state, err := r.stateOf(c.Layer); err == nil {
+		if _, state, err := r.StateOf(c.Layer); err == nil {
 			for _, source := range state.Sources {
 				switch {
 				case source.Cleared:
@@ -164,9 +155,10 @@ func (r *Repo) ambiguous(all []Choice, where Where, nameFlag string) error {
 		return fault.New(fault.Usage, "found %d ingresses", len(all)).At(where.File, 0).
 			WithDetails(r.describe(all)...).WithHint("say which with %s NAME or %[1]s NAMESPACE/NAME", nameFlag)
 	}
-	err := fault.New(fault.Usage, "found %d ingresses", len(all)+len(r.broken)).WithDetails(r.describe(all)...)
-	for _, broken := range r.broken {
-		err.Details = append(err.Details, broken.Error())
+	broken, _ := r.Inventory.Unparsed()
+	err := fault.New(fault.Usage, "found %d ingresses", len(all)+len(broken)).WithDetails(r.describe(all)...)
+	for _, problem := range broken {
+		err.Details = append(err.Details, problem.Error())
 	}
 	return err.WithHint("say which with the flags below it, or with --name and --cluster; PORTCTL_FILE, PORTCTL_NAME and PORTCTL_CLUSTER work too")
 }
@@ -179,10 +171,10 @@ func (r *Repo) Open(addsMappings bool) (*Workspace, error) {
 		return nil, err
 	}
 	if !preferred {
-		return nil, r.ambiguous(all, r.where, "--name")
+		return nil, r.ambiguous(all, r.Where, "--name")
 	}
 	if c := all[0]; addsMappings && !c.named && len(c.Selected) == 1 && len(c.Reach) > 1 && c.Selected[0].AddLayer != nil {
-		own := func(file string) bool { return len(r.readers(file)) == 1 }
+		own := func(file string) bool { return len(r.Readers(file)) == 1 }
 		if edits := c.Selected[0].AddLayer(own); len(edits) > 0 {
 			after, err := r.with(edits...)
 			if err != nil {

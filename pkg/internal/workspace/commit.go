@@ -15,8 +15,9 @@ func (r *Repo) SubjectPrefix(own *ledger.State) string {
 	if own != nil && own.Settings.SubjectPrefix != "" {
 		return own.Settings.SubjectPrefix
 	}
-	if name := r.findState(`"subjectPrefix"`, func(string, *ledger.State) bool { return true }); name != "" {
-		return r.states[name].Settings.SubjectPrefix
+	if name := r.FindState(`"subjectPrefix"`, func(string, *ledger.State) bool { return true }); name != "" {
+		state, _ := r.State(name) // FindState has read it
+		return state.Settings.SubjectPrefix
 	}
 	return ""
 }

@@ -26,19 +26,19 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 	for _, s := range d.Sides {
 		for _, c := range s.Reach {
 			for _, l := range w.rivalLayers(s, c, nodePorts) {
-				name, _, err := w.stateOf(l)
-				if err != nil || !revisionLine.Match(w.text(name)) {
+				name, _, err := w.StateOf(l)
+				if err != nil || !revisionLine.Match(w.Text(name)) {
 					name = ".portctl/" + url.QueryEscape(cmp.Or(c.Cluster.Name, "default")) + ".revision"
 				}
 				names[name] = true
 			}
 		}
 		// One that names this ingress as its peer has a state file, and this one may not know of it otherwise.
-		for _, name := range w.allStateFiles() {
-			if !nodePorts || !bytes.Contains(w.text(name), []byte(`"peers"`)) {
+		for _, name := range w.StateFiles() {
+			if !nodePorts || !bytes.Contains(w.Text(name), []byte(`"peers"`)) {
 				continue
 			}
-			if state, err := w.state(name); err == nil && slices.Contains(state.Settings.Peers, s.In.File) {
+			if state, err := w.State(name); err == nil && slices.Contains(state.Settings.Peers, s.In.File) {
 				names[name] = true
 			}
 		}
@@ -48,7 +48,7 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 		if slices.ContainsFunc(made, func(e repofiles.Edit) bool { return e.Path == name }) {
 			continue
 		}
-		text := w.text(name)
+		text := w.Text(name)
 		sum := sha256.Sum256(append([]byte(seed), text...))
 		if ledger.IsStateFile(name) {
 			text = revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, sum[:12]))
@@ -64,14 +64,14 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 func (w *Workspace) rivalLayers(s Side, c *ingress.Candidate, nodePorts bool) []ingress.Layer {
 	layers := slices.Clone(c.Layers)
 	if nodePorts {
-		for _, other := range w.found {
+		for _, other := range w.Candidates() {
 			if other.Cluster == c.Cluster && (c.Cluster.Deployer != deploy.None || other.Home().File == c.Home().File) {
 				layers = append(layers, other.Layers...)
 			}
 		}
 		for _, file := range s.State.Settings.Peers {
 			_, _ = w.inFile(Where{File: file}) // A file that nothing deploys is looked at only when it is named.
-			layers = append(layers, w.layersIn(file)...)
+			layers = append(layers, w.LayersIn(file)...)
 		}
 	}
 	return slices.DeleteFunc(layers, func(l ingress.Layer) bool { return l.ReadOnly != "" || l.Is(s.Layer) })

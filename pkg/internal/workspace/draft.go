@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 )
@@ -87,18 +88,7 @@ func (d *Draft) Pooling(s Side) bool {
 
 func (d *Draft) add(s Side) {
 	d.Sides = append(d.Sides, s)
-	for k := range s.In.Mappings {
-		// A port that is shared by server name is one of the ingress's own, and only the names are claimed.
-		if k.Host == "" {
-			d.Mapped.Add(k.Port)
-		}
-	}
-	// A key such as "053" is an error, but somebody meant to have that port.
-	for _, odd := range s.In.OddKeys {
-		if odd.Problem == ingress.BadKey && !odd.OfPin && odd.Key.Port != 0 {
-			d.Mapped.Add(odd.Key.Port)
-		}
-	}
+	inventory.AddMapped(d.Mapped, s.In)
 }
 
 // NodePortRange returns the recorded range, or the one that the pins in use suggest.

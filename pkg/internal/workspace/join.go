@@ -25,17 +25,17 @@ func sameServices(a, b *ingress.Ingress, p ports.Port) bool {
 
 // OpenBoth loads both ends of a migration as one workspace, with the destination's state file as its home.
 func (r *Repo) OpenBoth(destination Where) (*Workspace, error) {
-	destination.Cluster = r.where.Cluster
+	destination.Cluster = r.Where.Cluster
 	to, err := r.end(destination, Choice{}, "--to-name")
 	if err != nil {
 		return nil, err
 	}
 	// It is the one that every other command would choose, so this is more likely a slip than a way back.
-	if to.Reach[0].Evident && r.where.File == "" && r.where.Name == "" {
+	if to.Reach[0].Evident && r.Where.File == "" && r.Where.Name == "" {
 		return nil, fault.New(fault.Usage, "--to names the ingress that portctl would migrate from").In(to.Layer.Position).
 			WithHint("give --to the new ingress; to migrate to this one, name the other with --file")
 	}
-	from, err := r.end(r.where, to, "--name")
+	from, err := r.end(r.Where, to, "--name")
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (r *Repo) share(d, next *Draft) error {
 	old, home := d.Sides[0], next.Sides[0]
 	if old.StateFile == home.StateFile {
 		// Both are in one file and neither has a state file yet.
-		home.StateFile = r.newStateNames(home.Layer)[1]
+		home.StateFile = r.NewStateNames(home.Layer)[1]
 		next.Sides[0] = home
 	}
 	if old.State.Legacy {

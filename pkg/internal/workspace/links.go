@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -62,7 +61,7 @@ func (r *Repo) findSource(ref ledger.Ref, loaded Side) (Side, bool, error) {
 	if s, ok, err := r.follow(ref); ok || err != nil {
 		return s, ok, err
 	}
-	moved := r.findState(`"movedTo"`, func(file string, state *ledger.State) bool {
+	moved := r.FindState(`"movedTo"`, func(file string, state *ledger.State) bool {
 		return file != ref.File && state.Ingress == ref.Object && state.MovedTo != nil && r.lists(*state.MovedTo, ref)
 	})
 	if moved == "" {
@@ -74,8 +73,8 @@ func (r *Repo) findSource(ref ledger.Ref, loaded Side) (Side, bool, error) {
 
 // lists reports whether a state file of home has the source.
 func (r *Repo) lists(home, source ledger.Ref) bool {
-	return slices.ContainsFunc(r.stateFiles[home.File], func(name string) bool {
-		state, _ := r.state(name) // a damaged one lists nothing
+	return slices.ContainsFunc(r.StateFilesOf(home.File), func(name string) bool {
+		state, _ := r.State(name) // a damaged one lists nothing
 		return hasSource(state, source)
 	})
 }
@@ -91,7 +90,7 @@ func (w *Workspace) StrayState() error {
 	if w.AsRead.Home != 0 {
 		return nil
 	}
-	name := w.findState(`"sources"`, func(_ string, state *ledger.State) bool { return hasSource(state, s.ref()) })
+	name := w.FindState(`"sources"`, func(_ string, state *ledger.State) bool { return hasSource(state, s.ref()) })
 	if name != "" {
 		return fault.New(fault.BadFile, "%s shares its ports with %s, but its own state file does not say so", s.In.Object, ledger.IngressFile(name)).
 			At(name, 0).WithHint("run `portctl migrate --file %s --to %s` to link them again", s.In.File, ledger.IngressFile(name))
@@ -99,7 +98,7 @@ func (w *Workspace) StrayState() error {
 	if !fresh {
 		return nil
 	}
-	name = w.findState(`"ingress"`, func(file string, state *ledger.State) bool {
+	name = w.FindState(`"ingress"`, func(file string, state *ledger.State) bool {
 		return state.Ingress == s.State.Ingress && !w.Files.Has(file)
 	})
 	if name != "" {
@@ -111,34 +110,18 @@ func (w *Workspace) StrayState() error {
 
 // follow loads the ingress that a state file points at. It reports false where that is gone.
 func (r *Repo) follow(ref ledger.Ref) (Side, bool, error) {
-	if _, err := r.read(ref.File); err != nil || !r.Files.Has(ref.File) {
+	if _, err := r.Read(ref.File); err != nil || !r.Files.Has(ref.File) {
 		return Side{}, false, err
 	}
 	if _, err := r.Files.YAML(ref.File); err != nil {
 		return Side{}, false, err
 	}
-	if r.byFile[ref.File] == nil {
-		r.addFile(ref.File)
-	}
-	all := slices.DeleteFunc(r.layersIn(ref.File), func(l ingress.Layer) bool { return l.Kind != ref.Kind })
+	r.Inventory = r.Including(ref.File)
+	all := slices.DeleteFunc(r.LayersIn(ref.File), func(l ingress.Layer) bool { return l.Kind != ref.Kind })
 	i := slices.IndexFunc(all, func(l ingress.Layer) bool { return refOf(l) == ref })
 	if i < 0 && len(all) != 1 {
 		return Side{}, false, nil
 	}
 	s, err := r.loadSide(r.choiceOf(all[max(i, 0)], Where{}))
 	return s, true, err
-}
-
-// findState returns the first state file that has the text and matches, or "".
-func (r *Repo) findState(text string, match func(file string, state *ledger.State) bool) string {
-	if _, known := r.statesWith[text]; !known {
-		r.statesWith[text] = slices.DeleteFunc(r.allStateFiles(), func(name string) bool { return !bytes.Contains(r.text(name), []byte(text)) })
-	}
-	for _, name := range r.statesWith[text] {
-		// What is wrong with another ingress's state is for its own commands to say.
-		if state, err := r.state(name); err == nil && match(ledger.IngressFile(name), state) {
-			return name
-		}
-	}
-	return ""
 }

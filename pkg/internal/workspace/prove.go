@@ -12,8 +12,10 @@ import (
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/rules"
 )
+
+// NoEffectRule is the rule under which the proof refuses an edit.
+const NoEffectRule = "no-effect"
 
 // identity tells the same ingress before and after an edit.
 type identity struct {
@@ -44,7 +46,7 @@ func (s Side) staysWithinSelection() error {
 
 // removesOwnEntries refuses to remove a mapping from a file that clusters get which the write does not reach.
 func (r *Repo) removesOwnEntries(s Side) error {
-	target := ingress.Target{Reach: s.Reach, Readers: r.readers}
+	target := ingress.Target{Reach: s.Reach, Readers: r.Readers}
 	for _, k := range ingress.Diff(s.asRead, s.In).Removed {
 		if at := s.asRead.Mappings[k].At; !target.MayEdit(at.File) {
 			return fault.New(fault.Refused, "%s is written here, in a file that other clusters get too", k).In(at).
@@ -80,18 +82,18 @@ func (w *Workspace) prove(d *Draft, edits []repofiles.Edit) error {
 		}
 	}
 	others := map[identity]*ingress.Candidate{}
-	for _, c := range after.found {
+	for _, c := range after.Candidates() {
 		others[identityOf(c)] = c
 	}
-	for _, c := range w.found {
+	for _, c := range w.Candidates() {
 		touched := slices.ContainsFunc(edits, func(e repofiles.Edit) bool {
-			return c.Cluster.Reads(e.Path) || slices.Contains(w.byFile[e.Path], c) || e.Created && !ledger.IsStateFile(e.Path)
+			return c.Cluster.Reads(e.Path) || slices.Contains(w.CandidatesIn(e.Path), c) || e.Created && !ledger.IsStateFile(e.Path)
 		})
 		if proven[c] || !touched {
 			continue
 		}
-		if was, err := w.view(c); err == nil {
-			if err := after.proveUnchanged(was.In, c, others[identityOf(c)]); err != nil {
+		if was, err := w.Ingress(c); err == nil {
+			if err := after.proveUnchanged(was, c, others[identityOf(c)]); err != nil {
 				return err
 			}
 		}
@@ -113,8 +115,8 @@ func (w *Workspace) stillReadable(after *Repo) error {
 }
 
 func noEffect(at fault.Position, format string, args ...any) *fault.Error {
-	return fault.New(fault.Refused, format+" [%s]", append(args, rules.NoEffect)...).In(at).
-		WithHint("make the change in that file, with --file or by hand; if portctl misjudges how the repo is deployed, pass --allow %s", rules.NoEffect)
+	return fault.New(fault.Refused, format+" [%s]", append(args, NoEffectRule)...).In(at).
+		WithHint("make the change in that file, with --file or by hand; if portctl misjudges how the repo is deployed, pass --allow %s", NoEffectRule)
 }
 
 // proveSide requires that each cluster gets the side as the draft has it.
@@ -127,7 +129,7 @@ func (r *Repo) proveSide(s Side) error {
 		if j < 0 {
 			return noEffect(want.Position, "after this change %s would no longer be found", want.Object)
 		}
-		got, err := r.loadViews(Choice{Layer: s.Layer, Reach: reach[j : j+1]}, s.State)
+		got, err := r.LoadViews(s.Layer, reach[j:j+1], false, s.State)
 		if err != nil {
 			return err
 		}
@@ -149,7 +151,7 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 			return noEffect(top, "this would leave %s unmapped%s", k, where)
 		case m.Text == "" && wanted.Text != "":
 			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys its file, or it lands in another namespace", k, where).
-				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), rules.NoEffect)
+				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), NoEffectRule)
 		case m.Text != wanted.Text:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
 		case got.Pins[k].NodePort != want.Pins[k].NodePort:
@@ -175,14 +177,14 @@ func (r *Repo) proveUnchanged(was *ingress.Ingress, before, after *ingress.Candi
 	if after == nil {
 		return noEffect(was.Position, "this change would also remove the ingress %s", name)
 	}
-	now, err := r.view(after)
+	now, err := r.Ingress(after)
 	if err != nil {
 		return err
 	}
-	d := ingress.Diff(was, now.In)
+	d := ingress.Diff(was, now)
 	// A port without a route may be lent to the ingress that was written, and given back.
 	changed := slices.DeleteFunc(slices.Concat(d.Written(), d.Removed), func(k ports.Key) bool {
-		return was.Mappings[k].Vacant && !now.In.Has(k) || now.In.Mappings[k].Vacant && !was.Has(k)
+		return was.Mappings[k].Vacant && !now.Has(k) || now.Mappings[k].Vacant && !was.Has(k)
 	})
 	if len(changed) > 0 {
 		return noEffect(was.Position, "this change would also alter %s of another ingress, %s", changed[0], name)

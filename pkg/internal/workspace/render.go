@@ -65,7 +65,7 @@ func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
 		if i > 0 && !w.Stale(s) {
 			continue
 		}
-		data, err := s.State.Encode(s.StateFile, w.text(s.StateFile), w.Env.Random)
+		data, err := s.State.Encode(s.StateFile, w.Text(s.StateFile), w.Env.Random)
 		if err != nil {
 			return nil, err
 		}

@@ -2,17 +2,17 @@
 package workspace
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"slices"
 	"time"
 
-	"portctl/pkg/internal/deploy"
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/kinds"
-	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/store"
 )
 
 // Where says which ingress is meant. What it leaves open is discovered.
@@ -27,92 +27,49 @@ type Where struct {
 type Env struct {
 	Now    time.Time
 	Random io.Reader
-	// Memory may be nil.
-	Memory *Memory
+	// Cache may be nil.
+	Cache *inventory.Cache
 }
 
-// Repo is the ingresses and state files of one commit. It lives for one decision.
+// Open lists the files of a snapshot, and takes over what the cache has of them.
+func (e Env) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
+	return cmp.Or(e.Cache, &inventory.Cache{}).Open(ctx, snap)
+}
+
+// Repo is the inventory of one commit, and the flags that choose in it. It lives for one decision.
 type Repo struct {
-	Files      *repofiles.Files
-	Deployment *deploy.Deployment
-	Env        Env
-	where      Where
+	*inventory.Inventory
+	Env   Env
+	Where Where
 
 	// stored is the files without the edits that prepare this decision, such as a new patch.
 	stored   *repofiles.Files
 	prepared []repofiles.Edit
-
-	states map[string]*ledger.State
-	// stateFiles maps a file to the state files that are named after it.
-	stateFiles map[string][]string
-	// statesWith maps a text to the state files that have it.
-	statesWith map[string][]string
-
-	survey
-	views     map[*ingress.Candidate]view
-	nodePorts map[*deploy.Cluster]nodePortIndex
-	unread    map[*deploy.Cluster][]manifest.Unread
 }
 
-// OpenRepo works out what the repo deploys, and finds its ingresses.
+// OpenRepo takes the inventory of the files.
 func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
-	env.Memory = env.memory()
-	r := &Repo{
-		Files: files, stored: files, Env: env, where: where,
-		states: map[string]*ledger.State{}, stateFiles: map[string][]string{}, statesWith: map[string][]string{}, views: map[*ingress.Candidate]view{},
-		nodePorts: map[*deploy.Cluster]nodePortIndex{}, unread: map[*deploy.Cluster][]manifest.Unread{},
-	}
-	var batch []string
-	if where.File != "" {
-		batch = append(batch, where.File)
-	}
-	for _, name := range files.Paths() {
-		if ledger.IsStateFile(name) {
-			file := ledger.IngressFile(name)
-			r.stateFiles[file] = append(r.stateFiles[file], name)
-			batch = append(batch, name, file)
-		} else if deploy.MayRead(name) {
-			batch = append(batch, name)
-		}
-	}
-	err := files.Fetch(batch...)
+	env.Cache = cmp.Or(env.Cache, &inventory.Cache{})
+	options := inventory.Options{Now: env.Now, Cache: env.Cache, ValuesPath: where.ValuesPath, ValuesFile: where.File}
+	taken, err := inventory.New(files, options)
 	if err != nil {
 		return nil, err
 	}
-	if r.Deployment, err = deploy.Resolve(files, kinds.Objects(), &env.Memory.objects); err != nil {
-		return nil, err
-	}
-	r.discover()
-	return r, nil
+	return &Repo{Inventory: taken, Env: env, Where: where, stored: files}, nil
 }
 
 // with returns the repo as it is after some edits, which become part of the decision.
 func (r *Repo) with(edits ...repofiles.Edit) (*Repo, error) {
-	after, err := OpenRepo(r.Files.With(edits...), r.where, r.Env)
+	after, err := OpenRepo(r.Files.With(edits...), r.Where, r.Env)
 	if err == nil {
 		after.stored, after.prepared = r.stored, r.stored.Combine(edits, r.prepared)
 	}
 	return after, err
 }
 
-// read returns the bytes of a path that may come from a state file, which anybody may have edited.
-func (r *Repo) read(name string) ([]byte, error) {
-	if clean, err := repofiles.CleanPath(name); err != nil || clean != name {
-		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", name).
-			WithHint("correct it in the state file")
-	}
-	return r.Files.Read(name)
-}
-
-// text is read for callers that pass over what cannot be read.
-func (r *Repo) text(name string) []byte {
-	data, _ := r.read(name)
-	return data
-}
-
 // Create adds a file that nothing reads yet.
 func (r *Repo) Create(name string, data []byte) error {
-	if _, err := r.read(name); err != nil {
+	if _, err := r.Read(name); err != nil {
 		return err
 	}
 	r.prepared = append(r.prepared, r.Files.Replace(name, data))
@@ -126,9 +83,9 @@ func (r *Repo) Creates() bool {
 
 // CreateIngress writes a new ingress at the file that was named, and loads it.
 func (r *Repo) CreateIngress(namespace string, replicas int) (*Workspace, error) {
-	file := r.where.File
-	for _, name := range append([]string{file}, r.stateFiles[file]...) {
-		if _, err := r.read(name); err != nil {
+	file := r.Where.File
+	for _, name := range append([]string{file}, r.StateFilesOf(file)...) {
+		if _, err := r.Read(name); err != nil {
 			return nil, err
 		} else if r.Files.Has(name) {
 			return nil, fault.New(fault.Usage, "%s already exists", name).

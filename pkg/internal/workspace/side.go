@@ -1,17 +1,13 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/rules"
 )
 
 // Side is one layer of an ingress, with its own state file.
@@ -53,7 +49,7 @@ func (s Side) Admit(k ports.Key, m ingress.Mapping) error {
 }
 
 func (r *Repo) loadSide(c Choice) (Side, error) {
-	name, state, err := r.stateOf(c.Layer)
+	name, state, err := r.StateOf(c.Layer)
 	if err != nil {
 		return Side{}, err
 	}
@@ -64,57 +60,15 @@ func (r *Repo) loadSide(c Choice) (Side, error) {
 		return Side{}, fault.New(fault.Usage, "the state of %s is for the values below %q", c.Layer.Object, recorded).At(name, 0).
 			WithHint(`leave out --values-path, or correct "valuesPath" in the state file if the key was renamed`)
 	}
-	if found != "" && (found == r.where.ValuesPath || c.Layer.Kind == ingress.ValuesKind && c.Layer.Name != "") {
+	if found != "" && (found == r.Where.ValuesPath || c.Layer.Kind == ingress.ValuesKind && c.Layer.Name != "") {
 		s.State.Settings.ValuesPath = found
 	}
-	if s.views, err = r.loadViews(c, s.State); err != nil {
+	if s.views, err = r.LoadViews(c.Layer, c.Reach, c.named, s.State); err != nil {
 		return Side{}, err
 	}
 	s.asRead = union(s.views)
 	s.In = s.asRead
 	return s, nil
-}
-
-func (r *Repo) loadViews(c Choice, state *ledger.State) ([]*ingress.Ingress, error) {
-	target := ingress.Target{Layer: c.Layer, Named: c.named, Reach: c.Reach, Readers: r.readers, Settings: state.Settings.Options}
-	views := make([]*ingress.Ingress, len(c.Reach))
-	for i, candidate := range c.Reach {
-		in, err := candidate.Load(target)
-		if err != nil {
-			return nil, err
-		}
-		in.Caveats = append(in.Caveats, r.caveats(candidate, in)...)
-		views[i] = in
-	}
-	return views, nil
-}
-
-// caveats says what keeps portctl from knowing how the cluster gets an ingress.
-func (r *Repo) caveats(c *ingress.Candidate, in *ingress.Ingress) []ingress.Finding {
-	report := ingress.Report{At: in.Position}
-	if !r.deployed(c) {
-		report.Add(rules.NotDeployed, ingress.Warning, in.Position, "", "no cluster that portctl can find gets %s, so a change to it may have no effect", in.Object).
-			WithHint("`portctl ingresses` lists those that are deployed; if this one should be, add it to a kustomization or an application")
-	}
-	if _, known := r.unread[c.Cluster]; !known {
-		r.unread[c.Cluster] = c.Cluster.Unread()
-	}
-	for _, u := range r.unread[c.Cluster] {
-		if r.bearsOn(u, c) {
-			report.Add(rules.Unread, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.File+u.Reason, "this may give %s ports that portctl cannot see: %s", in.Object, u.Reason).
-				WithHint("fix that file, or keep draws off its ports with `portctl init --exclude PORT`")
-		}
-	}
-	return report.Findings
-}
-
-// bearsOn reports whether something unread is about the ingress, or names both it and a kind of object that it reads.
-func (r *Repo) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
-	if u.Object.Name == c.Name && u.Object.Kind == c.Home().Kind {
-		return true
-	}
-	mentions := func(word string) bool { return bytes.Contains(r.text(u.File), []byte(word)) }
-	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects(), mentions)
 }
 
 // union returns one ingress with all that any of the views has.
@@ -150,21 +104,4 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 // join returns a with what only b has.
 func join[T comparable](a, b []T) []T {
 	return slices.Concat(a, slices.DeleteFunc(slices.Clone(b), func(item T) bool { return slices.Contains(a, item) }))
-}
-
-// view is an ingress that is only looked at, as one cluster gets it.
-type view struct {
-	Side
-	err error
-}
-
-// view loads a candidate once, with the settings of its usual layer.
-func (r *Repo) view(c *ingress.Candidate) (Side, error) {
-	v, known := r.views[c]
-	if !known {
-		l, _ := r.bestLayer(c.Layers)
-		v.Side, v.err = r.loadSide(Choice{Layer: l, Reach: []*ingress.Candidate{c}})
-		r.views[c] = v
-	}
-	return v.Side, v.err
 }

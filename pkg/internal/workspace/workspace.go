@@ -56,16 +56,10 @@ func (r *Repo) Load(c Choice) (*Workspace, error) {
 func (r *Repo) addLayers(d *Draft, side int) error {
 	for _, c := range d.Sides[side].Reach {
 		for _, l := range c.Layers {
-			if l.Is(d.Sides[side].Layer) || !r.hasState(l) {
+			if l.Is(d.Sides[side].Layer) || !r.HasState(l) {
 				continue
 			}
-			name, state, err := r.stateOf(l)
-			if err != nil {
-				return err
-			}
-			if state.MovedTo != nil {
-				name, state, err = r.stateOf(ingress.Layer{Object: ingress.Object(state.MovedTo.Object), Position: fault.Position{File: state.MovedTo.File}})
-			}
+			name, state, err := r.LedgerOf(l)
 			if err != nil {
 				return err
 			}
@@ -94,11 +88,14 @@ func (w *Workspace) Writable() error {
 }
 
 // Stored returns a state as its file has it, or nil.
-func (w *Workspace) Stored(s LayerState) *ledger.State { return w.states[s.StateFile] }
+func (w *Workspace) Stored(s LayerState) *ledger.State {
+	state, _ := w.State(s.StateFile) // it was read when the ingress was loaded
+	return state
+}
 
 // Reread loads a side again under its changed settings.
 func (w *Workspace) Reread(s Side) (*ingress.Ingress, error) {
-	views, err := w.loadViews(s.Choice, s.State)
+	views, err := w.LoadViews(s.Layer, s.Reach, s.named, s.State)
 	if err != nil {
 		return nil, err
 	}
@@ -111,12 +108,12 @@ func (w *Workspace) Source() Source {
 	source := Source{
 		Where:  Where{File: s.In.File, Name: s.In.FullName(), ValuesPath: s.State.Settings.ValuesPath},
 		Object: s.In.String(), Flags: w.Flags(s.Layer), Clusters: clusterNames(s.Selected),
-		Alone: len(s.Reach) == len(w.found) && slices.Contains(w.found, s.Reach[0]),
+		Alone: len(s.Reach) == len(w.Candidates()) && slices.Contains(w.Candidates(), s.Reach[0]),
 	}
 	// Flags that leave out some of a layer's ingresses must keep doing so, and may get a layer of their own.
-	if source.Again = source.Where; w.where.Cluster != "" || len(s.Selected) < len(s.Reach) {
-		source.Again = w.where
-		source.Again.Name = cmp.Or(w.where.Name, s.Selected[0].FullName())
+	if source.Again = source.Where; w.Where.Cluster != "" || len(s.Selected) < len(s.Reach) {
+		source.Again = w.Where
+		source.Again.Name = cmp.Or(w.Where.Name, s.Selected[0].FullName())
 	}
 	for _, c := range w.PassedOver {
 		source.Others = append(source.Others, w.Flags(c.Layer))

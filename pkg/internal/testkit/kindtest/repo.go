@@ -13,6 +13,7 @@ import (
 
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
@@ -117,7 +118,7 @@ func (r *repo) requireListed(lines []string) {
 	listing, err := operation.ListAll(r.t.Context(), r.files, workspace.Where{}, r.env)
 	var got []string
 	for _, p := range listing.Ports {
-		if p.Status == operation.Mapped && p.Target != "" {
+		if p.Status == inventory.Mapped && p.Target != "" {
 			got = append(got, fmt.Sprintf("%s %d %s", p.Protocol, p.Port, p.Target))
 			if p.Line < 1 || p.Line > strings.Count(r.files[p.File], "\n") {
 				r.fail("%+v is said to be written where there is no line", p)

@@ -1,4 +1,4 @@
-package workspace
+package inventory
 
 import (
 	"bytes"
@@ -16,22 +16,7 @@ import (
 	"portctl/pkg/internal/repofiles"
 )
 
-// survey is what discovery found.
-type survey struct {
-	// sites are the clusters, and the files that stand in for one where the repo shows no deployer.
-	sites []*ingress.Site
-	// found are the ingresses that a command without --file chooses among.
-	found []*ingress.Candidate
-	// byFile has every candidate under the file of each of its layers, rejected ones too.
-	byFile map[string][]*ingress.Candidate
-	// loose are the files that have been looked at on their own.
-	loose map[string]bool
-	// broken and templates are files that seem to hold an ingress, and are no YAML.
-	broken, templates []error
-}
-
-func (r *Repo) discover() {
-	r.byFile, r.loose = map[string][]*ingress.Candidate{}, map[string]bool{}
+func (r *Inventory) discover() {
 	var all []*ingress.Candidate
 	for _, cluster := range r.Deployment.Clusters {
 		all = append(all, r.addSite(cluster)...)
@@ -54,17 +39,17 @@ func (r *Repo) discover() {
 }
 
 // counts reports whether a candidate is an ingress without being named.
-func (r *Repo) counts(c *ingress.Candidate) bool {
-	return c.Rejected == nil && (!c.Guess || slices.ContainsFunc(c.Layers, r.hasState))
+func (r *Inventory) counts(c *ingress.Candidate) bool {
+	return c.Rejected == nil && (!c.Guess || slices.ContainsFunc(c.Layers, r.HasState))
 }
 
-// deployed reports whether a cluster gets the candidate, as far as the repo tells.
-func (r *Repo) deployed(c *ingress.Candidate) bool {
+// Deployed reports whether a cluster gets the candidate, as far as the repo tells.
+func (r *Inventory) Deployed(c *ingress.Candidate) bool {
 	return c.Cluster.Deployer != deploy.None || !r.Deployment.HasDeployer()
 }
 
 // addSite asks each kind for its candidates in a cluster. Releases replace the cluster's own.
-func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ingress.Candidate {
+func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ingress.Candidate {
 	if releases == nil {
 		releases = helm.Releases(r.Files, cluster)
 	}
@@ -74,7 +59,7 @@ func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ing
 	for _, c := range found {
 		for _, l := range c.Layers {
 			if known := r.byFile[l.File]; len(known) == 0 || known[len(known)-1] != c {
-				r.byFile[l.File] = append(known, c)
+				r.byFile[l.File] = append(slices.Clip(known), c)
 			}
 		}
 	}
@@ -83,7 +68,7 @@ func (r *Repo) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ing
 
 // addLoose takes files that nothing deploys for one cluster. Where they name an ingress twice
 // they are plainly meant for several, and each file stands alone.
-func (r *Repo) addLoose(files []string) (found []*ingress.Candidate) {
+func (r *Inventory) addLoose(files []string) (found []*ingress.Candidate) {
 	together := r.Deployment.Loose(files...)
 	holders := map[string]bool{}
 	for _, kind := range slices.Concat(kinds.Objects(), []string{"Application", "ApplicationSet"}) {
@@ -108,7 +93,7 @@ func (r *Repo) addLoose(files []string) (found []*ingress.Candidate) {
 }
 
 // addFile looks at one file on its own, as manifests or as a chart's values.
-func (r *Repo) addFile(file string) []*ingress.Candidate {
+func (r *Inventory) addFile(file string) []*ingress.Candidate {
 	if r.loose[file] {
 		return nil
 	}
@@ -123,7 +108,7 @@ func (r *Repo) addFile(file string) []*ingress.Candidate {
 
 // hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
 // Every such line has the word.
-func (r *Repo) hasChartLine(file, word, pattern string) bool {
+func (r *Inventory) hasChartLine(file, word, pattern string) bool {
 	has := r.Files.Search(file)
 	for _, chart := range kinds.Charts() {
 		if !has(chart) || !has(word) {
@@ -141,7 +126,7 @@ func (r *Repo) hasChartLine(file, word, pattern string) bool {
 }
 
 // findBroken notes the files that have a state file or name a chart, and do not parse.
-func (r *Repo) findBroken(everywhere bool) {
+func (r *Inventory) findBroken(everywhere bool) {
 	for _, file := range r.Files.Paths() {
 		hasState := r.stateFiles[file] != nil
 		if !hasState && (r.byFile[file] != nil || !repofiles.IsYAML(file) || !everywhere && !r.reads(file) ||
@@ -158,45 +143,7 @@ func (r *Repo) findBroken(everywhere bool) {
 	}
 }
 
-// Unparsed returns the faults of files that seem to hold an ingress: the broken ones, and the templates.
-func (r *Repo) Unparsed() (broken, templates []error) {
-	if r.where.File != "" {
-		return nil, nil
-	}
-	return r.broken, r.templates
-}
-
-// valuesPaths implements ingress.Site's.
-func (r *Repo) valuesPaths(l ingress.Layer) []string {
-	var paths []string
-	if r.where.ValuesPath != "" && (r.where.File == "" || r.where.File == l.File) {
-		paths = append(paths, r.where.ValuesPath)
-	}
-	for _, name := range r.stateFiles[l.File] {
-		// A damaged state file is reported when its ingress is loaded.
-		if state, _ := r.state(name); state != nil && (l.Kind == ingress.ValuesKind || paths == nil && state.Ingress == ledger.Object(l.Object)) {
-			paths = append(paths, state.Settings.ValuesPath)
-		}
-	}
-	return paths
-}
-
-// readers returns the clusters that get a file.
-func (r *Repo) readers(file string) []*deploy.Cluster {
-	var clusters []*deploy.Cluster
-	for _, cluster := range r.Deployment.Clusters {
-		if cluster.Reads(file) || slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster == cluster }) {
-			clusters = append(clusters, cluster)
-		}
-	}
-	return clusters
-}
-
-func (r *Repo) reads(file string) bool {
-	return slices.ContainsFunc(r.Deployment.Clusters, func(c *deploy.Cluster) bool { return c.Reads(file) })
-}
-
-func (r *Repo) hasTwins(cluster *deploy.Cluster) bool {
+func (r *Inventory) hasTwins(cluster *deploy.Cluster) bool {
 	seen := map[[3]string]bool{}
 	return slices.ContainsFunc(kinds.Find(r.siteOf(cluster, helm.Releases(r.Files, cluster))), func(c *ingress.Candidate) bool {
 		key := [3]string{c.Kind, c.FullName(), c.ValuesPath}
@@ -205,6 +152,22 @@ func (r *Repo) hasTwins(cluster *deploy.Cluster) bool {
 	})
 }
 
-func (r *Repo) siteOf(cluster *deploy.Cluster, releases []helm.Release) *ingress.Site {
+func (r *Inventory) siteOf(cluster *deploy.Cluster, releases []helm.Release) *ingress.Site {
 	return &ingress.Site{Files: r.Files, Deployment: r.Deployment, Cluster: cluster, Releases: releases, ValuesPaths: r.valuesPaths, Pooled: r.pooled}
+}
+
+// valuesPaths implements ingress.Site's.
+func (r *Inventory) valuesPaths(l ingress.Layer) []string {
+	var paths []string
+	if o := r.options; o.ValuesPath != "" && (o.ValuesFile == "" || o.ValuesFile == l.File) {
+		paths = append(paths, o.ValuesPath)
+	}
+	for _, name := range r.stateFiles[l.File] {
+		// A damaged state file is reported when its ingress is loaded.
+		state, _ := r.State(name)
+		if state != nil && (l.Kind == ingress.ValuesKind || paths == nil && state.Ingress == ledger.Object(l.Object)) {
+			paths = append(paths, state.Settings.ValuesPath)
+		}
+	}
+	return paths
 }

@@ -1,8 +1,7 @@
-package workspace
+package inventory
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"time"
 
@@ -12,9 +11,9 @@ import (
 	"portctl/pkg/internal/store"
 )
 
-// Memory spares a decision the work that the one before did on the same files, as a retry and a server see
+// Cache spares a decision the work that the one before did on the same files, as a retry and a server see
 // nearly the same commit again. No result depends on it. Its zero value is ready, for one decision at a time.
-type Memory struct {
+type Cache struct {
 	files   repofiles.Memory
 	objects manifest.Memory
 	// states has the text that each state file had last, decoded.
@@ -26,14 +25,7 @@ type decodedState struct {
 	state *ledger.State
 }
 
-// Open lists the files of a snapshot, and takes over what the memory has of them.
-func (e Env) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
-	return e.memory().files.Open(ctx, snap)
-}
-
-func (e Env) memory() *Memory { return cmp.Or(e.Memory, &Memory{}) }
-
-func (m *Memory) decodeState(name string, data []byte, now time.Time) (*ledger.State, error) {
+func (m *Cache) decodeState(name string, data []byte, now time.Time) (*ledger.State, error) {
 	if known, ok := m.states[name]; ok && bytes.Equal(known.data, data) {
 		return known.state.Clone(), nil
 	}
@@ -46,4 +38,9 @@ func (m *Memory) decodeState(name string, data []byte, now time.Time) (*ledger.S
 		m.states[name] = decodedState{data, state.Clone()}
 	}
 	return state, err
+}
+
+// Open lists the files of a snapshot, and takes over what the cache has of them.
+func (m *Cache) Open(ctx context.Context, snap store.Snapshot) (*repofiles.Files, error) {
+	return m.files.Open(ctx, snap)
 }

@@ -1,6 +1,7 @@
-package workspace
+package inventory
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -9,13 +10,11 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
 )
 
-// newStateNames returns the names that a layer's new state file may get, in the order in which they are taken.
-func (r *Repo) newStateNames(l ingress.Layer) []string {
+// NewStateNames returns the names that a layer's new state file may get, in the order in which they are taken.
+func (r *Inventory) NewStateNames(l ingress.Layer) []string {
 	safe := func(r rune) rune {
 		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r
@@ -37,16 +36,16 @@ func (r *Repo) newStateNames(l ingress.Layer) []string {
 	return names
 }
 
-// state returns a state file's content, or nil where there is none. Callers must not change it.
-func (r *Repo) state(name string) (*ledger.State, error) {
+// State returns a state file's content, or nil where there is none. Callers must not change it.
+func (r *Inventory) State(name string) (*ledger.State, error) {
 	if state, ok := r.states[name]; ok {
 		return state, nil
 	}
-	data, err := r.read(name)
+	data, err := r.Read(name)
 	if err != nil || !r.Files.Has(name) {
 		return nil, err
 	}
-	state, err := r.Env.Memory.decodeState(name, data, r.Env.Now)
+	state, err := r.options.Cache.decodeState(name, data, r.options.Now)
 	if err != nil {
 		return nil, err
 	}
@@ -57,17 +56,17 @@ func (r *Repo) state(name string) (*ledger.State, error) {
 	return state, nil
 }
 
-// stateOf returns the path of a layer's state file and its content, which is new if the file is missing.
-func (r *Repo) stateOf(l ingress.Layer) (string, *ledger.State, error) {
-	all := r.layersIn(l.File)
+// StateOf returns the path of a layer's state file and its content, which is new if the file is missing.
+func (r *Inventory) StateOf(l ingress.Layer) (string, *ledger.State, error) {
+	all := r.LayersIn(l.File)
 	// Where the usual name is a folder or a link, no state can be kept.
-	if _, err := r.state(l.File + ledger.Suffix); err != nil {
+	if _, err := r.State(l.File + ledger.Suffix); err != nil {
 		return "", nil, err
 	}
 	var own []string
 	ownerless := ""
 	for _, name := range r.stateFiles[l.File] {
-		switch state, err := r.state(name); {
+		switch state, err := r.State(name); {
 		case err != nil:
 			return "", nil, err
 		case state.Legacy && ledger.Beside(name) == l.File+ledger.Suffix && (len(all) == 0 || all[0].Is(l)), state.Ingress == ledger.Object(l.Object):
@@ -90,7 +89,7 @@ func (r *Repo) stateOf(l ingress.Layer) (string, *ledger.State, error) {
 			ingress.Object(r.states[ownerless].Ingress), l.File).At(ownerless, 0).
 			WithHint(`restore that ingress; if it was renamed, correct "ingress" in the state file; if it is gone, delete the state file`)
 	}
-	free := r.newStateNames(l)
+	free := r.NewStateNames(l)
 	if len(free) == 0 {
 		return "", nil, fault.New(fault.BadFile, "every name for the state file of %s is taken", l.Object).In(l.Position).
 			WithHint("move it to a file of its own")
@@ -98,49 +97,55 @@ func (r *Repo) stateOf(l ingress.Layer) (string, *ledger.State, error) {
 	return free[0], ledger.New(ledger.Object(l.Object)), nil
 }
 
-// hasState reports whether portctl has been used on the layer. A fault counts, so that it gets reported.
-func (r *Repo) hasState(l ingress.Layer) bool {
+// HasState reports whether portctl has been used on the layer. A fault counts, so that it gets reported.
+func (r *Inventory) HasState(l ingress.Layer) bool {
 	if r.stateFiles[l.File] == nil {
 		return false
 	}
-	name, _, err := r.stateOf(l)
+	name, _, err := r.StateOf(l)
 	return err != nil || r.Files.Has(name)
 }
 
-func (r *Repo) allStateFiles() []string {
+// StateFiles returns every state file, sorted.
+func (r *Inventory) StateFiles() []string {
 	return slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(r.stateFiles))...)))
 }
 
-// MisplacedStates reports the state files that a deployer would take for manifests, and returns the edits that move them.
-func (r *Repo) MisplacedStates() ([]ingress.Finding, []repofiles.Edit) {
-	var report ingress.Report
-	var moves []repofiles.Edit
-	for _, name := range r.allStateFiles() {
-		what, at, trips := r.Deployment.TakesForManifest(name)
-		if !trips || r.where.File != "" && r.where.File != ledger.IngressFile(name) {
-			continue
-		}
-		severity, unless := ingress.Error, ""
-		if strings.Contains(what, "Argo CD") {
-			severity, unless = ingress.Warning, ", unless Argo CD is 3.1 or later"
-		}
-		report.Add(rules.StateFilePlace, severity, fault.Position{File: name}, name, "%s (%s) takes this state file for a manifest and fails%s", what, at, unless).
-			WithHint("`portctl check --fix` moves it to %s", ledger.Apart(name))
-		if !r.Files.Has(ledger.Apart(name)) {
-			moves = append(moves, r.Files.Replace(ledger.Apart(name), r.text(name)), r.Files.Delete(name))
-		}
-	}
-	return report.Findings, moves
-}
-
 // pooled implements ingress.Site's.
-func (r *Repo) pooled(l ingress.Layer) (open, reserved []ports.Port) {
-	if !r.hasState(l) {
+func (r *Inventory) pooled(l ingress.Layer) (open, reserved []ports.Port) {
+	if !r.HasState(l) {
 		return nil, nil
 	}
-	_, state, err := r.stateOf(l)
+	_, state, err := r.StateOf(l)
 	if err != nil {
 		return nil, nil // that is for its own ingress's commands to say
 	}
-	return state.Open.Sorted(), state.Reserved(func(held ledger.Reservation) bool { return !held.Expired(r.Env.Now) })
+	return state.Open.Sorted(), state.Reserved(func(held ledger.Reservation) bool { return !held.Expired(r.options.Now) })
+}
+
+// FindState returns the first state file that has the text and matches, or "".
+func (r *Inventory) FindState(text string, match func(file string, state *ledger.State) bool) string {
+	if _, known := r.statesWith[text]; !known {
+		r.statesWith[text] = slices.DeleteFunc(r.StateFiles(), func(name string) bool { return !bytes.Contains(r.Text(name), []byte(text)) })
+	}
+	for _, name := range r.statesWith[text] {
+		// What is wrong with another ingress's state is for its own commands to say.
+		if state, err := r.State(name); err == nil && match(ledger.IngressFile(name), state) {
+			return name
+		}
+	}
+	return ""
+}
+
+// StateFilesOf returns the state files that are named after a file.
+func (r *Inventory) StateFilesOf(file string) []string { return r.stateFiles[file] }
+
+// LedgerOf returns the state file that holds a layer's claims: its own, or that of the ingress it was migrated to.
+func (r *Inventory) LedgerOf(l ingress.Layer) (string, *ledger.State, error) {
+	name, state, err := r.StateOf(l)
+	if err != nil || state.MovedTo == nil {
+		return name, state, err
+	}
+	to := state.MovedTo
+	return r.StateOf(ingress.Layer{Object: ingress.Object(to.Object), Position: fault.Position{File: to.File}})
 }

@@ -1,0 +1,93 @@
+package inventory
+
+import (
+	"slices"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/ingress"
+)
+
+// Reach returns the ingresses that have the layer.
+func (r *Inventory) Reach(l ingress.Layer) []*ingress.Candidate {
+	return slices.DeleteFunc(slices.Clone(r.byFile[l.File]), func(c *ingress.Candidate) bool {
+		return c.Rejected != nil || !slices.ContainsFunc(c.Layers, l.Is)
+	})
+}
+
+// UsualLayer returns the one among the layers that writes go to. It reports false where none can be edited.
+func (r *Inventory) UsualLayer(layers []ingress.Layer) (ingress.Layer, bool) {
+	score := func(l ingress.Layer) int {
+		switch hasState := r.HasState(l); {
+		case l.ReadOnly != "":
+			return 0
+		case l.Defines && (hasState || l.HasPorts):
+			return 5
+		case hasState:
+			return 4
+		case l.HasPorts:
+			return 3
+		case l.Defines:
+			return 2
+		}
+		return 1
+	}
+	best := layers[0]
+	for _, l := range layers[1:] {
+		// A layer with a state file stays the choice when one above it gets one too.
+		if a, b := score(l), score(best); a > b || a == b && a != 4 && (a != 0 || l.Defines) {
+			best = l
+		}
+	}
+	return best, best.ReadOnly == ""
+}
+
+// LayersIn returns the layers of ingresses that are in a file, once each.
+func (r *Inventory) LayersIn(file string) []ingress.Layer {
+	var layers []ingress.Layer
+	for _, c := range r.byFile[file] {
+		for _, l := range c.Layers {
+			if c.Rejected == nil && l.File == file && !slices.ContainsFunc(layers, l.Is) {
+				layers = append(layers, l)
+			}
+		}
+	}
+	return layers
+}
+
+// Gets reports whether a cluster takes objects or values from a file. The cluster of files that nothing deploys has no name.
+func (r *Inventory) Gets(cluster, file string) bool {
+	return slices.ContainsFunc(r.sites, func(s *ingress.Site) bool { return s.Cluster.Name == cluster && s.Cluster.Reads(file) }) ||
+		slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster.Name == cluster })
+}
+
+// HasCluster reports whether the repo shows a cluster of that name.
+func (r *Inventory) HasCluster(name string) bool { return slices.Contains(r.ClusterNames(), name) }
+
+// ClusterNames returns those of the clusters that the repo shows.
+func (r *Inventory) ClusterNames() []string {
+	var names []string
+	for _, cluster := range r.Deployment.Clusters {
+		names = append(names, cluster.Name)
+	}
+	return names
+}
+
+// Readers returns the clusters that get a file.
+func (r *Inventory) Readers(file string) []*deploy.Cluster {
+	var clusters []*deploy.Cluster
+	for _, cluster := range r.Deployment.Clusters {
+		if cluster.Reads(file) || slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster == cluster }) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters
+}
+
+func (r *Inventory) reads(file string) bool {
+	return slices.ContainsFunc(r.Deployment.Clusters, func(c *deploy.Cluster) bool { return c.Reads(file) })
+}
+
+// InCluster accepts the cluster of that name, or any where the name is empty.
+func InCluster(name string) func(*deploy.Cluster) bool {
+	return func(c *deploy.Cluster) bool { return name == "" || c.Name == name }
+}

@@ -1,0 +1,49 @@
+package inventory
+
+import (
+	"time"
+
+	"portctl/pkg/internal/ports"
+)
+
+// Status is the state of a port.
+type Status string
+
+// The statuses. Freed appears only in the result of a write.
+const (
+	Opened   Status = "open"
+	Reserved Status = "reserved"
+	Mapped   Status = "mapped"
+	Freed    Status = "freed"
+	// Direct is that of a port of a Service that is no ingress's.
+	Direct Status = "direct"
+	// Proposed is that of a mapping that waits on a branch.
+	Proposed Status = "proposed"
+)
+
+// Port is one row of a result. Scripts depend on its JSON.
+type Port struct {
+	Port        ports.Port     `json:"port"`
+	Protocol    ports.Protocol `json:"protocol,omitempty"`
+	Status      Status         `json:"status"`
+	Target      string         `json:"target,omitempty"`
+	NodePort    ports.Port     `json:"nodePort,omitempty"`
+	Owner       string         `json:"owner,omitempty"`
+	Key         string         `json:"key,omitempty"`
+	Secret      string         `json:"secret,omitempty"`
+	ExpiresAt   time.Time      `json:"expiresAt,omitzero"`
+	HandWritten bool           `json:"handWritten,omitempty"`
+	SNI         string         `json:"sni,omitempty"`
+	// The rest is known to reads only. File and Line are where the mapping or its route is written.
+	Cluster string `json:"cluster,omitempty"`
+	Ingress string `json:"ingress,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	// Branch is where a proposed mapping waits.
+	Branch string `json:"branch,omitempty"`
+}
+
+// MappingKey returns which mapping the row is.
+func (p Port) MappingKey() ports.Key {
+	return ports.Key{Protocol: p.Protocol, Port: p.Port, Host: p.SNI}
+}
