@@ -111,7 +111,7 @@ func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
 	if where.File != "" {
 		return all, len(all) == 1
 	}
-	likely := r.current(slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !r.HasState(c.Layer) }))
+	likely := r.current(r.withState(all))
 	// A broken file may be the ingress that is meant.
 	broken, _ := r.Inventory.Unparsed()
 	rival := slices.ContainsFunc(broken, func(err error) bool {
@@ -188,4 +188,15 @@ func (r *Repo) Open(addsMappings bool) (*Workspace, error) {
 		w.PassedOver = all[1:]
 	}
 	return w, err
+}
+
+// withState returns the choices whose layer has a state file or, failing those, whose ingress has one on another layer.
+func (r *Repo) withState(all []Choice) []Choice {
+	found := slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return !r.HasState(c.Layer) })
+	if len(found) > 0 {
+		return found
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(c Choice) bool {
+		return !slices.ContainsFunc(c.Reach[0].Layers, r.HasState)
+	})
 }
