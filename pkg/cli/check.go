@@ -12,6 +12,8 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
 )
@@ -44,48 +46,54 @@ stale state, and leaves what has no single safe fix.`,
 		if *fix {
 			run = w.fix
 		}
-		report, landed, err := run(cmd)
+		checked, landed, err := run(cmd)
 		if err != nil {
 			return err
 		}
-		return w.printReport(report, landed)
+		return w.printReport(checked, landed)
 	}
 	return cmd
 }
 
-func (w *writer) inspect(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
+func (w *writer) inspect(cmd *cobra.Command) (checked report.Checked, _ *landing, err error) {
 	if err := w.checkRules(); err != nil {
-		return report, nil, err
+		return checked, nil, err
 	}
 	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-		report, err = operation.Check(ctx, snap, w.where, w.newEnv(), w.files...)
+		checked, err = report.Check(ctx, snap, w.where, w.newEnv(), w.files...)
 		return err
 	})
-	w.announce(v, report.Sources...)
-	return report, nil, err
+	w.announce(v, checked.Sources...)
+	return checked, nil, err
 }
 
-func (w *writer) fix(cmd *cobra.Command) (report operation.Report, _ *landing, err error) {
+func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, err error) {
 	if w.repo == "" && !w.local {
-		return report, nil, fault.New(fault.Usage, "check --fix is a write, and needs --repo or --local").
+		return checked, nil, fault.New(fault.Usage, "check --fix is a write, and needs --repo or --local").
 			WithHint("pass --local to edit this checkout, or type --repo URL to push a commit")
 	}
 	if err := w.prepare(cmd); err != nil {
-		return report, nil, err
+		return checked, nil, err
 	}
 	d, v, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
-		d, report, err = operation.Fix(ctx, snap, w.where, w.newEnv(), w.guards, w.files...)
+		if d, err = operation.Fix(ctx, snap, w.where, w.newEnv(), w.guards, w.files...); err != nil {
+			return d, err
+		}
+		files, err := repofiles.Open(ctx, snap)
+		if err == nil {
+			checked, err = report.CheckFiles(files.With(d.Edits...), w.where.ForEachFile(w.files), w.newEnv())
+		}
 		return d, err
 	})
 	if err != nil {
-		return report, nil, err
+		return checked, nil, err
 	}
-	w.announce(v, report.Sources...)
-	return report, new(w.land(d, v)), nil
+	w.announce(v, checked.Sources...)
+	return checked, new(w.land(d, v)), nil
 }
 
-func (w *writer) printReport(report operation.Report, landed *landing) error {
-	findings := slices.DeleteFunc(w.completeHints(report.Findings), func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
+func (w *writer) printReport(checked report.Checked, landed *landing) error {
+	findings := slices.DeleteFunc(w.completeHints(checked.Findings), func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
 	var text strings.Builder
 	if landed != nil {
 		text.WriteString(w.paintDiff(landed.Diff))
@@ -101,21 +109,21 @@ func (w *writer) printReport(report operation.Report, landed *landing) error {
 	} else {
 		_, err = io.WriteString(w.out, text.String())
 	}
-	for _, skipped := range report.Skipped {
+	for _, skipped := range checked.Skipped {
 		w.say(cyan, "note: ", "not checked: "+skipped.Error())
 	}
-	if len(report.Sources) > 0 {
+	if len(checked.Sources) > 0 {
 		w.say(plain, "", fmt.Sprintf("%s, %s", plural(count[rules.Error], "error"), plural(count[rules.Warning], "warning")))
 	}
 	switch {
 	case err != nil:
 		return err
-	case len(report.Unreadable) > 0:
-		last := len(report.Unreadable) - 1
-		for _, unreadable := range report.Unreadable[:last] {
+	case len(checked.Unreadable) > 0:
+		last := len(checked.Unreadable) - 1
+		for _, unreadable := range checked.Unreadable[:last] {
 			w.printError(fault.From(unreadable))
 		}
-		return report.Unreadable[last]
+		return checked.Unreadable[last]
 	case count[rules.Error] > 0 || w.guards.Strict && count[rules.Warning] > 0:
 		return findingsError{}
 	}

@@ -15,7 +15,6 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/transaction"
 )
 
@@ -56,7 +55,7 @@ func (s *asker) connect(ctx context.Context) (err error) {
 }
 
 // expect keeps the ingresses of the one cluster that the context leads to. flag is the one that names it.
-func (s *asker) expect(ctx context.Context, all []operation.Expected, flag, name string) error {
+func (s *asker) expect(ctx context.Context, all []live.Expected, flag, name string) error {
 	var clusters []*deploy.Cluster
 	var names []string
 	for _, e := range all {
@@ -71,7 +70,7 @@ func (s *asker) expect(ctx context.Context, all []operation.Expected, flag, name
 		return fault.New(fault.Usage, "cannot tell which of the repo's clusters %s is", s.cluster).
 			WithHint("give %s one of these: %s", flag, cmp.Or(strings.Join(names, ", "), "there is none, so leave it out"))
 	}
-	s.question.Expected = slices.DeleteFunc(all, func(e operation.Expected) bool { return len(clusters) == 1 && e.In.Cluster != clusters[0] })
+	s.question.Expected = slices.DeleteFunc(all, func(e live.Expected) bool { return len(clusters) == 1 && e.In.Cluster != clusters[0] })
 	return nil
 }
 

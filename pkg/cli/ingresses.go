@@ -8,7 +8,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 )
 
@@ -25,11 +25,11 @@ goes to. What might expose a port and could not be worked out is listed as unrea
 	noHeaders := cmd.Flags().Bool("no-headers", false, "leave out the table's first line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var result struct {
-			Ingresses []operation.Ingress `json:"ingresses"`
-			Unread    []manifest.Unread   `json:"unread"`
+			Ingresses []report.Ingress  `json:"ingresses"`
+			Unread    []manifest.Unread `json:"unread"`
 		}
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			result.Ingresses, result.Unread, err = operation.Ingresses(ctx, snap, a.where, a.newEnv())
+			result.Ingresses, result.Unread, err = report.Ingresses(ctx, snap, a.where, a.newEnv())
 			return err
 		})
 		if err != nil {

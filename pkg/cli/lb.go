@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
 )
@@ -29,9 +29,9 @@ An internal Service that gets the same ports has a plan of its own, below the fi
 	var kind loadbalancer.Kind
 	cmd.Flags().Var(flagOf(&kind, loadbalancer.ParseKind), "load-balancer", "predict for this `KIND`, whatever is recorded or detected")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var plans []operation.Plan
+		var plans []report.Plan
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			plans, err = operation.Plans(ctx, snap, a.where, a.newEnv(), kind)
+			plans, err = report.Plans(ctx, snap, a.where, a.newEnv(), kind)
 			return err
 		})
 		if err != nil {
@@ -42,7 +42,7 @@ An internal Service that gets the same ports has a plan of its own, below the fi
 	return cmd
 }
 
-func (a *app) printPlans(v visit, plans []operation.Plan) error {
+func (a *app) printPlans(v visit, plans []report.Plan) error {
 	if len(plans) == 1 {
 		if a.announce(v, plans[0].Source); a.structured() {
 			return a.encode(plans[0])
@@ -51,7 +51,7 @@ func (a *app) printPlans(v visit, plans []operation.Plan) error {
 	}
 	if a.announceRepo(v); a.structured() {
 		return a.encode(struct {
-			Plans []operation.Plan `json:"plans"`
+			Plans []report.Plan `json:"plans"`
 		}{plans})
 	}
 	for i, plan := range plans {
@@ -64,7 +64,7 @@ func (a *app) printPlans(v visit, plans []operation.Plan) error {
 	return nil
 }
 
-func (a *app) printPlan(plan operation.Plan) error {
+func (a *app) printPlan(plan report.Plan) error {
 	if err := plan.Print(a.out); err != nil || plan.Internal == nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 )
 
@@ -36,14 +37,14 @@ cluster, and adds the ports of the other LoadBalancer and NodePort Services.`,
 		if *proposed && a.repo == "" {
 			return fault.New(fault.Usage, "--proposed needs --repo").WithHint("proposals are branches of the remote: pass --repo URL or set PORTCTL_REPO")
 		}
-		list := operation.List
+		list := report.List
 		if *all {
-			list = operation.ListAll
+			list = report.ListAll
 		}
-		var listing operation.Listing
+		var listing report.Listing
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
 			if listing, err = list(ctx, snap, a.where, a.newEnv()); err == nil && *proposed {
-				err = listing.AddProposed(ctx, snap, a.where, a.newEnv())
+				err = operation.AddProposed(ctx, &listing, snap, a.where, a.newEnv())
 			}
 			return err
 		})

@@ -33,7 +33,7 @@ leaves the commit's other edits alone. It refuses where a port has changed hands
 			return err
 		}
 		// The commit is read once, so that HEAD still means it after a lost race.
-		var revert operation.Revert
+		var revert history.Revert
 		if _, err := a.look(cmd.Context(), func(ctx context.Context, r history.Reader) (err error) {
 			revert, err = r.Revert(ctx, args[0])
 			return err

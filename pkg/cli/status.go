@@ -14,7 +14,6 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
 )
@@ -41,10 +40,10 @@ It also names the ports that the ingress has and the repo lacks.`,
 		if err != nil {
 			return err
 		}
-		var all []operation.Expected
+		var all []live.Expected
 		var unread []manifest.Unread
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			all, unread, err = operation.Expect(ctx, snap, a.where, a.newEnv())
+			all, unread, err = live.Expect(ctx, snap, a.where, a.newEnv())
 			return err
 		})
 		if err != nil {
@@ -89,7 +88,7 @@ func parseSelection(cmd *cobra.Command, args []string) (func(inventory.Port) boo
 	}, err
 }
 
-func onlyPorts(all []operation.Expected, wanted func(inventory.Port) bool) (kept []operation.Expected) {
+func onlyPorts(all []live.Expected, wanted func(inventory.Port) bool) (kept []live.Expected) {
 	for _, e := range all {
 		if e.Ports = slices.DeleteFunc(e.Ports, func(p inventory.Port) bool { return !wanted(p) }); len(e.Ports) > 0 {
 			kept = append(kept, e)

@@ -54,7 +54,7 @@ func (c *clusterWaiter) prepare(ctx context.Context, decide decideFunc) (decideF
 		if err != nil {
 			return d, err
 		}
-		expected, err := operation.ExpectAfter(ctx, snap, c.where, c.newEnv(), d)
+		expected, err := live.ExpectAfter(ctx, snap, c.where, c.newEnv(), d)
 		if err == nil && len(expected) == 0 && d.Source.File != "" {
 			err = fault.New(fault.Usage, "no cluster is known to get %s, so there is nothing to wait for", d.Source.Object).
 				WithHint("name it with %s, or leave out --wait", d.Source.Flags)

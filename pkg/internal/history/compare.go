@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 )
 
 // Kind is what happened to a port.
@@ -72,7 +73,7 @@ func placeOf(p inventory.Port) place {
 }
 
 // Compare returns how the ports of to differ from those of from.
-func Compare(from, to *operation.Inventory) Diff {
+func Compare(from, to *report.Inventory) Diff {
 	d := Diff{Changes: []Change{}, Unread: newlyUnread(from, to)}
 	var before []inventory.Port
 	before, d.Renamed = followRenames(from, to)
@@ -181,7 +182,7 @@ func (r ranks) outranks(p inventory.Port) bool {
 
 // followRenames returns from's rows under the names that their clusters have in to. A cluster is
 // named after its folder, so moving that folder must not look like closing and opening every port.
-func followRenames(from, to *operation.Inventory) (rows []inventory.Port, renames []Rename) {
+func followRenames(from, to *report.Inventory) (rows []inventory.Port, renames []Rename) {
 	rows = slices.Clone(from.Ports)
 	in := func(cluster string, all []inventory.Port) []inventory.Port {
 		found := slices.DeleteFunc(slices.Clone(all), func(p inventory.Port) bool { return p.Cluster != cluster })
@@ -206,8 +207,8 @@ func followRenames(from, to *operation.Inventory) (rows []inventory.Port, rename
 	return rows, renames
 }
 
-func clustersOnlyIn(one, other *operation.Inventory) []string {
-	names := func(inventory *operation.Inventory) (all []string) {
+func clustersOnlyIn(one, other *report.Inventory) []string {
+	names := func(inventory *report.Inventory) (all []string) {
 		for _, p := range inventory.Ports {
 			all = append(all, p.Cluster)
 		}

@@ -6,8 +6,8 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/transaction"
@@ -23,7 +23,7 @@ type Reader struct {
 
 // Diff compares two revisions. An empty to stands for the checkout's files, or for a remote's branch.
 func (r Reader) Diff(ctx context.Context, from, to string) (Diff, error) {
-	var after *operation.Inventory
+	var after *report.Inventory
 	var err error
 	if to == "" {
 		err = r.Past.Current(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
@@ -47,37 +47,37 @@ func (r Reader) Diff(ctx context.Context, from, to string) (Diff, error) {
 }
 
 // Revert returns the write that undoes what a commit did to the ports of its first parent.
-func (r Reader) Revert(ctx context.Context, revision string) (operation.Revert, error) {
+func (r Reader) Revert(ctx context.Context, revision string) (Revert, error) {
 	id, err := r.Past.Resolve(ctx, revision)
 	if err != nil {
-		return operation.Revert{}, err
+		return Revert{}, err
 	}
 	line, err := r.Past.FirstParents(ctx, id, 1)
 	if err != nil {
-		return operation.Revert{}, err
+		return Revert{}, err
 	}
-	var sides [2]*operation.Inventory
+	var sides [2]*report.Inventory
 	for i, commit := range []gitremote.ID{id, line[0].Parent} {
 		if sides[i], err = r.at(ctx, commit); err != nil {
-			return operation.Revert{}, err
+			return Revert{}, err
 		}
 	}
 	after, before := sides[0], sides[1]
 	if before.Unmatched != nil && after.Unmatched != nil {
-		return operation.Revert{}, after.Unmatched
+		return Revert{}, after.Unmatched
 	}
 	d := Compare(before, after)
 	// Ports that only came into view would otherwise be unmapped.
 	for _, d := range []Diff{d, Compare(after, before)} {
 		if i := slices.IndexFunc(d.Unknown, func(p inventory.Port) bool { return p.Status != inventory.Direct }); i >= 0 {
-			return operation.Revert{}, fault.New(fault.Refused, "cannot tell what %.10s did to port %d, as a file cannot be read on one side of it: %s",
+			return Revert{}, fault.New(fault.Refused, "cannot tell what %.10s did to port %d, as a file cannot be read on one side of it: %s",
 				id, d.Unknown[i].Port, d.Unread[0].Reason).At(d.Unread[0].File, 0).WithHint("undo that commit with `git revert`")
 		}
 	}
-	return operation.Revert{Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs, HadCluster: after.Repo.HasCluster}, nil
+	return Revert{Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs, HadCluster: after.Repo.HasCluster}, nil
 }
 
-func (r Reader) named(ctx context.Context, revision string) (*operation.Inventory, error) {
+func (r Reader) named(ctx context.Context, revision string) (*report.Inventory, error) {
 	id, err := r.Past.Resolve(ctx, revision)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (r Reader) named(ctx context.Context, revision string) (*operation.Inventor
 	return r.at(ctx, id)
 }
 
-func (r Reader) at(ctx context.Context, commit gitremote.ID) (*operation.Inventory, error) {
+func (r Reader) at(ctx context.Context, commit gitremote.ID) (*report.Inventory, error) {
 	snap, err := r.Past.Snapshot(commit)
 	if err != nil {
 		return nil, err
@@ -93,10 +93,10 @@ func (r Reader) at(ctx context.Context, commit gitremote.ID) (*operation.Invento
 	return r.take(ctx, snap)
 }
 
-func (r Reader) take(ctx context.Context, snap store.Snapshot) (*operation.Inventory, error) {
+func (r Reader) take(ctx context.Context, snap store.Snapshot) (*report.Inventory, error) {
 	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return nil, err
 	}
-	return operation.TakeInventory(files, r.Where, r.Env)
+	return report.TakeInventory(files, r.Where, r.Env)
 }

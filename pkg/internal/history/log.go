@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store/gitremote"
 )
 
@@ -86,7 +87,7 @@ type logBuilder struct {
 	unmatched error
 }
 
-func (b *logBuilder) add(rev gitremote.Revision, before, after *operation.Inventory) bool {
+func (b *logBuilder) add(rev gitremote.Revision, before, after *report.Inventory) bool {
 	b.age++
 	b.matched, b.unmatched = b.matched || after.Unmatched == nil, cmp.Or(b.unmatched, after.Unmatched)
 	commit := Entry{Commit: rev.ID.String(), Author: rev.Author, Time: rev.Time, Subject: rev.Subject, age: b.age}
@@ -157,7 +158,7 @@ func (b *logBuilder) shown() []Entry {
 	return all[:min(len(all), cmp.Or(b.filter.Count, len(all)))]
 }
 
-func unreadFiles(inventory *operation.Inventory) map[string]bool {
+func unreadFiles(inventory *report.Inventory) map[string]bool {
 	files := map[string]bool{}
 	for _, u := range inventory.Unread {
 		files[u.File] = true

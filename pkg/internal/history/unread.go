@@ -6,11 +6,11 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/inventory"
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 )
 
 // newlyUnread returns what only to cannot read. An unread file that was merely moved is not among it.
-func newlyUnread(from, to *operation.Inventory) []manifest.Unread {
+func newlyUnread(from, to *report.Inventory) []manifest.Unread {
 	known, moved := map[[2]string]bool{}, map[string]int{}
 	for _, u := range from.Unread {
 		known[[2]string{u.File, u.Reason}] = true
@@ -33,7 +33,7 @@ func newlyUnread(from, to *operation.Inventory) []manifest.Unread {
 
 // mayHide reports whether a row that only one inventory has may be in what the other cannot read. It cannot
 // where the other still reads the row's ingress, and the row's own file was edited and is still read too.
-func mayHide(unread []manifest.Unread, p inventory.Port, has, lacks *operation.Inventory) bool {
+func mayHide(unread []manifest.Unread, p inventory.Port, has, lacks *report.Inventory) bool {
 	switch {
 	case len(unread) == 0:
 		return false

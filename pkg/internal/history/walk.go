@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/transaction"
 )
@@ -19,13 +19,13 @@ const firstBatch = 32
 type walker struct {
 	Reader
 	// ports are those of the last commit that was looked at.
-	ports *operation.Inventory
+	ports *report.Inventory
 
 	commits, workedOut int
 }
 
 // visitor is shown the ports on both sides of a commit, and reports whether to go on.
-type visitor func(rev gitremote.Revision, before, after *operation.Inventory) bool
+type visitor func(rev gitremote.Revision, before, after *report.Inventory) bool
 
 func (w *walker) walk(ctx context.Context, visit visitor) error {
 	from, err := w.Past.Head(ctx)
@@ -93,6 +93,6 @@ func (w *walker) workOut(ctx context.Context, commit gitremote.ID) error {
 	if err != nil {
 		return err
 	}
-	w.ports, err = operation.TakeInventory(files, w.Where, w.Env)
+	w.ports, err = report.TakeInventory(files, w.Where, w.Env)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
 )
@@ -12,7 +13,7 @@ import (
 // decision is a batch as decided, with the numbers that it leaves, where they could be counted.
 type decision struct {
 	operation.Decision
-	census *operation.Census
+	census *report.Census
 }
 
 func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operation.Verb) (d decision, err error) {
@@ -27,7 +28,7 @@ func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operat
 		return d, err
 	}
 	// Without a census the next check comes sooner, and reports the cause.
-	if census, err := d.Census(); err == nil {
+	if census, err := report.CensusOf(d.Workspace, d.After); err == nil {
 		d.census = &census
 	}
 	return d, nil
@@ -94,9 +95,9 @@ func (w *worker) landed(d decision, out transaction.Outcome) {
 
 // list answers all the jobs from one look at the tip.
 func (w *worker) list(ctx context.Context, jobs []*job) {
-	var listing operation.Listing
+	var listing report.Listing
 	out, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
-		listing, err = operation.List(ctx, snap, w.where, w.Env())
+		listing, err = report.List(ctx, snap, w.where, w.Env())
 		return err
 	})
 	a := answer{ports: listing.Ports, commit: out.Commit}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 )
 
 // meters are what /metrics shows.
@@ -53,7 +53,7 @@ func (m *meters) answered(route string, status int, start time.Time) {
 }
 
 // count creates its gauges late, so that a server that has not read the repo does not report it full.
-func (m *meters) count(c operation.Census) {
+func (m *meters) count(c report.Census) {
 	for status, n := range map[string]int{"free": c.Free, "open": c.Open, "reserved": c.Reserved, "mapped": c.Mapped} {
 		m.set.GetOrCreateGauge(fmt.Sprintf("portctl_ports{status=%q}", status), nil).Set(float64(n))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/workspace"
@@ -114,7 +115,7 @@ func (w *worker) check(ctx context.Context) error {
 		return w.start(ctx)
 	}
 	_, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
-		census, err := operation.Count(ctx, snap, w.where, w.Env())
+		census, err := report.Count(ctx, snap, w.where, w.Env())
 		if err == nil {
 			w.publish(census)
 		}
@@ -157,7 +158,7 @@ func (w *worker) start(ctx context.Context) error {
 	return nil
 }
 
-func (w *worker) publish(census operation.Census) {
+func (w *worker) publish(census report.Census) {
 	w.metrics.count(census)
 	w.counted = time.Now()
 }

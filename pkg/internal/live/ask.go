@@ -9,7 +9,6 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
 
@@ -23,9 +22,9 @@ const (
 
 // Question is what to ask a cluster.
 type Question struct {
-	Expected []operation.Expected
+	Expected []Expected
 	// Has reports whether a commit that the cluster names has a mapping as it is expected.
-	Has func(ctx context.Context, commit string, e operation.Expected, k ports.Key) (bool, error)
+	Has func(ctx context.Context, commit string, e Expected, k ports.Key) (bool, error)
 	// Address stands in for the ingress's own.
 	Address      string
 	Probe, Drift bool

@@ -9,7 +9,6 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/workspace"
@@ -34,7 +33,7 @@ type Commits struct {
 type commit struct {
 	at       time.Time
 	contains bool
-	expected []operation.Expected
+	expected []Expected
 	err      error
 }
 
@@ -50,7 +49,7 @@ func unsure(err error) ingress.State {
 }
 
 // Has implements Question's.
-func (c *Commits) Has(ctx context.Context, hash string, e operation.Expected, k ports.Key) (bool, error) {
+func (c *Commits) Has(ctx context.Context, hash string, e Expected, k ports.Key) (bool, error) {
 	if hash == c.Commit {
 		return true, nil
 	}
@@ -61,7 +60,7 @@ func (c *Commits) Has(ctx context.Context, hash string, e operation.Expected, k 
 		}
 		c.known[hash] = known
 	}
-	return known.contains || slices.ContainsFunc(known.expected, func(o operation.Expected) bool { return e.Same(o) && e.Agrees(o, k) }), known.err
+	return known.contains || slices.ContainsFunc(known.expected, func(o Expected) bool { return e.Same(o) && e.Agrees(o, k) }), known.err
 }
 
 func (c *Commits) read(ctx context.Context, hash string) (found commit) {
@@ -86,7 +85,7 @@ func (c *Commits) read(ctx context.Context, hash string) (found commit) {
 	return found
 }
 
-func (c *Commits) expectedAt(ctx context.Context, past *transaction.Past, hash string) ([]operation.Expected, error) {
+func (c *Commits) expectedAt(ctx context.Context, past *transaction.Past, hash string) ([]Expected, error) {
 	id, err := past.Resolve(ctx, hash)
 	if err != nil {
 		return nil, err
@@ -95,7 +94,7 @@ func (c *Commits) expectedAt(ctx context.Context, past *transaction.Past, hash s
 	if err != nil {
 		return nil, err
 	}
-	expected, _, err := operation.Expect(ctx, snap, c.Where, workspace.Env{Now: time.Now()})
+	expected, _, err := Expect(ctx, snap, c.Where, workspace.Env{Now: time.Now()})
 	if err != nil && fault.From(err).Kind == fault.Failed {
 		return nil, err
 	}

@@ -7,12 +7,11 @@ import (
 	"sync"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
 
 // listeners returns the ports that an ingress has open in the cluster.
-func listeners(c reader, e operation.Expected) (front ingress.Listeners, err error) {
+func listeners(c reader, e Expected) (front ingress.Listeners, err error) {
 	switch kind := e.In.Service.Type; {
 	case e.Front.Owns == nil:
 	case e.In.OnHost.What != "" && kind != ingress.TypeLoadBalancer && kind != ingress.TypeNodePort:
@@ -119,7 +118,7 @@ func nodeAddress(c reader) string {
 }
 
 // podPorts reads an ingress that clients reach on its pods' nodes.
-func podPorts(c reader, e operation.Expected) (ingress.Listeners, error) {
+func podPorts(c reader, e Expected) (ingress.Listeners, error) {
 	pods, err := c.List(ingress.Query{Versions: "v1", Resource: "pods", Namespace: e.Front.Namespace, Labels: "app.kubernetes.io/name"})
 	l := ingress.Listeners{What: "a ready pod of the ingress", Open: map[ports.Key]ingress.Opening{}}
 	for _, o := range slices.Backward(pods) {

@@ -13,13 +13,12 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
 
 // view is one ingress in the cluster, during one pass.
 type view struct {
-	operation.Expected
+	Expected
 	ingress.Listeners
 	// address stands in for the host that the cluster tells.
 	address      string

@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules"
 )
 
@@ -80,12 +81,12 @@ func TestCorpus(t *testing.T) {
 }
 
 func (s sample) check(t *testing.T, w *world) {
-	report, err := Check(context.Background(), w, w.where, w.env)
-	if (err != nil || len(report.Unreadable) > 0) && s.refusal == "" {
-		t.Fatal(err, report.Unreadable)
+	checked, err := report.Check(context.Background(), w, w.where, w.env)
+	if (err != nil || len(checked.Unreadable) > 0) && s.refusal == "" {
+		t.Fatal(err, checked.Unreadable)
 	}
 	found := map[string]rules.Finding{}
-	for _, f := range report.Findings {
+	for _, f := range checked.Findings {
 		found[string(f.Severity)+" "+f.Rule] = f
 	}
 	if got := strings.Join(slices.Sorted(maps.Keys(found)), ", "); got != s.findings {

@@ -39,7 +39,7 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 		}
 		d.Results = append(d.Results, c.result)
 	}
-	d.Census = func() (Census, error) { return census(w, current) }
+	d.Workspace, d.After = w, current
 	if len(done) == 0 {
 		return d, nil
 	}
@@ -105,4 +105,13 @@ func (d *Decision) describeCommit(r *workspace.Repo, state *ledger.State, g Guar
 		prefix += " "
 	}
 	d.Subject, d.verifiers = prefix+d.Summary, r.Verifiers()
+}
+
+// DecideAlone decides one request on an ingress that is loaded already. A refusal is its error.
+func DecideAlone(w *workspace.Workspace, request Request) (Decision, error) {
+	d, err := decide(w, []Request{request}, false)
+	if err == nil {
+		err = d.Results[0].Err
+	}
+	return d, err
 }

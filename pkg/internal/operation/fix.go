@@ -15,23 +15,21 @@ import (
 	"portctl/pkg/internal/workspace"
 )
 
-// Fix repairs what has one safe fix, in one commit, and reports what is left.
-func Fix(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, g Guards, names ...string) (Decision, Report, error) {
-	wheres := forEachFile(where, names)
+// Fix repairs what has one safe fix, in one commit.
+func Fix(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, g Guards, names ...string) (Decision, error) {
 	stored, err := repofiles.Open(ctx, snap)
 	if err != nil {
-		return Decision{}, Report{}, err
+		return Decision{}, err
 	}
 	f := &fixing{stored: stored, env: env, total: Decision{Summary: "fix what check found", Results: []Result{{}}}}
-	for _, f.where = range wheres {
+	for _, f.where = range where.ForEachFile(names) {
 		if err := f.run(); err != nil {
-			return Decision{}, Report{}, err
+			return Decision{}, err
 		}
 	}
 	f.total.describeCommit(f.repo, nil, g)
 	f.total.Body, f.total.Results[0].Changed = strings.Join(f.bodies, "\n\n"), len(f.total.Edits) > 0
-	report, err := checkFiles(f.repo.Files, wheres, env)
-	return f.total, report, err
+	return f.total, nil
 }
 
 // fixing is one run of Fix.

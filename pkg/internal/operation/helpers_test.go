@@ -9,6 +9,7 @@ import (
 
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -64,7 +65,7 @@ func (w *world) do(verb Verb, owner string) Result {
 }
 
 func (w *world) list() ([]inventory.Port, error) {
-	listing, err := List(context.Background(), w, w.where, w.env)
+	listing, err := report.List(context.Background(), w, w.where, w.env)
 	return listing.Ports, err
 }
 

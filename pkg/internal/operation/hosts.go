@@ -98,14 +98,14 @@ func forHost(host string) string {
 	return " for " + host
 }
 
-// addHostWish files a want for a server name, which shares its number with no other protocol.
-func addHostWish(named, drawn []*wish, want expose.Want) (_, _ []*wish, err error) {
+// addWantedHost files a want for a server name, which shares its number with no other protocol.
+func addWantedHost(named, drawn []*wantedPort, want expose.Want) (_, _ []*wantedPort, err error) {
 	for _, w := range slices.Concat(named, drawn) {
 		if w.host == want.Host && w.port == want.Port {
 			return named, drawn, w.add(want)
 		}
 	}
-	w := newWish(want)
+	w := newWantedPort(want)
 	if want.Port == 0 {
 		return named, append(drawn, w), w.add(want)
 	}
@@ -113,8 +113,8 @@ func addHostWish(named, drawn []*wish, want expose.Want) (_, _ []*wish, err erro
 }
 
 // makeRoom unmaps the owner's plain mapping of a port that the input now wants server names on.
-func (c *change) makeRoom(wishes []*wish, owned []ports.Key) error {
-	for _, w := range wishes {
+func (c *change) makeRoom(wanted []*wantedPort, owned []ports.Key) error {
+	for _, w := range wanted {
 		if k := (ports.Key{Protocol: ports.TCP, Port: w.port}); w.host != "" && c.In().Has(k) && slices.Contains(owned, k) {
 			if err := c.unmap(k); err != nil {
 				return err

@@ -123,11 +123,11 @@ func (i Init) options(c *change, own *ledger.IngressSettings) error {
 // cluster before, so they must not keep the user from recording the truth.
 func (i Init) reveal(c *change) error {
 	c.judged = true
-	after, err := findings(c.w, c.Draft)
+	after, err := rules.Findings(c.w, c.Draft)
 	if err != nil {
 		return err
 	}
-	before, _ := findings(c.w, c.w.AsRead) // a lost peer is a reason to set them anew
+	before, _ := rules.Findings(c.w, c.w.AsRead) // a lost peer is a reason to set them anew
 	revealed := rules.Beyond(after, before)
 	for i := range revealed {
 		revealed[i].Severity = rules.Warning

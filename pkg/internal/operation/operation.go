@@ -60,8 +60,10 @@ type Decision struct {
 	Summary, Subject string
 	Body             string
 	Results          []Result
-	// Census counts the numbers as Decide's commit leaves them. Call it while the snapshot is valid.
-	Census func() (Census, error)
+	// Workspace is the ingress that was decided on, and After is how the commit leaves it. They are
+	// nil where there is no one ingress, and may read files only while the snapshot is valid.
+	Workspace *workspace.Workspace
+	After     *workspace.Draft
 
 	verifiers []store.Verifier
 	// given is what the last request that changed anything was given.
@@ -128,34 +130,29 @@ type opener interface {
 // adder is a verb that may add mappings, and so needs a layer to put them in.
 type adder interface{ addsMappings() }
 
-func openRepo(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Repo, error) {
-	files, err := repofiles.Open(ctx, snap)
-	if err != nil {
-		return nil, err
-	}
-	return workspace.OpenRepo(files, where, env)
-}
-
-func open(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (*workspace.Workspace, error) {
-	r, err := openRepo(ctx, snap, where, env)
-	if err != nil {
-		return nil, err
-	}
-	return r.Open(false)
-}
-
 func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule) }
 
 // Decide applies the requests in order, and parses and verifies the files once for all of them.
 // A request that is refused fails alone; the error is for what stops them all.
 func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
-	files, err := env.Open(ctx, snap)
-	if err != nil {
-		return Decision{}, err
-	}
-	r, err := workspace.OpenRepo(files, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return Decision{}, err
 	}
 	return decideIn(ctx, snap, r, where, requests)
+}
+
+// Add makes a later step part of the decision.
+func (d *Decision) Add(step Decision, stored *repofiles.Files) {
+	if len(step.Edits) == 0 {
+		return
+	}
+	clusters := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Source.Clusters, step.Source.Clusters))))
+	if len(d.Edits) == 0 {
+		d.Source, d.Summary, d.Subject, d.verifiers, d.record = step.Source, step.Summary, step.Subject, step.verifiers, step.record
+	}
+	d.Source.Clusters, d.Edits, d.Body = clusters, stored.Combine(step.Edits, d.Edits), d.Body+"\n"+step.Body+"\n"
+	all, r := &d.Results[0], step.Results[0]
+	all.Changed, all.Ports = true, append(all.Ports, r.Ports...)
+	all.Warnings, all.Notes = append(all.Warnings, r.Warnings...), append(all.Notes, r.Notes...)
 }

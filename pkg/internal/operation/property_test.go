@@ -15,6 +15,7 @@ import (
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules"
 )
 
@@ -277,14 +278,14 @@ func TestCommandsFollowTheModel(t *testing.T) {
 				m.env.Now = m.env.Now.Add(time.Duration(rapid.IntRange(1, 70).Draw(t, "minutes")) * time.Minute)
 			},
 		})
-		report, err := Check(context.Background(), m, m.where, m.env)
-		for _, f := range report.Findings {
+		checked, err := report.Check(context.Background(), m, m.where, m.env)
+		for _, f := range checked.Findings {
 			if f.Severity == rules.Error && f.Rule != rules.UnquotedKey || f.Rule == rules.OrphanPin {
 				t.Fatalf("check finds %+v", f)
 			}
 		}
-		if err != nil || len(report.Unreadable) > 0 {
-			t.Fatal(err, report.Unreadable)
+		if err != nil || len(checked.Unreadable) > 0 {
+			t.Fatal(err, checked.Unreadable)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -114,12 +115,12 @@ func ownedBy(owner string, w *workspace.Workspace) func(store.Proposal) bool {
 }
 
 // AddProposed adds to a listing the mappings that open proposals would add to its ingresses, or change there.
-func (l *Listing) AddProposed(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) error {
+func AddProposed(ctx context.Context, l *report.Listing, snap store.Snapshot, where workspace.Where, env workspace.Env) error {
 	open, err := store.ProposalsOf(ctx, snap)
 	if err != nil {
 		return err
 	}
-	r, err := openRepo(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (l *Listing) AddProposed(ctx context.Context, snap store.Snapshot, where wo
 			}
 		}
 		if l.Source.File != "" {
-			rows = sharedOnce(rows)
+			rows = report.SharedOnce(rows)
 		}
 		// A draw passes over an open number that is proposed.
 		l.Ports = append(slices.DeleteFunc(l.Ports, func(p inventory.Port) bool {

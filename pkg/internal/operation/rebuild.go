@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -150,7 +151,7 @@ func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspa
 	if err != nil {
 		return nil, err
 	}
-	listing, err := listEach(r, false)
+	listing, err := report.ListEach(r, false)
 	for i := range listing.Ports {
 		p := &listing.Ports[i]
 		p.File, p.Line, p.ExpiresAt = "", 0, p.ExpiresAt.UTC()

@@ -15,8 +15,8 @@ import (
 // Sync makes the mappings of the request's owner exactly those of the input.
 type Sync struct{ Input *expose.Input }
 
-// wish is the wants that share one number.
-type wish struct {
+// wantedPort is the wants that share one number.
+type wantedPort struct {
 	claim
 	first expose.Want
 }
@@ -25,7 +25,7 @@ func (Sync) addsMappings() {}
 
 func (s Sync) apply(c *change) error {
 	c.result.Notes = slices.Clone(s.Input.Notes)
-	named, drawn, err := s.wishes(c)
+	named, drawn, err := s.group(c)
 	if err != nil {
 		return err
 	}
@@ -81,10 +81,10 @@ func (s Sync) avoidNodePorts(c *change) error {
 	return c.numbers.Avoid(taken)
 }
 
-// wishes groups the wants: by number where they name one, else by target.
-func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
-	byPort, byTarget := map[ports.Port]*wish{}, map[ports.Target]*wish{}
-	namedFor := map[ports.Target]*wish{}
+// group groups the wants: by number where they name one, else by target.
+func (s Sync) group(c *change) (named, drawn []*wantedPort, err error) {
+	byPort, byTarget := map[ports.Port]*wantedPort{}, map[ports.Target]*wantedPort{}
+	namedFor := map[ports.Target]*wantedPort{}
 	wants := slices.Clone(s.Input.Wants)
 	for i, want := range wants {
 		wants[i].Target = c.In().Resolve(want.Target, want.Protocol)
@@ -99,7 +99,7 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 				At(want.File, want.Line).WithHint("remove the entry or its owner; `portctl list --owner NAME -o yaml` prints one owner's ports")
 		}
 		if want.Host != "" {
-			if named, drawn, err = addHostWish(named, drawn, want); err != nil {
+			if named, drawn, err = addWantedHost(named, drawn, want); err != nil {
 				return nil, nil, err
 			}
 			continue
@@ -116,11 +116,11 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 		switch {
 		case w != nil:
 		case want.Port != 0:
-			w = newWish(want)
+			w = newWantedPort(want)
 			byPort[want.Port], named = w, append(named, w)
 			namedFor[target] = cmp.Or(namedFor[target], w)
 		default:
-			w = newWish(want)
+			w = newWantedPort(want)
 			byTarget[target], drawn = w, append(drawn, w)
 		}
 		if err := w.add(want); err != nil {
@@ -130,11 +130,11 @@ func (s Sync) wishes(c *change) (named, drawn []*wish, err error) {
 	return named, drawn, nil
 }
 
-func newWish(want expose.Want) *wish {
-	return &wish{claim{port: want.Port, host: want.Host, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
+func newWantedPort(want expose.Want) *wantedPort {
+	return &wantedPort{claim{port: want.Port, host: want.Host, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
 }
 
-func (w *wish) add(want expose.Want) error {
+func (w *wantedPort) add(want expose.Want) error {
 	target, twice := w.targets[want.Protocol]
 	if twice && target != want.Target || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
 		return fault.New(fault.Usage, "this entry and the one at %s want different things of one port",
@@ -144,8 +144,8 @@ func (w *wish) add(want expose.Want) error {
 	return nil
 }
 
-// recall gives each wish the number that its target already has for this owner, if any.
-func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*wish) {
+// recall gives each the number that its target already has for this owner, if any.
+func (c *change) recall(wanted []*wantedPort, kept map[ports.Key]bool) (old, fresh []*wantedPort) {
 	had := map[ports.Target][]ports.Key{}
 	for _, s := range c.base.Sides {
 		for _, k := range ingress.Sorted(s.In.Mappings) {
@@ -157,10 +157,10 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 	claimed := map[ports.Key]bool{}
 	// A match on the same protocol goes first, so that the other cannot take its number away.
 	for _, sameProtocol := range []bool{true, false} {
-		for _, w := range wishes {
+		for _, w := range wanted {
 			for _, k := range had[w.first.Target.Plain()] {
-				_, wanted := w.targets[k.Protocol]
-				if w.port != 0 || wanted != sameProtocol || k.Host != w.host {
+				_, onProtocol := w.targets[k.Protocol]
+				if w.port != 0 || onProtocol != sameProtocol || k.Host != w.host {
 					continue
 				}
 				if w.port = k.Port; slices.ContainsFunc(w.keys(), func(k ports.Key) bool { return kept[k] || claimed[k] }) {
@@ -174,12 +174,12 @@ func (c *change) recall(wishes []*wish, kept map[ports.Key]bool) (old, fresh []*
 			}
 		}
 	}
-	return old, slices.DeleteFunc(wishes, func(w *wish) bool { return w.port != 0 })
+	return old, slices.DeleteFunc(wanted, func(w *wantedPort) bool { return w.port != 0 })
 }
 
-// grant places the wishes, and draws a number for each that has none.
-func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
-	for _, w := range wishes {
+// grant places the wanted ports, and draws a number for each that has none.
+func (c *change) grant(wanted []*wantedPort, kept map[ports.Key]bool) error {
+	for _, w := range wanted {
 		if w.port == 0 {
 			run, err := c.numbers.Take(1, w.first.Target.Plain().String()+forHost(w.host))
 			if err != nil {
@@ -209,7 +209,7 @@ func (c *change) grant(wishes []*wish, kept map[ports.Key]bool) error {
 }
 
 // blame names the place in the input that an error comes from.
-func (w *wish) blame(err error) error {
+func (w *wantedPort) blame(err error) error {
 	cause := fault.From(err)
 	return fault.New(cause.Kind, "%w", err).At(w.first.File, w.first.Line).WithHint("%s", cause.Hint)
 }

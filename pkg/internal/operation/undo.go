@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -11,17 +12,17 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-// undo is the part of a Revert that one layer takes.
-type undo struct {
-	commit      string
-	differences []Difference
+// Undo is the part of a revert that one layer takes.
+type Undo struct {
+	Commit      string
+	Differences []Difference
 }
 
-func (u undo) apply(c *change) error {
+func (u Undo) apply(c *change) error {
 	// Removals go first, so that a number or a node port that the commit moved is free again.
 	for _, restoring := range []bool{false, true} {
-		for _, d := range u.differences {
-			if routed(d.Before) != restoring {
+		for _, d := range u.Differences {
+			if Routed(d.Before) != restoring {
 				continue
 			}
 			if err := c.mayUndo(d); err != nil {
@@ -33,18 +34,18 @@ func (u undo) apply(c *change) error {
 		}
 	}
 	if len(c.details) > 0 {
-		c.did("undo the port changes of %.10s", u.commit)
+		c.did("undo the port changes of %.10s", u.Commit)
 	}
 	return nil
 }
 
-func (u undo) one(c *change, d Difference) error {
-	switch p := d.port(); {
+func (u Undo) one(c *change, d Difference) error {
+	switch p := d.Port(); {
 	case p.Status == inventory.Opened:
 		return c.undoPool(d)
 	case p.Status == inventory.Reserved:
 		return c.undoReservation(p)
-	case routed(d.Before):
+	case Routed(d.Before):
 		c.Detail("map %s to %s", p.MappingKey(), d.Before.Target)
 		return u.restore(c, d)
 	default:
@@ -55,24 +56,19 @@ func (u undo) one(c *change, d Difference) error {
 
 // mayUndo keeps a caller who names an owner to that owner's ports. Without one, a revert acts for each port's own.
 func (c *change) mayUndo(d Difference) error {
-	switch p := d.port(); {
+	switch p := d.Port(); {
 	case c.Force || c.Owner == "" || c.Owner == p.Owner || p.Status == inventory.Opened:
 		return nil
 	case p.Owner == "":
-		return fault.New(fault.Refused, "%s has no owner, and %q does not take it over", describeRow(p), c.Owner).
+		return fault.New(fault.Refused, "%s has no owner, and %q does not take it over", Describe(p), c.Owner).
 			WithHint("leave out --owner and PORTCTL_OWNER")
 	default:
-		return fault.New(fault.Refused, "%s belongs to the owner %q", describeRow(p), p.Owner).WithHint("leave out --owner and PORTCTL_OWNER")
+		return fault.New(fault.Refused, "%s belongs to the owner %q", Describe(p), p.Owner).WithHint("leave out --owner and PORTCTL_OWNER")
 	}
 }
 
-func writable(target string) bool {
-	_, err := ports.ReadTarget(target)
-	return err == nil
-}
-
 // restore maps a port as it was, in the name of its former owner, so that every guard of a map applies.
-func (u undo) restore(c *change, d Difference) error {
+func (u Undo) restore(c *change, d Difference) error {
 	was, in := *d.Before, c.In()
 	k := was.MappingKey()
 	target, err := ports.ReadTarget(was.Target)
@@ -80,12 +76,12 @@ func (u undo) restore(c *change, d Difference) error {
 		return err
 	}
 	if was.HandWritten && !c.Force && in.Mappings[k].Text != was.Target {
-		return fault.New(fault.Refused, "%s was hand-written, and may have had more to it than its target", describeRow(was)).At(was.File, 0).
+		return fault.New(fault.Refused, "%s was hand-written, and may have had more to it than its target", Describe(was)).At(was.File, 0).
 			WithHint("bring it back with `git revert`, or pass --force to map it as portctl would")
 	}
 	cl := claim{port: k.Port, host: k.Host, targets: map[ports.Protocol]ports.Target{k.Protocol: target}, replace: true}
 	mapped := in.Has(k) && !in.Mappings[k].Vacant
-	repin := !mapped || routed(d.After) && d.After.NodePort != was.NodePort
+	repin := !mapped || Routed(d.After) && d.After.NodePort != was.NodePort
 	if _, canPin := in.Pinning(); repin && canPin {
 		cl.nodePort = was.NodePort
 	}
@@ -117,13 +113,13 @@ func (u undo) restore(c *change, d Difference) error {
 }
 
 // keepsTwin refuses to hand a number back whose other protocol its present owner has mapped since.
-func (u undo) keepsTwin(c *change, was inventory.Port) error {
+func (u Undo) keepsTwin(c *change, was inventory.Port) error {
 	k := was.MappingKey()
-	undone := slices.ContainsFunc(u.differences, func(d Difference) bool { return d.port().MappingKey() == k.Twin() })
+	undone := slices.ContainsFunc(u.Differences, func(d Difference) bool { return d.Port().MappingKey() == k.Twin() })
 	if c.Force || undone || k.Host != "" || !c.In().Has(k.Twin()) || c.OwnerOf(k) == was.Owner {
 		return nil
 	}
-	return fault.New(fault.Refused, "%s has been mapped since %.10s, and a number has one owner on both protocols", k.Twin(), u.commit).
+	return fault.New(fault.Refused, "%s has been mapped since %.10s, and a number has one owner on both protocols", k.Twin(), u.Commit).
 		In(c.In().Mappings[k.Twin()].At).WithHint("unmap it first, or override with --force")
 }
 
@@ -144,7 +140,7 @@ func (c *change) undoReservation(p inventory.Port) error {
 
 // undoPool passes over a number that somebody holds by now, as it is no longer the pool's.
 func (c *change) undoPool(d Difference) error {
-	p := d.port().Port
+	p := d.Port().Port
 	state := c.LedgerOf(p)
 	switch {
 	case d.After != nil && state.Open.Has(p):
@@ -161,4 +157,27 @@ func (c *change) undoPool(d Difference) error {
 		c.Detail("open %d", p)
 	}
 	return nil
+}
+
+// Difference is one port of one cluster on both sides of a commit. It is nil on a side that lacks it.
+type Difference struct {
+	Before, After *inventory.Port
+}
+
+// Port returns a side that has it.
+func (d Difference) Port() inventory.Port { return *cmp.Or(d.After, d.Before) }
+
+// Routed reports whether a row is there and has a target.
+func Routed(p *inventory.Port) bool { return p != nil && p.Target != "" }
+
+// Describe names the port of a row, with its ingress and cluster.
+func Describe(p inventory.Port) string {
+	words := []string{cmp.Or(string(p.Protocol), "port"), p.Port.String() + forHost(p.SNI)}
+	if p.Ingress != "" {
+		words = append(words, "of", p.Ingress)
+	}
+	if p.Cluster != "" {
+		words = append(words, "in cluster", p.Cluster)
+	}
+	return strings.Join(words, " ")
 }

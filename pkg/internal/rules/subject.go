@@ -1,7 +1,10 @@
 package rules
 
 import (
+	"slices"
+
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/workspace"
 )
@@ -30,4 +33,19 @@ func Subjects(w *workspace.Workspace, d *workspace.Draft, s workspace.Side) []Su
 		all = append(all, subject)
 	}
 	return all
+}
+
+// Findings returns the faults of a draft's first side, in each cluster that the flags leave.
+// Beside an error they lack those that need the declared peers.
+func Findings(w *workspace.Workspace, d *workspace.Draft) (all []Finding, err error) {
+	s := d.Sides[0]
+	for i, subject := range Subjects(w, d, s) {
+		if slices.Contains(s.Selected, s.Reach[i]) {
+			var neighbours inventory.Neighbours
+			neighbours, err = w.Neighbours(s, i)
+			subject.Others = neighbours.HolderOf
+			all = append(all, Check(subject)...)
+		}
+	}
+	return all, err
 }

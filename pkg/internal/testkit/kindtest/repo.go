@@ -17,6 +17,7 @@ import (
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/testkit/layouts"
 	"portctl/pkg/internal/workspace"
@@ -106,7 +107,7 @@ func (r *repo) refuses(kind fault.Kind, verb operation.Verb) {
 
 func (r *repo) requireFoundOnce(kind, name string) {
 	r.t.Helper()
-	found, unread, err := operation.Ingresses(r.t.Context(), r.files, workspace.Where{}, r.env)
+	found, unread, err := report.Ingresses(r.t.Context(), r.files, workspace.Where{}, r.env)
 	if err != nil || len(unread) > 0 || len(found) != 1 || found[0].Kind != kind || found[0].Name != name || !found[0].Writable {
 		r.fail("want one writable %s called %s; found %+v, with %v unread and the error %v", kind, name, found, unread, err)
 	}
@@ -115,7 +116,7 @@ func (r *repo) requireFoundOnce(kind, name string) {
 // requireListed compares the rows that have a target, and requires that each names a place in the repo.
 func (r *repo) requireListed(lines []string) {
 	r.t.Helper()
-	listing, err := operation.ListAll(r.t.Context(), r.files, workspace.Where{}, r.env)
+	listing, err := report.ListAll(r.t.Context(), r.files, workspace.Where{}, r.env)
 	var got []string
 	for _, p := range listing.Ports {
 		if p.Status == inventory.Mapped && p.Target != "" {
@@ -132,7 +133,7 @@ func (r *repo) requireListed(lines []string) {
 
 func (r *repo) requireClean() {
 	r.t.Helper()
-	report, err := operation.Check(r.t.Context(), r.files, workspace.Where{}, r.env)
+	report, err := report.Check(r.t.Context(), r.files, workspace.Where{}, r.env)
 	if err != nil || len(report.Sources) == 0 || len(report.Findings)+len(report.Unreadable)+len(report.Skipped) > 0 {
 		r.fail("check found %+v and %v, with the error %v", report.Findings, report.Unreadable, err)
 	}
@@ -141,7 +142,7 @@ func (r *repo) requireClean() {
 // requireBalanced requires that `lb` has a listener for each port.
 func (r *repo) requireBalanced(lines ...string) {
 	r.t.Helper()
-	plans, err := operation.Plans(r.t.Context(), r.files, workspace.Where{}, r.env, "")
+	plans, err := report.Plans(r.t.Context(), r.files, workspace.Where{}, r.env, "")
 	if err != nil || len(plans) != 1 {
 		r.fail("lb gave %d plans, with the error %v", len(plans), err)
 	}

@@ -1,26 +1,26 @@
-package operation
+package history
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/report"
 )
 
 // outstanding drops what is undone already, and refuses a port that is not as the commit left it.
-func (v Revert) outstanding(todo []Difference, now *Inventory, g Guards) ([]Difference, error) {
+func (v Revert) outstanding(todo []operation.Difference, now *report.Inventory, g operation.Guards) ([]operation.Difference, error) {
 	rows := bySlot(now.Ports)
-	var left []Difference
+	var left []operation.Difference
 	for _, d := range todo {
-		p := d.port()
+		p := d.Port()
 		switch is := rows[slotOf(p)]; {
 		case p.Status != inventory.Mapped:
 			left = append(left, d) // The step checks the pool itself.
-		case sameHands(is, d.Before) && !d.repins(is):
-		case !sameHands(is, d.After) && !sameHands(is, d.Before) && !g.Force:
+		case sameTargetAndOwner(is, d.Before) && !repins(d, is):
+		case !sameTargetAndOwner(is, d.After) && !sameTargetAndOwner(is, d.Before) && !g.Force:
 			return nil, v.changedHands(p, is)
 		default:
 			left = append(left, d)
@@ -31,16 +31,16 @@ func (v Revert) outstanding(todo []Difference, now *Inventory, g Guards) ([]Diff
 
 // leavesOthers refuses a revert that reaches further than the commit did. One that gave a cluster
 // a shared layer opened that layer's ports there, and unmapping them would close them everywhere.
-func (v Revert) leavesOthers(todo []Difference, first, now *Inventory) error {
+func (v Revert) leavesOthers(todo []operation.Difference, first, now *report.Inventory) error {
 	meant := map[inventory.Port]bool{}
 	for _, d := range todo {
-		meant[slotOf(d.port())] = true
+		meant[slotOf(d.Port())] = true
 	}
 	was, is := bySlot(first.Ports), bySlot(now.Ports)
 	for _, p := range slices.Concat(first.Ports, now.Ports) {
 		a, b := was[slotOf(p)], is[slotOf(p)]
-		if changed := routed(a) != routed(b) || routed(a) && a.Target != b.Target; changed && !meant[slotOf(p)] && v.HadCluster(p.Cluster) {
-			return fault.New(fault.Refused, "undoing %.10s would also change %s, which that commit left alone", v.Commit, describeRow(p)).At(p.File, 0).
+		if changed := operation.Routed(a) != operation.Routed(b) || operation.Routed(a) && a.Target != b.Target; changed && !meant[slotOf(p)] && v.HadCluster(p.Cluster) {
+			return fault.New(fault.Refused, "undoing %.10s would also change %s, which that commit left alone", v.Commit, operation.Describe(p)).At(p.File, 0).
 				WithHint("the commit changed which files a cluster gets, so undo it with `git revert`")
 		}
 	}
@@ -60,40 +60,27 @@ func slotOf(p inventory.Port) inventory.Port {
 	return inventory.Port{Cluster: p.Cluster, Ingress: p.Ingress, Status: p.Status, Protocol: p.Protocol, Port: p.Port, SNI: p.SNI}
 }
 
-func routed(p *inventory.Port) bool { return p != nil && p.Target != "" }
-
-// sameHands reports whether both have the same target and owner. A port with no route counts as not mapped.
-func sameHands(a, b *inventory.Port) bool {
-	if !routed(a) || !routed(b) {
-		return routed(a) == routed(b)
+// sameTargetAndOwner reports whether both have the same target and owner. A port with no route counts as not mapped.
+func sameTargetAndOwner(a, b *inventory.Port) bool {
+	if !operation.Routed(a) || !operation.Routed(b) {
+		return operation.Routed(a) == operation.Routed(b)
 	}
 	return a.Target == b.Target && a.Owner == b.Owner
 }
 
 // repins reports whether the commit changed the node port, and the port is not back on the former.
-func (d Difference) repins(is *inventory.Port) bool {
-	return is != nil && routed(d.Before) && routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
+func repins(d operation.Difference, is *inventory.Port) bool {
+	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
 }
 
 func (v Revert) changedHands(p inventory.Port, is *inventory.Port) error {
-	err := fault.New(fault.Refused, "%s has been unmapped since %.10s", describeRow(p), v.Commit)
-	if routed(is) {
+	err := fault.New(fault.Refused, "%s has been unmapped since %.10s", operation.Describe(p), v.Commit)
+	if operation.Routed(is) {
 		owner := ""
 		if is.Owner != "" {
 			owner = fmt.Sprintf(", for the owner %q", is.Owner)
 		}
-		err = fault.New(fault.Refused, "%s has changed hands since %.10s: it now goes to %s%s", describeRow(p), v.Commit, is.Target, owner).At(is.File, is.Line)
+		err = fault.New(fault.Refused, "%s has changed hands since %.10s: it now goes to %s%s", operation.Describe(p), v.Commit, is.Target, owner).At(is.File, is.Line)
 	}
 	return err.WithHint("`portctl log %s %d` shows what came later; revert that first, or override with --force", p.Protocol, p.Port)
-}
-
-func describeRow(p inventory.Port) string {
-	words := []string{cmp.Or(string(p.Protocol), "port"), p.Port.String() + forHost(p.SNI)}
-	if p.Ingress != "" {
-		words = append(words, "of", p.Ingress)
-	}
-	if p.Cluster != "" {
-		words = append(words, "in cluster", p.Cluster)
-	}
-	return strings.Join(words, " ")
 }

@@ -1,4 +1,4 @@
-package operation
+package report
 
 import (
 	"context"
@@ -26,7 +26,7 @@ type Ingress struct {
 
 // Ingresses returns every ingress that the flags leave, as each cluster gets it.
 func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) ([]Ingress, []manifest.Unread, error) {
-	r, err := openRepo(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return nil, nil, err
 	}

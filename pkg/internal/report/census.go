@@ -1,4 +1,4 @@
-package operation
+package report
 
 import (
 	"context"
@@ -16,7 +16,11 @@ type Census struct {
 
 // Count returns the census of an ingress. It fails wherever every write would.
 func Count(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Census, error) {
-	w, err := open(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
+	if err != nil {
+		return Census{}, err
+	}
+	w, err := r.Open(false)
 	if err == nil {
 		err = w.Writable()
 	}
@@ -24,10 +28,11 @@ func Count(ctx context.Context, snap store.Snapshot, where workspace.Where, env 
 		return Census{}, err
 	}
 	d, _ := w.Tidied()
-	return census(w, d)
+	return CensusOf(w, d)
 }
 
-func census(w *workspace.Workspace, d *workspace.Draft) (Census, error) {
+// CensusOf counts the numbers of a draft.
+func CensusOf(w *workspace.Workspace, d *workspace.Draft) (Census, error) {
 	pool, err := allocate.New(w, d, d, nil).View()
 	if err != nil {
 		return Census{}, err

@@ -1,4 +1,4 @@
-package operation
+package live
 
 import (
 	"context"
@@ -9,8 +9,10 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -79,7 +81,7 @@ func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (a
 func expected(w *workspace.Workspace, driver ingress.Observable) Expected {
 	c, in := w.AsRead.Sides[0].Reach[0], w.AsRead.In()
 	e := Expected{Name: c.FullName(), In: in, Observer: driver.Observer(), Promised: map[ports.Port]inventory.Port{}, layers: c.Layers}
-	for _, p := range rows(w) {
+	for _, p := range report.Rows(w) {
 		if p.Status == inventory.Mapped {
 			e.Ports = append(e.Ports, p)
 			continue
@@ -97,7 +99,7 @@ func expected(w *workspace.Workspace, driver ingress.Observable) Expected {
 
 // ExpectAfter returns what the clusters should have once a decision has landed. Its ports are those that
 // the decision changes, and those that its result names.
-func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, d Decision) ([]Expected, error) {
+func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, d operation.Decision) ([]Expected, error) {
 	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package operation
+package report
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ func TakeInventory(files *repofiles.Files, where workspace.Where, env workspace.
 		return nil, err
 	}
 	inventory := &Inventory{Repo: r}
-	if inventory.Listing, err = listEach(r, where.File == "" && where.Name == ""); err == nil {
+	if inventory.Listing, err = ListEach(r, where.File == "" && where.Name == ""); err == nil {
 		return inventory, nil
 	}
 	inventory.Unread = r.Deployment.Unread()

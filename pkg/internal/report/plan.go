@@ -1,4 +1,4 @@
-package operation
+package report
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ type Plan struct {
 // Plans returns the plan of the ingress that the flags mean, or those of all that they leave.
 // kind overrides the setting, if it is not empty.
 func Plans(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, kind loadbalancer.Kind) ([]Plan, error) {
-	r, err := openRepo(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return nil, err
 	}

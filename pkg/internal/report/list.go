@@ -1,4 +1,5 @@
-package operation
+// Package report answers the commands that only read: list, ingresses, lb and check.
+package report
 
 import (
 	"cmp"
@@ -26,32 +27,33 @@ type Listing struct {
 
 // List returns the open, reserved and mapped ports of the ingress that the flags mean, or of all that they leave.
 func List(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Listing, error) {
-	r, err := openRepo(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return Listing{}, err
 	}
 	if _, preferred, err := r.Choices(); err != nil {
 		return Listing{}, err
 	} else if !preferred {
-		return listEach(r, false)
+		return ListEach(r, false)
 	}
 	w, err := r.Open(false)
 	if err != nil {
 		return Listing{}, err
 	}
-	return Listing{Source: w.Source(), Ports: sharedOnce(rows(w)), Caveats: w.AsRead.In().Caveats}, nil
+	return Listing{Source: w.Source(), Ports: SharedOnce(Rows(w)), Caveats: w.AsRead.In().Caveats}, nil
 }
 
 // ListAll returns the ports of every ingress that the flags leave, in each cluster, and the direct ones.
 func ListAll(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Listing, error) {
-	r, err := openRepo(ctx, snap, where, env)
+	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return Listing{}, err
 	}
-	return listEach(r, where.File == "" && where.Name == "")
+	return ListEach(r, where.File == "" && where.Name == "")
 }
 
-func listEach(r *workspace.Repo, direct bool) (Listing, error) {
+// ListEach lists every ingress that the flags leave, and with direct the ports that are no ingress's too.
+func ListEach(r *workspace.Repo, direct bool) (Listing, error) {
 	choices, err := r.Ingresses()
 	if err != nil {
 		return Listing{}, err
@@ -77,8 +79,8 @@ func listEach(r *workspace.Repo, direct bool) (Listing, error) {
 	return listing, nil
 }
 
-// rows returns the ports of a workspace's ingress, in each cluster that the flags leave.
-func rows(w *workspace.Workspace) []inventory.Port {
+// Rows returns the ports of a workspace's ingress, in each cluster that the flags leave.
+func Rows(w *workspace.Workspace) []inventory.Port {
 	all := []inventory.Port{}
 	s := w.AsRead.Sides[0]
 	for i, view := range s.Views() {
@@ -90,9 +92,9 @@ func rows(w *workspace.Workspace) []inventory.Port {
 	return all
 }
 
-// sharedOnce leaves one row, without a cluster, for a port that several clusters get alike.
+// SharedOnce leaves one row, without a cluster, for a port that several clusters get alike.
 // Scripts count the rows of one ingress, and feed them to sync.
-func sharedOnce(rows []inventory.Port) []inventory.Port {
+func SharedOnce(rows []inventory.Port) []inventory.Port {
 	first := map[inventory.Port]int{}
 	kept := []inventory.Port{}
 	for _, p := range rows {

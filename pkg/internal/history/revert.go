@@ -1,47 +1,40 @@
-package operation
+package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
 
-// Difference is one port of one cluster on both sides of a commit. It is nil on a side that lacks it.
-type Difference struct {
-	Before, After *inventory.Port
-}
-
-// port returns a side that has it.
-func (d Difference) port() inventory.Port { return *cmp.Or(d.After, d.Before) }
-
 // Revert undoes what a commit did to ports. Unlike a Verb, it may write to several ingresses.
 type Revert struct {
 	Commit, Subject string
-	Differences     []Difference
+	Differences     []operation.Difference
 	// HadCluster reports whether a cluster was there at the commit. Later ones follow the layers that they get.
 	HadCluster func(name string) bool
 }
 
 // Decide returns one commit that undoes all of the differences, or refuses them all. It makes one
 // ordinary write for each layer, each on the files that the one before leaves.
-func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, g Guards) (Decision, error) {
+func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, g operation.Guards) (operation.Decision, error) {
 	stored, err := repofiles.Open(ctx, snap)
 	if err != nil {
-		return Decision{}, err
+		return operation.Decision{}, err
 	}
-	d := Decision{Results: []Result{{Ports: []inventory.Port{}}}}
+	d := operation.Decision{Results: []operation.Result{{Ports: []inventory.Port{}}}}
 	todo, err := v.undoable(g, &d.Results[0])
 	if err != nil {
 		return d, err
 	}
-	first, err := TakeInventory(stored, where, env)
+	first, err := report.TakeInventory(stored, where, env)
 	if err != nil {
 		return d, err
 	}
@@ -54,12 +47,12 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 		} else if len(left) == 0 {
 			break
 		}
-		var step Decision
+		var step operation.Decision
 		if step, left, err = v.step(now.Repo, left, g); err != nil {
 			return d, err
 		}
-		d.add(step, stored)
-		if now, err = TakeInventory(stored.With(d.Edits...), where, env); err != nil {
+		d.Add(step, stored)
+		if now, err = report.TakeInventory(stored.With(d.Edits...), where, env); err != nil {
 			return d, err
 		}
 		if err := v.leavesOthers(todo, first, now); err != nil {
@@ -74,24 +67,21 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 }
 
 // step makes the write that undoes the first difference, and returns the differences that it leaves.
-func (v Revert) step(r *workspace.Repo, todo []Difference, g Guards) (Decision, []Difference, error) {
+func (v Revert) step(r *workspace.Repo, todo []operation.Difference, g operation.Guards) (operation.Decision, []operation.Difference, error) {
 	w, err := layerFor(r, todo)
 	if err == nil {
 		err = w.Writable()
 	}
 	if err != nil {
-		return Decision{}, nil, err
+		return operation.Decision{}, nil, err
 	}
 	mine, rest := within(w, todo)
-	d, err := decide(w, []Request{{Verb: undo{v.Commit, mine}, Guards: g}}, false)
-	if err == nil {
-		err = d.Results[0].Err
-	}
+	d, err := operation.DecideAlone(w, operation.Request{Verb: operation.Undo{Commit: v.Commit, Differences: mine}, Guards: g})
 	return d, rest, err
 }
 
 // reportUnchanged names the mappings although they are undone already, so that --wait still has them to wait for.
-func (v Revert) reportUnchanged(d *Decision, r *workspace.Repo, todo []Difference) error {
+func (v Revert) reportUnchanged(d *operation.Decision, r *workspace.Repo, todo []operation.Difference) error {
 	result := &d.Results[0]
 	if len(v.Differences) == 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf("%.10s changed no port", v.Commit))
@@ -100,15 +90,15 @@ func (v Revert) reportUnchanged(d *Decision, r *workspace.Repo, todo []Differenc
 		return nil
 	}
 	result.Notes = append(result.Notes, fmt.Sprintf("the ports are already as they were before %.10s", v.Commit))
-	w, err := usualLayer(r, todo[0].port())
+	w, err := usualLayer(r, todo[0].Port())
 	if err != nil {
 		return err
 	}
 	d.Source = w.Source()
 	for _, diff := range todo {
-		switch p := diff.port(); {
-		case p.Status != inventory.Mapped || !diff.isOf(w.AsRead.Sides[0].Reach[0]):
-		case routed(diff.Before):
+		switch p := diff.Port(); {
+		case p.Status != inventory.Mapped || !isOf(diff, w.AsRead.Sides[0].Reach[0]):
+		case operation.Routed(diff.Before):
 			result.Ports = append(result.Ports, inventory.MappedPort(w.AsRead.In(), p.MappingKey(), w.AsRead.Claims()))
 		default:
 			result.Ports = append(result.Ports, inventory.Port{Port: p.Port, Protocol: p.Protocol, Status: inventory.Freed, SNI: p.SNI})
@@ -117,29 +107,14 @@ func (v Revert) reportUnchanged(d *Decision, r *workspace.Repo, todo []Differenc
 	return nil
 }
 
-// add makes a later step part of the decision.
-func (d *Decision) add(step Decision, stored *repofiles.Files) {
-	if len(step.Edits) == 0 {
-		return
-	}
-	clusters := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Source.Clusters, step.Source.Clusters))))
-	if len(d.Edits) == 0 {
-		d.Source, d.Summary, d.Subject, d.verifiers, d.record = step.Source, step.Summary, step.Subject, step.verifiers, step.record
-	}
-	d.Source.Clusters, d.Edits, d.Body = clusters, stored.Combine(step.Edits, d.Edits), d.Body+"\n"+step.Body+"\n"
-	all, r := &d.Results[0], step.Results[0]
-	all.Changed, all.Ports = true, append(all.Ports, r.Ports...)
-	all.Warnings, all.Notes = append(all.Warnings, r.Warnings...), append(all.Notes, r.Notes...)
-}
-
 // undoable returns the differences that a write can undo. Any other stops the revert, unless that is forced.
-func (v Revert) undoable(g Guards, result *Result) ([]Difference, error) {
-	var todo, pool []Difference
+func (v Revert) undoable(g operation.Guards, result *operation.Result) ([]operation.Difference, error) {
+	var todo, pool []operation.Difference
 	for _, d := range v.Differences {
 		if d.Before != nil && d.After != nil && d.After.Status == inventory.Reserved {
 			d.Before = nil // The number went from one reservation to another.
 		}
-		switch p, why := d.port(), whyNotUndoable(d); {
+		switch p, why := d.Port(), whyNotUndoable(d); {
 		case p.Status == inventory.Opened:
 			pool = append(pool, d)
 		case p.Status == inventory.Reserved && d.After == nil:
@@ -147,9 +122,9 @@ func (v Revert) undoable(g Guards, result *Result) ([]Difference, error) {
 		case why == "":
 			todo = append(todo, d)
 		case g.Force:
-			result.Notes = append(result.Notes, fmt.Sprintf("left %s as it is: %s", describeRow(p), why))
+			result.Notes = append(result.Notes, fmt.Sprintf("left %s as it is: %s", operation.Describe(p), why))
 		default:
-			return nil, fault.New(fault.Refused, "cannot undo what %.10s did to %s: %s", v.Commit, describeRow(p), why).At(p.File, 0).
+			return nil, fault.New(fault.Refused, "cannot undo what %.10s did to %s: %s", v.Commit, operation.Describe(p), why).At(p.File, 0).
 				WithHint("undo the whole commit with `git revert`; or undo only the rest, with --name NAME for one ingress or with --force")
 		}
 	}
@@ -160,14 +135,19 @@ func (v Revert) undoable(g Guards, result *Result) ([]Difference, error) {
 	return todo, nil
 }
 
-func whyNotUndoable(d Difference) string {
-	switch p := d.port(); {
+func whyNotUndoable(d operation.Difference) string {
+	switch p := d.Port(); {
 	case p.Status == inventory.Direct:
 		return "it is a port of a Service, which portctl never edits"
-	case p.Status == inventory.Mapped && !routed(d.Before) && !routed(d.After):
+	case p.Status == inventory.Mapped && !operation.Routed(d.Before) && !operation.Routed(d.After):
 		return "it has no target that portctl can read"
-	case routed(d.Before) && !writable(d.Before.Target):
+	case operation.Routed(d.Before) && !writable(d.Before.Target):
 		return fmt.Sprintf("its former target %q is not one that portctl can write", d.Before.Target)
 	}
 	return ""
+}
+
+func writable(target string) bool {
+	_, err := ports.ReadTarget(target)
+	return err == nil
 }

@@ -1,4 +1,4 @@
-package operation
+package history
 
 import (
 	"cmp"
@@ -7,7 +7,9 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/workspace"
 )
 
@@ -38,12 +40,12 @@ func candidateFor(r *workspace.Repo, p inventory.Port) *ingress.Candidate {
 }
 
 // relocate returns the differences under the names that their clusters have today.
-func relocate(todo []Difference, now *Inventory) ([]Difference, error) {
+func relocate(todo []operation.Difference, now *report.Inventory) ([]operation.Difference, error) {
 	todo = slices.Clone(todo)
 	for i, d := range todo {
-		c := candidateFor(now.Repo, d.port())
+		c := candidateFor(now.Repo, d.Port())
 		if c == nil || !now.Loads(c.Cluster.Name, c.FullName()) {
-			return nil, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", describeRow(d.port())).
+			return nil, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", operation.Describe(d.Port())).
 				WithHint("see `portctl ingresses`; --cluster NAME or --name NAME undoes only the rest, and `git revert` brings back a removed ingress")
 		}
 		for _, side := range []**inventory.Port{&todo[i].Before, &todo[i].After} {
@@ -65,7 +67,7 @@ func usualLayer(r *workspace.Repo, p inventory.Port) (*workspace.Workspace, erro
 	}
 	i := slices.IndexFunc(all, func(o workspace.Choice) bool { return o.Reach[0] == c })
 	if i < 0 {
-		return nil, fault.New(fault.Refused, "cannot tell which ingress %s is on", describeRow(p)).WithHint("name it with --file")
+		return nil, fault.New(fault.Refused, "cannot tell which ingress %s is on", operation.Describe(p)).WithHint("name it with --file")
 	}
 	return r.Load(all[i])
 }
@@ -73,8 +75,8 @@ func usualLayer(r *workspace.Repo, p inventory.Port) (*workspace.Workspace, erro
 // layerFor loads the layer in which the first difference is undone: the one that has its entry, else
 // the one that had it, else the ingress's usual one. A layer that would give a port back to a cluster
 // that did not have it is passed over for the cluster's own.
-func layerFor(r *workspace.Repo, todo []Difference) (*workspace.Workspace, error) {
-	first := todo[0].port()
+func layerFor(r *workspace.Repo, todo []operation.Difference) (*workspace.Workspace, error) {
+	first := todo[0].Port()
 	w, err := usualLayer(r, first)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func layerFor(r *workspace.Repo, todo []Difference) (*workspace.Workspace, error
 	holder := w.AsRead.Sides[w.AsRead.Home].In.File
 	for _, file := range []string{entry, first.File, holder, usual.Layer.File} {
 		choice, ok := r.InFile(usual.Reach[0], file)
-		if ok && (!routed(todo[0].Before) || file == first.File && entry == "" || wantedByAll(choice, todo)) {
+		if ok && (!operation.Routed(todo[0].Before) || file == first.File && entry == "" || wantedByAll(choice, todo)) {
 			return r.Load(choice)
 		}
 	}
@@ -95,23 +97,23 @@ func layerFor(r *workspace.Repo, todo []Difference) (*workspace.Workspace, error
 }
 
 // wantedByAll reports whether every cluster that gets a layer had the first difference's port alike.
-func wantedByAll(choice workspace.Choice, todo []Difference) bool {
+func wantedByAll(choice workspace.Choice, todo []operation.Difference) bool {
 	return !slices.ContainsFunc(choice.Reach, func(c *ingress.Candidate) bool {
-		return !slices.ContainsFunc(todo, func(d Difference) bool { return d.isOf(c) && d.sameUndo(todo[0]) })
+		return !slices.ContainsFunc(todo, func(d operation.Difference) bool { return isOf(d, c) && sameUndo(d, todo[0]) })
 	})
 }
 
-func (d Difference) isOf(c *ingress.Candidate) bool {
-	return d.port().Cluster == c.Cluster.Name && d.port().Ingress == c.FullName()
+func isOf(d operation.Difference, c *ingress.Candidate) bool {
+	return d.Port().Cluster == c.Cluster.Name && d.Port().Ingress == c.FullName()
 }
 
-func (d Difference) sameUndo(o Difference) bool {
-	return d.port().Status == o.port().Status && d.port().MappingKey() == o.port().MappingKey() && sameHands(d.Before, o.Before)
+func sameUndo(d operation.Difference, o operation.Difference) bool {
+	return d.Port().Status == o.Port().Status && d.Port().MappingKey() == o.Port().MappingKey() && sameTargetAndOwner(d.Before, o.Before)
 }
 
 // within splits off the first difference, and the others that belong in the same write, once for all clusters.
-func within(w *workspace.Workspace, todo []Difference) (mine, rest []Difference) {
-	s, first := w.AsRead.Sides[0], todo[0].port()
+func within(w *workspace.Workspace, todo []operation.Difference) (mine, rest []operation.Difference) {
+	s, first := w.AsRead.Sides[0], todo[0].Port()
 	entryOf := func(p inventory.Port) string { return s.In.Mappings[p.MappingKey()].At.File }
 	// A route's file says nothing about the layer.
 	layerOf := func(p inventory.Port) string {
@@ -120,23 +122,23 @@ func within(w *workspace.Workspace, todo []Difference) (mine, rest []Difference)
 		}
 		return ""
 	}
-	byKey := map[ports.Key][]Difference{}
+	byKey := map[ports.Key][]operation.Difference{}
 	for _, d := range todo {
-		byKey[d.port().MappingKey()] = append(byKey[d.port().MappingKey()], d)
+		byKey[d.Port().MappingKey()] = append(byKey[d.Port().MappingKey()], d)
 	}
-	taken := map[ports.Key]Difference{}
+	taken := map[ports.Key]operation.Difference{}
 	for i, d := range todo {
-		p := d.port()
+		p := d.Port()
 		k := p.MappingKey()
-		reached := slices.ContainsFunc(s.Reach, d.isOf)
+		reached := slices.ContainsFunc(s.Reach, func(c *ingress.Candidate) bool { return isOf(d, c) })
 		if other, ok := taken[k]; ok {
-			if !reached || !d.sameUndo(other) {
+			if !reached || !sameUndo(d, other) {
 				rest = append(rest, d)
 			}
 			continue
 		}
 		here := cmp.Or(entryOf(p), layerOf(p), s.In.File) == s.In.File || p.Port == first.Port && entryOf(p) == entryOf(first)
-		if i == 0 || reached && here && (!routed(d.Before) || wantedByAll(s.Choice, append([]Difference{d}, byKey[k]...))) {
+		if i == 0 || reached && here && (!operation.Routed(d.Before) || wantedByAll(s.Choice, append([]operation.Difference{d}, byKey[k]...))) {
 			mine, taken[k] = append(mine, d), d
 		} else {
 			rest = append(rest, d)
