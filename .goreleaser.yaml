@@ -1,4 +1,4 @@
-# docs/install.md says how to cut a release.
+# docs/development.md says how to cut a release.
 version: 2
 project_name: portctl
 
@@ -34,7 +34,9 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs/*.md
+      - docs/examples/**/*
       - { src: .build/package/completions/*, dst: completions }
       - { src: .build/package/man/*, dst: man }
 

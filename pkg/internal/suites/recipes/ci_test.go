@@ -75,16 +75,12 @@ type event struct {
 	base string
 }
 
-// recipe returns the one block of docs/ci.md that defines a job, in GitHub's form or in another.
-func recipe(t *testing.T, job string, gitHub bool) string {
-	defines := regexp.MustCompile(`(?m)^(  )?` + job + `:$`)
-	blocks := slices.DeleteFunc(project.Blocks(t, "docs/ci.md"), func(b project.Block) bool {
-		return !defines.MatchString(b.Text) || strings.Contains(b.Text, "\njobs:\n") != gitHub
-	})
-	if len(blocks) != 1 {
-		t.Fatalf("%d recipes define %s", len(blocks), job)
+// recipe returns the example that defines a job on a host.
+func recipe(t *testing.T, host, job string) string {
+	if job == "deploy" || job == "teardown" {
+		job = "preview"
 	}
-	return blocks[0].Text
+	return project.File(t, "docs/examples/"+strings.ToLower(host)+"/"+job+".yaml")
 }
 
 // pipeline runs the recipe for an event in a source repo, and requires an exit code and phrases in the log.
@@ -97,7 +93,7 @@ func onBothHosts(t *testing.T, test func(*testing.T, infra, pipeline)) {
 			i := newInfra(t)
 			test(t, i, func(source *gittest.Repo, e event, exit int, phrases ...string) {
 				t.Helper()
-				r, text := newRunner(t, source), recipe(t, e.job, host == "GitHub")
+				r, text := newRunner(t, source), recipe(t, host, e.job)
 				r.env["HELM_FAILS"] = e.helmFails
 				if host == "GitHub" {
 					r.want(r.gitHubWorkflow(text, vars{
@@ -159,7 +155,7 @@ func TestPreCommitHook(t *testing.T) {
 		PassFilenames    *bool `yaml:"pass_filenames"`
 	}
 	h := decode[[]hook](t, project.File(t, ".pre-commit-hooks.yaml"))[0]
-	config := decode[struct{ Repos []struct{ Hooks []hook } }](t, recipe(t, "repos", false))
+	config := decode[struct{ Repos []struct{ Hooks []hook } }](t, project.File(t, "docs/examples/pre-commit-config.yaml"))
 	if id := config.Repos[0].Hooks[0].ID; id != h.ID {
 		t.Errorf("the docs name the hook %s, and it is %s", id, h.ID)
 	}

@@ -1,2 +1,2 @@
-// Package recipes tests the CI recipes of the manual, the GitHub Action and the pre-commit hook.
+// Package recipes tests the manual's links and examples, the GitHub Action and the pre-commit hook.
 package recipes

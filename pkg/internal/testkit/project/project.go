@@ -2,6 +2,7 @@
 package project
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,30 +32,12 @@ func File(t testing.TB, path string) string {
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
-// Block is a fenced block of YAML in a Markdown page.
-type Block struct {
-	// Line is the line of the opening fence.
-	Line int
-	Text string
-}
-
-// Blocks returns a page's YAML blocks, without the indentation that a list gives them.
-func Blocks(t testing.TB, page string) []Block {
+// Glob returns the project's files that match a pattern, as paths from its root, and requires that there are some.
+func Glob(t testing.TB, pattern string) []string {
 	t.Helper()
-	var blocks []Block
-	var open Block
-	var indent string
-	for i, line := range strings.Split(File(t, page), "\n") {
-		switch fence := strings.TrimSpace(line); {
-		case fence == "```yaml":
-			open = Block{Line: i + 1}
-			indent, _, _ = strings.Cut(line, fence)
-		case open.Line == 0:
-		case fence == "```":
-			blocks, open = append(blocks, open), Block{}
-		default:
-			open.Text += strings.TrimPrefix(line, indent) + "\n"
-		}
+	paths, err := fs.Glob(os.DirFS(Root(t)), pattern)
+	if len(paths) == 0 {
+		t.Fatalf("no file matches %s (%v)", pattern, err)
 	}
-	return blocks
+	return paths
 }

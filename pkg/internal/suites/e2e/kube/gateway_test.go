@@ -4,7 +4,6 @@ package kube
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,9 +41,7 @@ func TestGatewayAPI(t *testing.T) {
 	t.Run("AWS pair", c.gatewayAWSPair)
 	t.Run("listener limit", c.gatewayListenerLimit)
 	t.Run("migrate", c.gatewayMigrate)
-	for _, page := range []string{"serve.md", "migrate.md"} {
-		t.Run(page, func(t *testing.T) { c.applyPage(t, "docs/"+page) })
-	}
+	t.Run("examples", c.applyExamples)
 	t.Run("v1alpha2", c.gatewayAlpha)
 }
 
@@ -203,25 +200,13 @@ func (c server) gatewayAlpha(t *testing.T) {
 	c.verifyGateway(repo, 2, gatewayFile)
 }
 
-// applyPage applies the objects in a page's YAML blocks, but for kinds whose CRDs are other projects'.
-func (c server) applyPage(t *testing.T, page string) {
-	foreign := []string{"HelmRelease", "HelmRepository", "Kustomization", "ServiceMonitor", "PodMonitor", "ClientTrafficPolicy", "BackendTrafficPolicy"}
-	applied := 0
-	for _, block := range project.Blocks(t, page) {
-		if !strings.Contains(block.Text, "apiVersion:") {
-			continue
-		}
-		for _, m := range cluster.Manifests(t, block.Text) {
-			if slices.Contains(foreign, m.Kind) {
-				continue
-			}
+// applyExamples applies the manifests that the manual offers.
+func (c server) applyExamples(t *testing.T) {
+	for _, name := range []string{"serve.yaml", "serve-network-policy.yaml", "gateway.yaml"} {
+		for _, m := range cluster.Manifests(t, project.File(t, "docs/examples/"+name)) {
 			if err := c.Apply(m, nil); err != nil {
-				t.Errorf("%s:%d: %v", page, block.Line, err)
+				t.Errorf("%s: %v", name, err)
 			}
-			applied++
 		}
-	}
-	if applied == 0 {
-		t.Errorf("%s has no object to apply", page)
 	}
 }

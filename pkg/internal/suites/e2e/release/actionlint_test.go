@@ -4,6 +4,7 @@ package release
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -23,11 +24,9 @@ func TestActionlint(t *testing.T) {
 	}
 	workflow("action", asWorkflow(t, action))
 	var last string
-	for _, block := range project.Blocks(t, "docs/ci.md") {
-		if strings.Contains(block.Text, "\njobs:\n") {
-			last = block.Text
-			workflow(fmt.Sprint("ci-md-line-", block.Line), last)
-		}
+	for _, name := range project.Glob(t, "docs/examples/github/*.yaml") {
+		last = project.File(t, name)
+		workflow(strings.TrimSuffix(path.Base(name), ".yaml"), last)
 	}
 	repo.run("actionlint")
 

@@ -51,7 +51,7 @@ func startServer(t *testing.T) *server {
 	gittest.Run(t, dir, script, "sh", "-c", "cat >kube-apiserver && chmod +x kube-apiserver")
 	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 	s.Cluster = cluster.Start(t, cluster.DefaultNodePorts)
-	s.MustApply(t, project.Blocks(t, "docs/status.md")[0].Text+"---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody, namespace: ci}}")
+	s.MustApply(t, project.File(t, "docs/examples/status-rbac.yaml")+"---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody, namespace: ci}}")
 
 	address := regexp.MustCompile(`https://[0-9.:]+`).FindString(at.Read(t, s.Kubeconfig))
 	authority := filepath.Join(filepath.Dir(s.Kubeconfig), "apiserver.crt")
