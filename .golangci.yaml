@@ -25,6 +25,8 @@ linters:
         kinds: {files: ["**/pkg/internal/{ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/kinds}]}
         ingress: {files: ["**/pkg/internal/{deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ingress}]}
         deploy: {files: ["**/pkg/internal/{repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy}]}
+        deployers: {files: ["**/pkg/internal/deploy/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy/deployers}]}
+        below-deployers: {files: ["**/pkg/internal/deploy/{helm,manifest}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy$}]}
         repofiles: {files: ["**/pkg/internal/{store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/repofiles}]}
         store: {files: ["**/pkg/internal/{yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/store}, {pkg: portctl/pkg/internal/forge}]}
         yamledit: {files: ["**/pkg/internal/{ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/yamledit}]}
@@ -33,6 +35,12 @@ linters:
         one-list-of-kinds:
           files: [$all, "!**/pkg/internal/kinds/**", *tests]
           deny: [{pkg: portctl/pkg/internal/kinds/, desc: no package above kinds names a kind}]
+        one-list-of-deployers:
+          files: [$all, "!**/pkg/internal/deploy/deployers/**", *tests]
+          deny:
+            - {pkg: portctl/pkg/internal/deploy/flux, desc: only the list names a deployer}
+            - {pkg: portctl/pkg/internal/deploy/argocd, desc: only the list names a deployer}
+            - {pkg: portctl/pkg/internal/deploy/k3s, desc: only the list names a deployer}
         client-go:
           files: [$all, "!**/pkg/internal/live/**", *tests]
           deny: [{pkg: k8s.io/client-go, desc: only live talks to a cluster}]

@@ -5,27 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy/argocd"
-	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
 func (d *Deployment) findClusters() {
-	probe := newCluster(d.reader, "", Flux)
-	finder := &rootFinder{survey: newSurvey(d.reader), reader: d.reader, probe: probe.flux}
-	probe.expect(finder.artifactGenerators)
-	finder.graph = kustomize.NewGraph(d.reader, finder.kustomizationFiles)
-	for _, ks := range finder.fluxKustomizations {
-		finder.probe.PathOf(ks)
+	roots, broken := d.findRoots()
+	first := slices.IndexFunc(roots, func(r *Root) bool { return r.Evidence == Fallback })
+	if first < 0 {
+		first = len(roots)
 	}
-	installations := d.followRoots(finder.roots(), argocd.New(d.reader, slices.Concat(finder.applications, finder.declared)))
-	homes := d.joinClusters(withoutStrays(installations))
+	homes := d.joinClusters(withoutStrays(d.followRoots(roots[:first])))
 	if !slices.ContainsFunc(d.Clusters, func(c *Cluster) bool { return c.Deployer == Flux || c.Deployer == ArgoCD }) {
-		d.unread = append(d.unread, finder.broken...)
-		for _, dir := range finder.kustomizeRoots() {
-			c := newCluster(d.reader, dir, Kustomize)
-			c.add(kustomize.Build(d.reader, dir, kustomize.Options{}))
-			d.Clusters, homes[c] = append(d.Clusters, c), dir
+		d.unread = append(d.unread, broken...)
+		for _, r := range roots[first:] {
+			c := d.newCluster(r.Dir, r.Tool)
+			out, _ := r.Start(c)
+			c.add(out)
+			d.Clusters = append(d.Clusters, c)
+			homes[c] = r.Dir
 		}
 	}
 	nameClusters(d.Clusters, homes)
@@ -33,25 +30,22 @@ func (d *Deployment) findClusters() {
 }
 
 // followRoots works out what each root leads to, and keeps those that no other leads to.
-func (d *Deployment) followRoots(roots []*root, argo *argocd.ArgoCD) []*installation {
+func (d *Deployment) followRoots(roots []*Root) []*installation {
 	var all []*installation
 	for _, r := range roots {
 		if slices.ContainsFunc(all, func(s *installation) bool { return s.reads(r) || s.rulesOut(r) }) {
 			continue
 		}
-		s := &installation{root: r, argo: argo, home: newCluster(d.reader, r.dir, r.deployer), remote: map[string]*Cluster{}, followed: map[deployerID]bool{}}
-		r.start(s)
-		s.follow()
-		// A folder whose Kustomizations all read other repos shows nothing about this one.
-		applies := func(c *Cluster) bool {
-			return slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.AppliedBy != nil })
-		}
-		if r.deployer != Flux || r.evidence == bootstrapped || slices.ContainsFunc(s.clusters(), applies) {
+		if s := d.install(r); !r.Unproven || slices.ContainsFunc(s.clusters(), hasAppliedObjects) {
 			all = append(all, s)
 		}
 	}
-	all = dropWhere(all, func(s, other *installation) bool { return s.reads(other.root) })
+	all = dropWhere(all, func(s, other *installation) bool { return s.reads(other.Root) })
 	return dropWhere(all, (*installation).passesOver)
+}
+
+func hasAppliedObjects(c *Cluster) bool {
+	return slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.AppliedBy != nil })
 }
 
 // dropWhere drops each installation that another drops. Of two that drop each other, the first stays.
@@ -64,24 +58,33 @@ func dropWhere(all []*installation, drops func(s, other *installation) bool) []*
 	return all
 }
 
-// rulesOut reports whether a Flux root is this one again, or has too little evidence beside it.
-func (s *installation) rulesOut(r *root) bool {
-	return s.deployer == Flux && r.deployer == Flux && s.evidence != single && (s.dir == r.dir || r.evidence == single)
+// isPart reports whether other roots may lead to the same cluster.
+func (r *Root) isPart() bool { return r.Cluster != "" || r.Evidence == Single }
+
+// rulesOut reports whether a root is this one again, or has too little evidence beside it.
+func (s *installation) rulesOut(r *Root) bool {
+	return s.Tool == r.Tool && !s.isPart() && (s.Dir == r.Dir || r.Evidence == Single)
+}
+
+// isMain reports whether the installation shows that it is meant as a cluster's start.
+func (s *installation) isMain() bool {
+	if s.Cluster != "" {
+		return s.nested
+	}
+	return s.Evidence <= SelfApplied
 }
 
 // withoutStrays drops the deployers that merely lie around beside a better root of their kind.
 func withoutStrays(all []*installation) []*installation {
-	isMain := func(s *installation) bool {
-		return s.deployer == Flux && s.evidence <= selfApplied || s.deployer == ArgoCD && s.nested
-	}
-	mains := slices.DeleteFunc(slices.Clone(all), func(s *installation) bool { return !isMain(s) })
+	mains := slices.DeleteFunc(slices.Clone(all), func(s *installation) bool { return !s.isMain() })
 	return slices.DeleteFunc(all, func(s *installation) bool {
-		rivals := slices.DeleteFunc(slices.Clone(mains), func(main *installation) bool { return main.deployer != s.deployer })
-		if len(rivals) == 0 || isMain(s) || s.evidence == bootstrapped || clusterFolder(s.file) != "" || len(s.home.Objects("ApplicationSet")) > 0 {
+		rivals := slices.DeleteFunc(slices.Clone(mains), func(main *installation) bool { return main.Tool != s.Tool })
+		generates := len(s.home.Objects("ApplicationSet")) > 0
+		if len(rivals) == 0 || s.isMain() || s.Evidence == Bootstrapped || ClusterFolder(s.File) != "" || generates {
 			return false
 		}
 		return !slices.ContainsFunc(rivals, func(main *installation) bool {
-			return main.dir == s.dir || s.deployer == Flux && areSiblings(main.dir, s.dir)
+			return main.Dir == s.Dir || s.Cluster == "" && areSiblings(main.Dir, s.Dir)
 		})
 	})
 }

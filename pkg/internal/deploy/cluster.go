@@ -5,30 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"portctl/pkg/internal/deploy/argocd"
-	"portctl/pkg/internal/deploy/flux"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
-)
-
-// Deployer is what brings a cluster its objects.
-type Deployer int
-
-// The deployers. Kustomize stands for a kustomization that nothing includes.
-const (
-	None Deployer = iota
-	Kustomize
-	Flux
-	ArgoCD
-	K3s
-)
-
-type (
-	// App is an Argo CD Application with its sources worked out.
-	App = argocd.App
-	// AppSource is one source of an App.
-	AppSource = argocd.Source
-	// Chart is an entry of a kustomization's helmCharts.
-	Chart = manifest.Chart
 )
 
 // Cluster is what is deployed from one root, or to one Argo CD destination.
@@ -36,39 +14,35 @@ type Cluster struct {
 	Name string
 	// Root is its folder; "" for an Argo CD destination.
 	Root     string
-	Deployer Deployer
+	Deployer Tool
 	// Apps are the Argo CD Applications whose destination is this cluster, generated ones included.
 	Apps []App
 	// Charts are the helmCharts entries of its kustomizations.
-	Charts []Chart
+	Charts []manifest.Chart
+	// Remotes are the manifests that it gets from outside the repo.
+	Remotes []manifest.Remote
 
-	reader *manifest.Reader
-	flux   *flux.Flux
-	// expected are sources and variables that Flux can refer to before they are among the objects.
-	expected map[kindAndName][]*manifest.Object
-
-	objects []*manifest.Object
-	byKind  map[string][]*manifest.Object
-	byName  map[kindAndName][]*manifest.Object
-	files   map[string]bool
-	folders []manifest.Folder
-	unread  []manifest.Unread
+	deployment *Deployment
+	objects    []*manifest.Object
+	byKind     map[string][]*manifest.Object
+	byName     map[kindAndName][]*manifest.Object
+	files      map[string]bool
+	folders    []*manifest.Folder
+	unread     []manifest.Unread
 }
 
 type kindAndName struct{ kind, name string }
 
-func newCluster(reader *manifest.Reader, root string, deployer Deployer) *Cluster {
-	c := &Cluster{
-		Root: root, Deployer: deployer, reader: reader, expected: map[kindAndName][]*manifest.Object{},
+func (d *Deployment) newCluster(root string, tool Tool) *Cluster {
+	return &Cluster{
+		Root: root, Deployer: tool, deployment: d,
 		byKind: map[string][]*manifest.Object{}, byName: map[kindAndName][]*manifest.Object{}, files: map[string]bool{},
 	}
-	c.flux = flux.New(reader, fluxView{c})
-	return c
 }
 
 // join takes in all of another cluster.
 func (c *Cluster) join(other *Cluster) {
-	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders})
+	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders, Remotes: other.Remotes})
 	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
 	maps.Copy(c.files, other.files)
 }
@@ -89,6 +63,7 @@ func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
 		c.files[file] = true
 	}
 	c.folders, c.unread = append(c.folders, out.Folders...), append(c.unread, out.Unread...)
+	c.Remotes = append(c.Remotes, out.Remotes...)
 	return c.objects[first:]
 }
 
@@ -105,7 +80,7 @@ func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
 // FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
 // and then the one that was built with the referrer is meant.
 func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	return find(c.byName[kindAndName{kind, name}], referrer, namespace)
+	return manifest.Find(c.byName[kindAndName{kind, name}], referrer, namespace)
 }
 
 // Renamed returns the object of the namespace that is written under the name and deployed under another, or nil.
@@ -116,16 +91,6 @@ func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
 		}
 	}
 	return nil
-}
-
-func find(namesakes []*manifest.Object, referrer *manifest.Object, namespace string) *manifest.Object {
-	var found *manifest.Object
-	for _, o := range namesakes {
-		if o.InNamespace(namespace) && (found == nil || referrer != nil && o.AppliedBy == referrer.AppliedBy) {
-			found = o
-		}
-	}
-	return found
 }
 
 // In returns the objects of any kind that are in the namespace.
@@ -139,7 +104,7 @@ func (c *Cluster) HasNamespace(name string) bool {
 		len(c.byName[kindAndName{"Namespace", name}]) > 0 ||
 		slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
 		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
-		slices.ContainsFunc(c.Charts, func(chart Chart) bool { return chart.Namespace == name }) ||
+		slices.ContainsFunc(c.Charts, func(chart manifest.Chart) bool { return chart.Namespace == name }) ||
 		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
 			return o.Mentions("targetNamespace") && o.Doc().Get("spec", "targetNamespace").Text() == name
 		})
@@ -171,7 +136,14 @@ func compareUnread(a, b manifest.Unread) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason))
 }
 
-// SourcePath turns a path within a Flux source into one of this repo. It is false where the source is another repo.
-func (c *Cluster) SourcePath(source manifest.ID, path string) (string, bool) {
-	return c.flux.Locate(source, path, c.Root+"/")
+// Folders returns those of this repo that deployers were pointed at for the cluster.
+func (c *Cluster) Folders() []*manifest.Folder { return c.folders }
+
+// Releases works out the cluster's Helm releases, whoever installs them.
+func (c *Cluster) Releases() []helm.Release {
+	var all []helm.Release
+	for _, deployer := range c.deployment.deployers {
+		all = append(all, deployer.Releases(c)...)
+	}
+	return helm.Complete(all)
 }

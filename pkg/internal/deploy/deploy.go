@@ -1,5 +1,5 @@
 // Package deploy works out the objects that each cluster gets from a repo, and where each is written.
-// It knows Kustomize, Flux, Argo CD and k3s, and nothing of ports.
+// Each deployer is a folder below it. None of them knows of ports.
 package deploy
 
 import (
@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy/flux"
-	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -23,36 +21,31 @@ type Deployment struct {
 	// Clusters are sorted by name, and their names are unique.
 	Clusters []*Cluster
 
-	reader *manifest.Reader
-	unread []manifest.Unread
+	reader    *manifest.Reader
+	deployers []Deployer
+	unread    []manifest.Unread
 }
 
-// Resolve works out what each cluster gets. Its error is for the store as a whole only.
-// Faults that cannot bear on the wanted kinds are not reported.
-func Resolve(files *repofiles.Files, wanted []string, memory *manifest.Memory) (*Deployment, error) {
-	wanted = slices.Concat(wanted, deployerKinds())
-	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool { return !MayRead(name) })
+// Resolve works out what each cluster gets from the deployers. The YAML files must have been fetched.
+// Its error is for the store as a whole only. Faults that cannot bear on the wanted kinds are not reported.
+func Resolve(
+	files *repofiles.Files, wanted []string, cache *manifest.Cache, deployers func(*manifest.Reader) []Deployer,
+) (*Deployment, error) {
 	for fetches := 1; ; fetches++ {
-		if err := files.Fetch(batch...); err != nil {
+		reader := manifest.NewReader(files, wanted, cache)
+		d := &Deployment{reader: reader, deployers: deployers(reader)}
+		d.findClusters()
+		if len(reader.Lacking) == 0 || fetches == maxFetches {
+			for _, file := range reader.Lacking {
+				const reason = "it is reached through too many files that are not named as YAML"
+				d.unread = append(d.unread, manifest.UnreadAt(fault.Position{File: file}, reason))
+			}
+			return d, nil
+		}
+		if err := files.Fetch(reader.Lacking...); err != nil {
 			return nil, err
 		}
-		d := &Deployment{reader: manifest.NewReader(files, wanted, memory)}
-		d.findClusters()
-		if batch = d.reader.Lacking; len(batch) > 0 && fetches < maxFetches {
-			continue
-		}
-		for _, file := range batch {
-			d.unread = append(d.unread, manifest.UnreadAt(fault.Position{File: file}, "it is reached through too many files that are not named as YAML"))
-		}
-		return d, nil
 	}
-}
-
-func deployerKinds() []string { return []string{"Kustomization", "Application", "ApplicationSet"} }
-
-// MayRead reports the files that Resolve fetches in its first batch.
-func MayRead(name string) bool {
-	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name)
 }
 
 // HasDeployer reports whether the repo shows Flux, Argo CD or a k3s or RKE2 manifests folder,
@@ -74,7 +67,7 @@ func (d *Deployment) Unread() []manifest.Unread {
 // Loose returns the files, as they are written, as one assumed cluster with no name.
 // As in any cluster, a broken object may reach Unread only once its Doc has been asked for.
 func (d *Deployment) Loose(files ...string) *Cluster {
-	c, out := newCluster(d.reader, "", None), &manifest.Output{}
+	c, out := d.newCluster("", None), &manifest.Output{}
 	if err := d.reader.Files.Fetch(files...); err != nil {
 		c.unread = append(c.unread, manifest.UnreadFor(files[0], err))
 		return c

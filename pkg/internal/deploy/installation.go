@@ -1,13 +1,9 @@
 package deploy
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
-	"portctl/pkg/internal/deploy/argocd"
-	"portctl/pkg/internal/deploy/flux"
-	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
@@ -16,30 +12,42 @@ const MaxRounds = 50
 
 // installation is all that one root leads to: its own cluster, and the others that it deploys to.
 type installation struct {
-	*root
-	argo *argocd.ArgoCD
+	*Root
 	home *Cluster
 	// remote are the other clusters, by name.
 	remote map[string]*Cluster
-	// pending are the Kustomizations, Applications and ApplicationSets that have not been followed yet.
-	pending  []deployer
-	followed map[deployerID]bool
-	// nested says that an Application deploys further ones.
+	// pending have not been followed yet.
+	pending  []applier
+	followed map[applierID]bool
+	// nested says that an object that deploys others is itself deployed by one.
 	nested bool
 }
 
-// deployer is an object that deploys others, in the cluster where it runs.
-type deployer struct {
+// applier is an object that deploys others, in the cluster where it runs.
+type applier struct {
 	*manifest.Object
 	in *Cluster
+	by Deployer
 }
 
-type deployerID struct {
+type applierID struct {
 	manifest.ID
 	in *Cluster
 }
 
-// add gives a cluster an output, and queues the deployers in it.
+// install works out all that a root leads to.
+func (d *Deployment) install(r *Root) *installation {
+	s := &installation{Root: r, home: d.newCluster(r.Dir, r.Tool), remote: map[string]*Cluster{}, followed: map[applierID]bool{}}
+	if out, first := r.Start(s.home); first != nil {
+		s.queue(s.home, first)
+	} else {
+		s.add(s.home, out)
+	}
+	s.follow()
+	return s
+}
+
+// add gives a cluster an output, and queues the appliers in it.
 func (s *installation) add(c *Cluster, out *manifest.Output) {
 	for _, o := range c.add(out) {
 		s.queue(c, o)
@@ -47,31 +55,34 @@ func (s *installation) add(c *Cluster, out *manifest.Output) {
 }
 
 func (s *installation) queue(c *Cluster, o *manifest.Object) {
-	isArgo := argocd.IsApplication(o) || argocd.IsApplicationSet(o)
-	if id := (deployerID{o.ID, c}); (isArgo || flux.IsKustomization(o)) && !s.followed[id] {
-		s.followed[id], s.pending = true, append(s.pending, deployer{o, c})
-		s.nested = s.nested || isArgo && o.AppliedBy != nil
+	for _, by := range c.deployment.deployers {
+		if id := (applierID{o.ID, c}); by.Follows(o) && !s.followed[id] {
+			s.followed[id] = true
+			s.pending = append(s.pending, applier{o, c, by})
+			s.nested = s.nested || o.AppliedBy != nil
+		}
 	}
 }
 
-// follow applies the pending deployers, and those that they bring, round by round. One that refers
+// follow applies the pending appliers, and those that they bring, round by round. One that refers
 // to something that is not there yet waits for as long as another can go first.
 func (s *installation) follow() {
 	for round := 0; len(s.pending) > 0; round++ {
 		if round == MaxRounds {
-			for _, d := range s.pending {
-				d.in.unread = append(d.in.unread, manifest.UnreadAt(d.Doc().Position(), "the %s is more than %d steps from the cluster's root", d.ID, MaxRounds))
+			for _, a := range s.pending {
+				const reason = "the %s is more than %d steps from the cluster's root"
+				a.in.unread = append(a.in.unread, manifest.UnreadAt(a.Doc().Position(), reason, a.ID, MaxRounds))
 			}
 			return
 		}
-		var ready, waiting []deployer
-		for _, d := range s.pending {
+		var ready, waiting []applier
+		for _, a := range s.pending {
 			switch {
-			case d.Doc() == nil:
-			case flux.IsKustomization(d.Object) && !d.in.flux.Ready(d.Object), argocd.IsApplicationSet(d.Object) && d.Mentions("clusters"):
-				waiting = append(waiting, d)
+			case a.Doc() == nil:
+			case a.by.Waits(a.in, a.Object):
+				waiting = append(waiting, a)
 			default:
-				ready = append(ready, d)
+				ready = append(ready, a)
 			}
 		}
 		if len(ready) == 0 {
@@ -82,48 +93,38 @@ func (s *installation) follow() {
 	}
 }
 
-func (s *installation) apply(deployers []deployer) {
-	// All are built before any variable is looked up, since one may bring the variables of another.
-	built := make([]*manifest.Output, len(deployers))
-	for i, d := range deployers {
-		if flux.IsKustomization(d.Object) {
-			built[i] = d.in.flux.Build(d.Object)
-			d.in.expect(built[i].Objects)
-		}
-	}
-	for i, d := range deployers {
-		secrets := d.in.Objects("Secret")
-		switch {
-		case built[i] != nil:
-			d.in.flux.Substitute(d.Object, built[i].Objects)
-			kubeConfig := d.Doc().Get("spec", "kubeConfig")
-			name := cmp.Or(kubeConfig.Get("secretRef", "name").Text(), kubeConfig.Get("configMapRef", "name").Text())
-			s.add(s.destination(d.in, name, Flux), built[i])
-		case argocd.IsApplicationSet(d.Object):
-			out := s.argo.Generate(d.Object, secrets)
-			for _, o := range d.in.add(out) {
-				s.applyApplication(deployer{o, d.in}, secrets)
+// apply gives each deployer all its objects of one cluster at once.
+func (s *installation) apply(ready []applier) {
+	for len(ready) > 0 {
+		first := ready[0]
+		var objects []*manifest.Object
+		var rest []applier
+		for _, a := range ready {
+			if a.in == first.in && a.by == first.by {
+				objects = append(objects, a.Object)
+			} else {
+				rest = append(rest, a)
 			}
-		default:
-			s.applyApplication(d, secrets)
 		}
+		for _, applied := range first.by.Apply(first.in, objects) {
+			c := s.destination(first.in, applied)
+			if applied.App != nil {
+				c.Apps = append(c.Apps, *applied.App)
+			}
+			s.add(c, applied.Output)
+		}
+		ready = rest
 	}
 }
 
-func (s *installation) applyApplication(d deployer, secrets []*manifest.Object) {
-	app, out := s.argo.Build(d.Object)
-	c := s.destination(d.in, argocd.Destination(d.Object, secrets), ArgoCD)
-	c.Apps = append(c.Apps, app)
-	s.add(c, out)
-}
-
-// destination returns the cluster that a deployer in from knows by the name.
-func (s *installation) destination(from *Cluster, name string, by Deployer) *Cluster {
-	if name == "" || name == argocd.InCluster {
+// destination returns the cluster that gets what an applier in from deploys.
+func (s *installation) destination(from *Cluster, applied Applied) *Cluster {
+	name := applied.Cluster
+	if name == "" {
 		return from
 	}
 	if s.remote[name] == nil {
-		s.remote[name] = newCluster(from.reader, "", by)
+		s.remote[name] = from.deployment.newCluster("", applied.Tool)
 		s.remote[name].Name = name
 	}
 	return s.remote[name]
@@ -141,25 +142,25 @@ func (s *installation) clusters() []*Cluster {
 }
 
 // reads reports whether the installation applies what a root starts from.
-func (s *installation) reads(r *root) bool {
-	return (r.evidence != bootstrapped || s.evidence <= selfApplied) &&
-		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.files[r.file] })
+func (s *installation) reads(r *Root) bool {
+	return (r.Evidence != Bootstrapped || s.Evidence <= SelfApplied) &&
+		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.files[r.File] })
 }
 
 // passesOver reports whether the installation was pointed at a folder that holds the other's root,
 // as with an app that is commented out.
 func (s *installation) passesOver(other *installation) bool {
 	holds := func(dir string) bool {
-		_, within := manifest.Within(dir, other.file)
+		_, within := manifest.Within(dir, other.File)
 		return within && dir != "."
 	}
 	switch {
-	case other.evidence == bootstrapped || other.nested && !s.nested && s.deployer == ArgoCD:
+	case other.Evidence == Bootstrapped || other.Cluster != "" && other.nested && !s.nested && s.Cluster != "":
 		return false
-	case s.deployer == ArgoCD && other.deployer == ArgoCD && kustomize.IsFile(s.file) && !kustomize.IsFile(other.file) && !other.nested && holds(s.dir):
+	case s.Tool == other.Tool && s.Lists && !other.Lists && !other.nested && holds(s.Dir):
 		return true
 	}
 	return slices.ContainsFunc(s.clusters(), func(c *Cluster) bool {
-		return slices.ContainsFunc(c.folders, func(folder manifest.Folder) bool { return holds(folder.Path) })
+		return slices.ContainsFunc(c.folders, func(folder *manifest.Folder) bool { return holds(folder.Path) })
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy/argocd"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
@@ -25,35 +24,42 @@ func (d *Deployment) joinClusters(all []*installation) map[*Cluster]string {
 				remote[c.Name], d.Clusters = c, append(d.Clusters, c)
 			}
 		}
-		if s.deployer == ArgoCD && len(s.home.Apps) == 0 {
+		if s.Cluster != "" && len(s.home.Apps) == 0 {
 			d.unread = append(d.unread, s.home.Unread()...)
 			continue
 		}
-		if s.deployer == ArgoCD || s.evidence == single {
+		if s.isPart() {
 			if i := slices.IndexFunc(open, s.fitsWith); i >= 0 {
 				same := open[i].home
 				same.join(s.home)
-				homes[same] = commonFolder(homes[same], s.dir)
+				homes[same] = commonFolder(homes[same], s.Dir)
 				continue
 			}
 			open = append(open, s)
 		}
-		homes[s.home], d.Clusters = s.dir, append(d.Clusters, s.home)
+		s.home.Name = s.Cluster
+		homes[s.home] = s.Dir
+		d.Clusters = append(d.Clusters, s.home)
 	}
 	for c, dir := range homes {
-		if c.Root = dir; c.Deployer == ArgoCD {
-			c.Root, c.Name = "", argocd.InCluster
+		c.Root = ""
+		if c.Name == "" {
+			c.Root = dir
 		}
 	}
 	return homes
 }
 
 func (s *installation) fitsWith(other *installation) bool {
-	if s.deployer != other.deployer || clusterFolder(s.file) != clusterFolder(other.file) {
+	if s.Tool != other.Tool || ClusterFolder(s.File) != ClusterFolder(other.File) {
 		return false
 	}
-	return !slices.ContainsFunc(slices.Concat(s.home.Objects("Application"), s.home.Objects("ApplicationSet"), s.home.Objects("Kustomization")),
-		func(o *manifest.Object) bool { return other.home.Find(o.Kind, o.Namespace, o.Name) != nil })
+	for id := range s.followed {
+		if id.in == s.home && other.home.Find(id.Kind, id.Namespace, id.Name) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func commonFolder(a, b string) string {
@@ -92,7 +98,7 @@ func nameClusters(clusters []*Cluster, homes map[*Cluster]string) {
 	}
 	taken := map[string]bool{}
 	for _, c := range slices.SortedStableFunc(slices.Values(clusters), func(a, b *Cluster) int { return cmp.Compare(a.Deployer, b.Deployer) }) {
-		if taken[c.Name] && c.Deployer == ArgoCD && c.Name != argocd.InCluster {
+		if taken[c.Name] && c.Deployer == ArgoCD && homes[c] == "" {
 			c.Name += "-argocd"
 		}
 		for name, n := c.Name, 2; taken[c.Name]; n++ {

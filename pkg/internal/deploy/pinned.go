@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 
-	"portctl/pkg/internal/deploy/flux"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
@@ -19,8 +18,9 @@ func (c *Cluster) PinnedAt(file string) *yamledit.Node {
 	if i := slices.IndexFunc(c.objects, func(o *manifest.Object) bool { return o.File() == file }); i >= 0 {
 		by = c.objects[i].AppliedBy
 	}
-	if by != nil && flux.IsKustomization(by) {
-		id := flux.SourceOf(by)
+	if by != nil && by.Kind == "Kustomization" {
+		ref := by.Doc().Get("spec", "sourceRef")
+		id := manifest.ID{Kind: ref.Get("kind").Text(), Namespace: cmp.Or(ref.Get("namespace").Text(), by.Namespace), Name: ref.Get("name").Text()}
 		if source := c.Find("GitRepository", id.Namespace, id.Name); source != nil && id.Kind == source.Kind {
 			ref := source.Doc().Get("spec", "ref")
 			return cmp.Or(ref.Get("commit"), ref.Get("semver"), ref.Get("tag"))

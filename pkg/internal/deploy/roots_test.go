@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/deployers"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/testkit/layouts"
 )
@@ -34,7 +35,7 @@ func app(name, path, cluster string) string {
 
 func resolve(t testing.TB, archive string) *deploy.Deployment {
 	t.Helper()
-	d, err := deploy.Resolve(layouts.Parse(archive).Open(t), []string{"Service"}, &manifest.Memory{})
+	d, err := deployers.Resolve(layouts.Parse(archive).Open(t), []string{"Service"}, &manifest.Cache{})
 	if err != nil {
 		t.Fatal(err)
 	}

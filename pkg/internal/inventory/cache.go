@@ -14,8 +14,8 @@ import (
 // Cache spares a decision the work that the one before did on the same files, as a retry and a server see
 // nearly the same commit again. No result depends on it. Its zero value is ready, for one decision at a time.
 type Cache struct {
-	files   repofiles.Memory
-	objects manifest.Memory
+	files   repofiles.Cache
+	objects manifest.Cache
 	// states has the text that each state file had last, decoded.
 	states map[string]decodedState
 }

@@ -51,7 +51,7 @@ func (r *Inventory) Deployed(c *ingress.Candidate) bool {
 // addSite asks each kind for its candidates in a cluster. Releases replace the cluster's own.
 func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) []*ingress.Candidate {
 	if releases == nil {
-		releases = helm.Releases(r.Files, cluster)
+		releases = cluster.Releases()
 	}
 	site := r.siteOf(cluster, releases)
 	r.sites = append(r.sites, site)
@@ -145,7 +145,7 @@ func (r *Inventory) findBroken(everywhere bool) {
 
 func (r *Inventory) hasTwins(cluster *deploy.Cluster) bool {
 	seen := map[[3]string]bool{}
-	return slices.ContainsFunc(kinds.Find(r.siteOf(cluster, helm.Releases(r.Files, cluster))), func(c *ingress.Candidate) bool {
+	return slices.ContainsFunc(kinds.Find(r.siteOf(cluster, cluster.Releases())), func(c *ingress.Candidate) bool {
 		key := [3]string{c.Kind, c.FullName(), c.ValuesPath}
 		defer func() { seen[key] = seen[key] || c.Rejected == nil }()
 		return seen[key] && c.Rejected == nil

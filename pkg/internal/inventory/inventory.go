@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/deployers"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -76,7 +77,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 			file := ledger.IngressFile(name)
 			r.stateFiles[file] = append(r.stateFiles[file], name)
 			batch = append(batch, name, file)
-		} else if deploy.MayRead(name) {
+		} else if deployers.MayRead(name) {
 			batch = append(batch, name)
 		}
 	}
@@ -84,7 +85,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Deployment, err = deploy.Resolve(files, kinds.Objects(), &options.Cache.objects); err != nil {
+	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects); err != nil {
 		return nil, err
 	}
 	r.discover()

@@ -29,7 +29,7 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if file.scanned {
 		return file.heads, nil
 	}
-	large := f.large // not f, which a Memory would then keep
+	large := f.large // not f, which a Cache would then keep
 	data, err := large.bytes(file)
 	if err != nil {
 		return nil, err

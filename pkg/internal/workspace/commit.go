@@ -32,10 +32,8 @@ func (r *Repo) Verifiers() []store.Verifier {
 			}
 			verify, ref := source.Doc().Get("spec", "verify"), source.Doc().Get("spec", "ref")
 			followsBranch := !slices.ContainsFunc([]string{"tag", "semver", "commit", "name"}, func(key string) bool { return ref.Get(key) != nil })
-			local := slices.ContainsFunc(cluster.Objects("Kustomization"), func(k *manifest.Object) bool {
-				spec := k.Doc().Get("spec")
-				_, local := cluster.SourcePath(source.ID, spec.Get("path").Text())
-				return local && spec.Get("sourceRef", "name").Text() == source.Name
+			local := slices.ContainsFunc(cluster.Folders(), func(folder *manifest.Folder) bool {
+				return folder.AppliedBy != nil && folder.AppliedBy.Doc().Get("spec", "sourceRef", "name").Text() == source.Name
 			})
 			if verify != nil && !strings.EqualFold(verify.Get("mode").Text(), "Tag") && followsBranch && local {
 				all = append(all, store.Verifier{At: verify.Key().Position(), Branch: ref.Get("branch").Text()})

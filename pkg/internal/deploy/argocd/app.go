@@ -10,29 +10,12 @@ import (
 
 	"github.com/gobwas/glob"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
 )
-
-// App is an Application with its sources worked out.
-type App struct {
-	// Object is the Application. A generated one has the rendered template as its Doc, and the
-	// ApplicationSet's document as its definition.
-	Object *manifest.Object
-	// Namespace is the destination's.
-	Namespace string
-	Sources   []Source
-}
-
-// Source is one source of an Application.
-type Source struct {
-	Node *yamledit.Node
-	// Local says that repoURL is this repo. Dir is then its path from the repo's root, and IsChart says that Helm builds it.
-	Local, IsChart bool
-	Dir            string
-}
 
 // InCluster is the destination that is the cluster in which Argo CD runs.
 const InCluster = "in-cluster"
@@ -74,12 +57,12 @@ func Destination(app *manifest.Object, secrets []*manifest.Object) string {
 }
 
 // Build returns what an Application deploys from this repo.
-func (a *ArgoCD) Build(o *manifest.Object) (App, *manifest.Output) {
+func (a *ArgoCD) Build(o *manifest.Object) (deploy.App, *manifest.Output) {
 	spec := o.Doc().Get("spec")
-	app, out := App{Object: o, Namespace: spec.Get("destination", "namespace").Text()}, &manifest.Output{Files: []string{o.File()}}
+	app, out := deploy.App{Object: o, Namespace: spec.Get("destination", "namespace").Text()}, &manifest.Output{Files: []string{o.File()}}
 	a.learn(evidenceIn(spec))
 	for _, node := range sourcesOf(spec) {
-		source := Source{Node: node, Local: node.Get("chart") == nil && a.isOwn(node.Get("repoURL").Text())}
+		source := deploy.AppSource{Node: node, Local: node.Get("chart") == nil && a.isOwn(node.Get("repoURL").Text())}
 		if source.Local {
 			source.Dir, source.Local = manifest.Join(".", node.Get("path").Text())
 			source.IsChart = source.Local && node.Get("path").Text() != "" && node.Get("directory") == nil &&
@@ -94,6 +77,9 @@ func (a *ArgoCD) Build(o *manifest.Object) (App, *manifest.Output) {
 	}
 	setDefaultNamespace(out, app.Namespace)
 	out.SetAppliedBy(o)
+	for _, chart := range out.Charts {
+		chart.ServerSide = appliesServerSide(o.Doc())
+	}
 	return app, out
 }
 
@@ -108,12 +94,16 @@ func setDefaultNamespace(out *manifest.Output, namespace string) {
 	}
 }
 
-func (a *ArgoCD) buildSource(app App, source Source) *manifest.Output {
+func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.Output {
 	out, node := &manifest.Output{}, source.Node
-	folder := manifest.Folder{Path: source.Dir, What: "the Argo CD Application " + app.Object.FullName(), At: node.Position()}
+	folder := &manifest.Folder{Path: source.Dir, What: "the Argo CD Application " + app.Object.FullName(), At: node.Position()}
 	hasKustomization := kustomize.FileIn(a.reader, source.Dir) != ""
 	switch {
 	case !source.Local:
+		out.Remotes = append(out.Remotes, manifest.Remote{
+			URL: manifest.WithoutLogin(node.Get("repoURL").Text()), Ref: node.Get("targetRevision").Text(),
+			Path: node.Get("path").Text(), At: folder.At,
+		})
 		out.Skip(folder.At, "%s deploys %s of %s, which is not this repo", folder.What, node.Get("path").Text(), manifest.WithoutLogin(node.Get("repoURL").Text()))
 		return out
 	case !a.reader.IsFolder(source.Dir):
@@ -133,7 +123,7 @@ func (a *ArgoCD) buildSource(app App, source Source) *manifest.Output {
 	default:
 		folder.Takes = a.readDirectory(source.Dir, node.Get("directory"), out)
 	}
-	out.Folders = append(out.Folders, folder)
+	out.SetFolder(folder)
 	return out
 }
 

@@ -115,6 +115,7 @@ func (s *appSet) addApplication(spec, generator *yamledit.Node, p parameters) er
 	app := manifest.New(doc, s.object.Layers()[0].Root)
 	app.Namespace = cmp.Or(s.object.Namespace, app.Namespace)
 	app.AppliedBy, app.Via, app.ListedBy, app.Templated = s.object.AppliedBy, s.object.Via, s.object.ListedBy, s.object.Templated
+	app.Folder = s.object.Folder
 	s.out.Objects = append(s.out.Objects, app)
 	return nil
 }

@@ -50,7 +50,7 @@ stringData: {name: prod, server: "https://prod.example.com"}
 
 // open returns the object in root.yaml, and a cluster's Secret.
 func open(t *testing.T, root string) (*argocd.ArgoCD, *manifest.Object, []*manifest.Object) {
-	reader := manifest.NewReader(layouts.Parse(files+"-- root.yaml --\n"+root).Open(t), []string{"Service"}, &manifest.Memory{})
+	reader := manifest.NewReader(layouts.Parse(files+"-- root.yaml --\n"+root).Open(t), []string{"Service"}, &manifest.Cache{})
 	var out manifest.Output
 	reader.Read("root.yaml", &out)
 	reader.Read("secret.yaml", &out)

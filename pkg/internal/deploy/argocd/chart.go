@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -21,7 +22,7 @@ func HoldsApplications(r *manifest.Reader, text []byte) bool {
 
 // BuildRootChart returns what a chart of Applications makes when it is installed by hand.
 func (a *ArgoCD) BuildRootChart(dir string) *manifest.Output {
-	app := App{Object: &manifest.Object{ID: manifest.ID{Name: path.Base(dir)}}, Namespace: "argocd"}
+	app := deploy.App{Object: &manifest.Object{ID: manifest.ID{Name: path.Base(dir)}}, Namespace: "argocd"}
 	out := a.buildChart(dir, app, nil)
 	setDefaultNamespace(out, app.Namespace)
 	return out
@@ -29,7 +30,7 @@ func (a *ArgoCD) BuildRootChart(dir string) *manifest.Output {
 
 // buildChart returns the plain YAML among a chart's templates. Of the others it renders only those
 // that make Applications, since without them nothing else could be found.
-func (a *ArgoCD) buildChart(dir string, app App, helm *yamledit.Node) *manifest.Output {
+func (a *ArgoCD) buildChart(dir string, app deploy.App, helm *yamledit.Node) *manifest.Output {
 	out := &manifest.Output{}
 	var helpers, rendered []string
 	for _, file := range a.reader.Files.Below(path.Join(dir, "templates")) {

@@ -83,6 +83,7 @@ func (f *Flux) Build(ks *manifest.Object) *manifest.Output {
 	at, source := spec.Position(), SourceOf(ks)
 	switch dir, own := f.PathOf(ks); {
 	case !own:
+		out.Remotes = append(out.Remotes, f.remote(source, spec.Get("path").Text(), at))
 		out.Skip(at, "the Flux Kustomization %s applies %s of the %s, which is not this repo", ks.FullName(), path.Join(".", spec.Get("path").Text()), source)
 	case !f.reader.IsFolder(dir):
 		out.Skip(at, "the Flux Kustomization %s applies %s, which does not exist", ks.FullName(), dir)
@@ -112,7 +113,7 @@ func (f *Flux) BuildRoot(dir string) *manifest.Output {
 }
 
 func (f *Flux) buildFolder(dir string, options kustomize.Options, what string, at fault.Position) *manifest.Output {
-	folder := manifest.Folder{Path: dir, What: what, At: at}
+	folder := &manifest.Folder{Path: dir, What: what, At: at}
 	if kustomize.FileIn(f.reader, dir) == "" {
 		built := f.kustomizationsBelow(dir, options.Ignored)
 		folder.Takes = func(file string) bool {
@@ -126,7 +127,7 @@ func (f *Flux) buildFolder(dir string, options kustomize.Options, what string, a
 		options.Resources = slices.Compact(options.Resources)
 	}
 	out := kustomize.Build(f.reader, dir, options)
-	out.Folders = append(out.Folders, folder)
+	out.SetFolder(folder)
 	return out
 }
 

@@ -33,7 +33,7 @@ func (all objects) FindFor(_ *manifest.Object, kind, _, name string) *manifest.O
 
 // apply returns what the Kustomization at the start of root.yaml applies.
 func apply(t *testing.T, rest string) (*flux.Flux, *manifest.Output) {
-	reader := manifest.NewReader(layouts.Parse("-- k8s/root.yaml --\nkind: Kustomization\nmetadata: {name: apps}\nspec:"+rest).Open(t), []string{"Service"}, &manifest.Memory{})
+	reader := manifest.NewReader(layouts.Parse("-- k8s/root.yaml --\nkind: Kustomization\nmetadata: {name: apps}\nspec:"+rest).Open(t), []string{"Service"}, &manifest.Cache{})
 	var root manifest.Output
 	reader.Read("k8s/root.yaml", &root)
 	f := flux.New(reader, objects(root.Objects))

@@ -9,6 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -82,6 +83,15 @@ func (f *Flux) source(id manifest.ID) *yamledit.Node {
 		return o.Doc()
 	}
 	return nil
+}
+
+// remote returns a path of a source that is another repo.
+func (f *Flux) remote(source manifest.ID, name string, at fault.Position) manifest.Remote {
+	spec := f.source(source).Get("spec")
+	ref := cmp.Or(spec.Get("ref", "tag"), spec.Get("ref", "name"), spec.Get("ref", "semver"), spec.Get("ref", "branch"))
+	return manifest.Remote{
+		URL: manifest.WithoutLogin(spec.Get("url").Text()), Ref: ref.Text(), Path: path.Join(".", name), At: cmp.Or(ref.Position(), at),
+	}
 }
 
 // artifactOrigin returns the source and path from which an ArtifactGenerator copies a path of its artifact.

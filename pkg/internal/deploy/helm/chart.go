@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
 )
 
 // Origin says how much is known about which chart a release has.
@@ -50,7 +51,7 @@ type Dependency struct {
 func (c Chart) Is(name string) bool {
 	wraps := slices.ContainsFunc(c.Dependencies, func(d Dependency) bool { return d.Is(name) })
 	base, _, _ := strings.Cut(path.Base(strings.TrimSuffix(c.Name, ".git")), ":")
-	base, _ = splitPackage(strings.TrimPrefix(base, "rke2-"))
+	base, _ = SplitPackage(strings.TrimPrefix(base, "rke2-"))
 	return !wraps && letters(base) == letters(name)
 }
 
@@ -64,8 +65,8 @@ func letters(name string) string {
 	}, name)
 }
 
-// splitPackage takes the version off a name such as traefik-34.2.1.tgz.
-func splitPackage(base string) (name, version string) {
+// SplitPackage takes the version off a name such as traefik-34.2.1.tgz.
+func SplitPackage(base string) (name, version string) {
 	stem, packaged := strings.CutSuffix(base, ".tgz")
 	for i := 1; packaged && i < len(stem)-1; i++ {
 		if rest := strings.TrimPrefix(stem[i+1:], "v"); stem[i] == '-' && rest != "" && unicode.IsDigit(rune(rest[0])) {
@@ -75,15 +76,13 @@ func splitPackage(base string) (name, version string) {
 	return base, ""
 }
 
-func dirOf(file string) string { return path.Dir(file) }
-
 // chartIn reads the Chart.yaml of a folder of the repo.
-func (f finder) chartIn(dir string) (Chart, bool) {
+func chartIn(files *repofiles.Files, dir string) (Chart, bool) {
 	name := path.Join(dir, "Chart.yaml")
-	if !f.files.Has(name) {
+	if !files.Has(name) {
 		return Chart{}, false
 	}
-	doc, err := f.files.Values(name)
+	doc, err := files.Values(name)
 	if err != nil {
 		return Chart{}, false
 	}
@@ -97,9 +96,9 @@ func (f finder) chartIn(dir string) (Chart, bool) {
 	return c, true
 }
 
-// useFolder makes the chart in a folder of the repo the release's, with its values files as the first layers.
-func (f finder) useFolder(r *Release, dir string, valuesFiles ...string) {
-	chart, ok := f.chartIn(dir)
+// UseFolder makes the chart in a folder of the repo the release's, with its values files as the first layers.
+func (r *Release) UseFolder(files *repofiles.Files, dir string, valuesFiles ...string) {
+	chart, ok := chartIn(files, dir)
 	if !ok {
 		return
 	}
@@ -107,8 +106,8 @@ func (f finder) useFolder(r *Release, dir string, valuesFiles ...string) {
 		valuesFiles = []string{path.Join(dir, "values.yaml")}
 	}
 	for _, name := range valuesFiles {
-		if f.files.Has(name) {
-			f.addFile(r, name, name, fault.Position{File: name})
+		if files.Has(name) {
+			r.AddFile(files, name, name, fault.Position{File: name})
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"portctl/pkg/internal/yamledit"
 )
 
-// Layer is one place where values are written, or can be.
-type Layer struct {
+// ValuesLayer is one place where values are written, or can be.
+type ValuesLayer struct {
 	// ID is the object that holds them, as it is written. It is zero for a values file.
 	ID manifest.ID
 	At fault.Position
@@ -30,7 +30,7 @@ type Layer struct {
 }
 
 // Written returns the layer's values as they are in the file, or nil.
-func (l Layer) Written() *yamledit.Node {
+func (l ValuesLayer) Written() *yamledit.Node {
 	if l.Host != nil {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (l Layer) Written() *yamledit.Node {
 }
 
 // Set queues a value at the path.
-func (l Layer) Set(changes *repofiles.Changes, v yamledit.Value, path ...string) {
+func (l ValuesLayer) Set(changes *repofiles.Changes, v yamledit.Value, path ...string) {
 	if l.Host != nil {
 		changes.Of(l.Base).SetEmbedded(l.Base, l.Host, slices.Concat(l.Path, path), v)
 	} else {
@@ -47,14 +47,14 @@ func (l Layer) Set(changes *repofiles.Changes, v yamledit.Value, path ...string)
 }
 
 // Delete queues the removal of the path, if the layer has it.
-func (l Layer) Delete(changes *repofiles.Changes, path ...string) {
+func (l ValuesLayer) Delete(changes *repofiles.Changes, path ...string) {
 	if l.Written().Get(path...) != nil {
 		changes.Of(l.Base).Delete(l.Base, slices.Concat(l.Path, path))
 	}
 }
 
 // RequireMaps refuses anything but maps on the way to the path, and at its end.
-func (l Layer) RequireMaps(path ...string) error {
+func (l ValuesLayer) RequireMaps(path ...string) error {
 	n, path := l.Base, slices.Concat(l.Path, path)
 	if l.Host != nil {
 		path = l.Host[:len(l.Host)-1]
@@ -76,8 +76,8 @@ func (l Layer) RequireMaps(path ...string) error {
 	return nil
 }
 
-// objectLayer returns the layer at a path below a written node of an object.
-func objectLayer(base *yamledit.Node, path ...string) Layer {
+// LayerIn returns the layer at a path below a written node of an object.
+func LayerIn(base *yamledit.Node, path ...string) ValuesLayer {
 	doc := base
 	for doc.Parent() != nil {
 		doc = doc.Parent()
@@ -86,11 +86,11 @@ func objectLayer(base *yamledit.Node, path ...string) Layer {
 	if base == doc {
 		at = cmp.Or(doc.Get("kind").Position(), at)
 	}
-	return Layer{ID: manifest.IDOf(doc), At: at, Base: base, Path: path}
+	return ValuesLayer{ID: manifest.IDOf(doc), At: at, Base: base, Path: path}
 }
 
-// inString turns a layer whose path leads to a string into one of the YAML in that string.
-func (l Layer) inString() Layer {
+// InString turns a layer whose path leads to a string into one of the YAML in that string.
+func (l ValuesLayer) InString() ValuesLayer {
 	text := l.Written()
 	if text == nil {
 		l.Host, l.Path = l.Path, nil
@@ -103,8 +103,8 @@ func (l Layer) inString() Layer {
 	return l
 }
 
-// embedded returns the YAML in a string that a deployer may have changed.
-func embedded(text *yamledit.Node) *yamledit.Node {
+// Embedded returns the YAML in a string that a deployer may have changed.
+func Embedded(text *yamledit.Node) *yamledit.Node {
 	if text == nil {
 		return nil
 	}

@@ -1,13 +1,13 @@
-// Package helm finds the Helm releases of a cluster, whoever installs them, and the layers of their values.
+// Package helm is a Helm release, whoever installs it, and the layers of its values.
 // It renders no chart.
 package helm
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -29,7 +29,7 @@ type Release struct {
 	// Values are all layers and settings merged, without the defaults of a chart that is not in the repo.
 	Values *yamledit.Node
 	// Layers are in rising order.
-	Layers   []Layer
+	Layers   []ValuesLayer
 	Settings []Setting
 	// Unseen are sources of values that could not be read.
 	Unseen []Unseen
@@ -57,10 +57,8 @@ type Unseen struct {
 	At   fault.Position
 }
 
-// Releases returns the releases of a cluster.
-func Releases(files *repofiles.Files, cluster *deploy.Cluster) []Release {
-	f := finder{files, cluster}
-	all := slices.Concat(f.flux(), f.argoCD(), f.k3s(), f.kustomize())
+// Complete finishes the releases of one cluster, and adds one for each dependency of a chart in the repo.
+func Complete(all []Release) []Release {
 	markShared(all)
 	for _, r := range all {
 		for i, l := range r.Layers {
@@ -74,66 +72,62 @@ func Releases(files *repofiles.Files, cluster *deploy.Cluster) []Release {
 
 // ValuesFile returns the releases that a file stands for which nothing in the repo is known to read.
 func ValuesFile(files *repofiles.Files, name string) []Release {
-	f := finder{files: files}
 	r := Release{
 		Chart:           Chart{Origin: Unknown},
 		ClientSideApply: "upgrade the release with server-side apply (Helm 4: --server-side=true)",
 	}
-	if chart, ok := f.chartIn(dirOf(name)); ok {
+	if chart, ok := chartIn(files, path.Dir(name)); ok {
 		r.Chart, r.Name = chart, chart.Name
 	}
-	if !f.addFile(&r, name, name, fault.Position{File: name}) {
+	if !r.AddFile(files, name, name, fault.Position{File: name}) {
 		return nil
 	}
 	r.Layers[0].Defines = true
 	return withDependencies([]Release{r})
 }
 
-type finder struct {
-	files   *repofiles.Files
-	cluster *deploy.Cluster
-}
-
-// add lays values over the release's. They are the layer's, after any variables.
-func (r *Release) add(l Layer, values *yamledit.Node) {
+// Add lays values over the release's. They are the layer's, after any variables.
+func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
 	r.Layers = append(r.Layers, l)
-	r.overlay(values)
+	r.Overlay(values)
 }
 
-func (r *Release) overlay(values *yamledit.Node) {
+// Overlay lays values over the release's that are in no layer of their own.
+func (r *Release) Overlay(values *yamledit.Node) {
 	if values.Kind() == yamledit.Map || r.Values == nil {
 		r.Values = yamledit.Overlay(r.Values, values)
 	}
 }
 
-func (r *Release) cannotSee(what string, at fault.Position) {
+// CannotSee records a source of values that cannot be read.
+func (r *Release) CannotSee(what string, at fault.Position) {
 	r.Unseen = append(r.Unseen, Unseen{what, at})
 }
 
-// addFile adds a values file, and reports whether it could be read.
-func (f finder) addFile(r *Release, name, what string, at fault.Position) bool {
+// AddFile adds a values file, and reports whether it could be read.
+func (r *Release) AddFile(files *repofiles.Files, name, what string, at fault.Position) bool {
 	var root *yamledit.Node
-	if f.files.Has(name) {
-		root, _ = f.files.Values(name) // a write to the file reports what is wrong with it
+	if files.Has(name) {
+		root, _ = files.Values(name) // a write to the file reports what is wrong with it
 	}
 	if root == nil {
-		r.cannotSee(what, at)
+		r.CannotSee(what, at)
 		return false
 	}
-	r.add(Layer{At: root.Position(), Base: root}, root)
+	r.Add(ValuesLayer{At: root.Position(), Base: root}, root)
 	return true
 }
 
-// set records a setting, and applies it where its value is known.
-func (r *Release) set(path string, value, origin *yamledit.Node, s Setting) {
+// Set records a setting, and applies it where its value is known.
+func (r *Release) Set(keys string, value, origin *yamledit.Node, s Setting) {
 	// A dot separates keys unless a backslash stands before it.
-	for _, key := range regexp.MustCompile(`(\\.|[^.])+`).FindAllString(path, -1) {
+	for _, key := range regexp.MustCompile(`(\\.|[^.])+`).FindAllString(keys, -1) {
 		s.Path = append(s.Path, strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(key))
 	}
 	s.At = origin.Position()
 	r.Settings = append(r.Settings, s)
-	if value != nil && len(s.Path) > 0 && !strings.Contains(path, "[") {
-		r.overlay(yamledit.Nest(origin, s.Path, value))
+	if value != nil && len(s.Path) > 0 && !strings.Contains(keys, "[") {
+		r.Overlay(yamledit.Nest(origin, s.Path, value))
 	}
 }
 
@@ -156,8 +150,8 @@ func (r Release) Below(keys ...string) Release {
 }
 
 // Home returns the layer that defines the release.
-func (r Release) Home() Layer {
-	return r.Layers[max(0, slices.IndexFunc(r.Layers, func(l Layer) bool { return l.Defines }))]
+func (r Release) Home() ValuesLayer {
+	return r.Layers[max(0, slices.IndexFunc(r.Layers, func(l ValuesLayer) bool { return l.Defines }))]
 }
 
 // IsTrue reads a switch as Helm does, with YAML 1.1's words.

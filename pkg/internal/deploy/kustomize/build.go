@@ -3,6 +3,8 @@
 package kustomize
 
 import (
+	"cmp"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -172,6 +174,9 @@ func (b *builder) include(dir string, at fault.Position, into *resources) {
 // locate returns the file or folder that an item names, or records why there is none.
 func (b *builder) locate(k *kustomization, item *yamledit.Node) (string, bool) {
 	name, problem := b.find(k, item)
+	if problem != nil && isRemote(item.Text()) {
+		b.out.Remotes = append(b.out.Remotes, remoteOf(item))
+	}
 	if problem != nil && !namesSecret(name) {
 		b.out.Unread = append(b.out.Unread, *problem)
 	}
@@ -204,6 +209,13 @@ func namesSecret(name string) bool {
 func isRemote(name string) bool {
 	host, _, _ := strings.Cut(name, "/")
 	return strings.Contains(host, ":") || host == "github.com" || strings.Contains(name, "?ref=")
+}
+
+func remoteOf(item *yamledit.Node) manifest.Remote {
+	_, query, _ := strings.Cut(item.Text(), "?")
+	values, _ := url.ParseQuery(query) // what is malformed names no ref
+	ref := cmp.Or(values.Get("ref"), values.Get("version"))
+	return manifest.Remote{URL: manifest.WithoutLogin(item.Text()), Ref: ref, At: item.Position()}
 }
 
 // documents returns those of a file, or records why it cannot be read.

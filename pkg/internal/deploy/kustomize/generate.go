@@ -67,7 +67,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 		b.out.Files = append(b.out.Files, path.Join(k.dir, env.Text()))
 	}
 	o.Add(manifest.Change{
-		Layer:    manifest.Layer{Role: manifest.Generator, Root: item},
+		Layer:    manifest.ObjectLayer{Role: manifest.Generator, Root: item},
 		Mentions: func(word string) bool { return len(files)+len(envs) > 0 || manifest.Mentions(item, word) },
 		Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 			data, err := b.generatedData(k.dir, item, envs, files)

@@ -9,16 +9,25 @@ import (
 
 // Graph says which kustomizations include a file or folder.
 type Graph struct {
+	reader     *manifest.Reader
 	includedBy map[string][]string
 	// folders have a kustomization that is no component.
 	folders []string
 }
 
-// NewGraph reads the given kustomization files.
-func NewGraph(r *manifest.Reader, files []string) *Graph {
-	g := &Graph{includedBy: map[string][]string{}}
-	b := &builder{Reader: r, out: &manifest.Output{}}
-	for _, file := range files {
+// NewGraph returns the graph of a repo's kustomizations, which are read when it is first asked.
+func NewGraph(r *manifest.Reader) *Graph { return &Graph{reader: r} }
+
+func (g *Graph) load() {
+	if g.includedBy != nil {
+		return
+	}
+	g.includedBy = map[string][]string{}
+	b := &builder{Reader: g.reader, out: &manifest.Output{}}
+	for _, file := range g.reader.Files.Paths() {
+		if !IsFile(file) {
+			continue
+		}
 		k := kustomization{dir: path.Dir(file), doc: b.document(file)}
 		if id := manifest.IDOf(k.doc); id.Kind != "Component" && (id.Group == "" || id.Group == "kustomize.config.k8s.io") {
 			g.folders = append(g.folders, k.dir)
@@ -29,11 +38,11 @@ func NewGraph(r *manifest.Reader, files []string) *Graph {
 			}
 		}
 	}
-	return g
 }
 
 // Tops returns the folders of the kustomizations that nothing includes. Of a cycle it returns the first.
 func (g *Graph) Tops() []string {
+	g.load()
 	var tops []string
 	for _, dir := range g.folders {
 		above := g.above(dir)
@@ -47,6 +56,7 @@ func (g *Graph) Tops() []string {
 
 // TopsOf returns the folders of those that lead to a file or folder.
 func (g *Graph) TopsOf(name string) []string {
+	g.load()
 	return slices.DeleteFunc(g.above(name), func(dir string) bool { return len(g.includedBy[dir]) > 0 })
 }
 

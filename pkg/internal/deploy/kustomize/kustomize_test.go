@@ -44,7 +44,7 @@ spec:
 `
 
 func buildFiles(t *testing.T, files layouts.Files) *manifest.Output {
-	return kustomize.Build(manifest.NewReader(files.Open(t), []string{"HelmRelease", "Service"}, &manifest.Memory{}), "top", kustomize.Options{})
+	return kustomize.Build(manifest.NewReader(files.Open(t), []string{"HelmRelease", "Service"}, &manifest.Cache{}), "top", kustomize.Options{})
 }
 
 // build builds an overlay of the base, whose settings start at line 2.

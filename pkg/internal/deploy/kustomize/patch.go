@@ -131,7 +131,7 @@ func (b *builder) apply(k *kustomization, p *patch) {
 		k.objects = slices.DeleteFunc(k.objects, func(o *manifest.Object) bool { return slices.Contains(matches, o) && p.target.selects(o) })
 		return
 	}
-	layer := manifest.Layer{Role: manifest.MergePatch, Root: p.written}
+	layer := manifest.ObjectLayer{Role: manifest.MergePatch, Root: p.written}
 	if p.body.Kind() == yamledit.List {
 		layer.Role = manifest.JSONPatch
 	}

@@ -70,7 +70,7 @@ func (b *builder) replace(k *kustomization, item *yamledit.Node) {
 			}
 			before := *o
 			o.Add(manifest.Change{
-				Layer: manifest.Layer{Role: manifest.Replacement, Root: item},
+				Layer: manifest.ObjectLayer{Role: manifest.Replacement, Root: item},
 				Mentions: func(word string) bool {
 					return manifest.Mentions(item, word) || source != nil && source.Mentions(word)
 				},

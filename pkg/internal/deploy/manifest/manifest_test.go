@@ -12,7 +12,7 @@ import (
 
 func read(t *testing.T, text string) *manifest.Output {
 	out := &manifest.Output{}
-	manifest.NewReader(layouts.Files{"a.yaml": text}.Open(t), []string{"Service"}, &manifest.Memory{}).Read("a.yaml", out)
+	manifest.NewReader(layouts.Files{"a.yaml": text}.Open(t), []string{"Service"}, &manifest.Cache{}).Read("a.yaml", out)
 	return out
 }
 

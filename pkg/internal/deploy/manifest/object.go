@@ -27,6 +27,8 @@ type Object struct {
 	NameSet fault.Position
 	// AppliedBy is the Flux Kustomization or Argo CD Application that applies it, or nil.
 	AppliedBy *Object
+	// Folder is the one that its deployer was pointed at, or nil for a file that is applied by hand.
+	Folder *Folder
 	// Via are the kustomization files that it passes through, innermost first.
 	Via []string
 	// Encrypted says that SOPS has encrypted some of its values.
@@ -55,8 +57,8 @@ const (
 	Generator
 )
 
-// Layer is something written that contributes to an object.
-type Layer struct {
+// ObjectLayer is something written that contributes to an object.
+type ObjectLayer struct {
 	Role Role
 	// Root is the written document: for an inline patch the one inside its string, for a JSON patch the
 	// list of operations, for a generator or a replacement its item. It is the same node in every cluster.
@@ -66,7 +68,7 @@ type Layer struct {
 // Change is one step on the way from an object's definition to its content.
 type Change struct {
 	// Layer has no Root for a change that is no layer, such as a label or a variable.
-	Layer Layer
+	Layer ObjectLayer
 	// Apply returns the content after the change, or nil where it turns out not to match.
 	Apply func(doc *yamledit.Node) (*yamledit.Node, error)
 	// Mentions reports whether the change may bring the word in. It may be nil.
@@ -103,7 +105,7 @@ func New(doc, root *yamledit.Node) *Object {
 	o := &Object{ID: IDOf(doc), file: root.Position().File}
 	_, o.Version = splitAPIVersion(doc.Get("apiVersion").Text())
 	o.Add(Change{
-		Layer:    Layer{Definition, root},
+		Layer:    ObjectLayer{Definition, root},
 		Apply:    func(*yamledit.Node) (*yamledit.Node, error) { return doc, nil },
 		Mentions: func(word string) bool { return Mentions(doc, word) },
 	})
@@ -170,9 +172,9 @@ func (o *Object) Doc() *yamledit.Node {
 func (o *Object) Err() error { return o.last.err }
 
 // Layers returns the definition, and then each patch that matched, in the order applied.
-func (o *Object) Layers() []Layer {
+func (o *Object) Layers() []ObjectLayer {
 	o.Doc()
-	var layers []Layer
+	var layers []ObjectLayer
 	for s := o.last; s != nil; s = s.before {
 		if s.Layer.Root != nil && !s.skipped {
 			layers = append(layers, s.Layer)
@@ -197,4 +199,16 @@ func Mentions(n *yamledit.Node, word string) bool {
 	return strings.Contains(n.Text(), word) ||
 		slices.ContainsFunc(n.Items(), func(item *yamledit.Node) bool { return Mentions(item, word) }) ||
 		slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool { return Mentions(e.Key, word) || Mentions(e.Value, word) })
+}
+
+// Find returns the one of several namesakes that is in the namespace, or nil. Generated ConfigMaps may differ only
+// by their hash, and then the one that was built with the referrer is meant. The referrer may be nil.
+func Find(namesakes []*Object, referrer *Object, namespace string) *Object {
+	var found *Object
+	for _, o := range namesakes {
+		if o.InNamespace(namespace) && (found == nil || referrer != nil && o.AppliedBy == referrer.AppliedBy) {
+			found = o
+		}
+	}
+	return found
 }

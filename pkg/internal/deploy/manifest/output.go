@@ -16,7 +16,8 @@ type Output struct {
 	// Files are those that the objects come from.
 	Files []string
 	// Folders are those that a deployer was pointed at.
-	Folders []Folder
+	Folders []*Folder
+	Remotes []Remote
 }
 
 // Chart is an entry of a kustomization's helmCharts.
@@ -26,6 +27,16 @@ type Chart struct {
 	// Namespace is the release's, after any kustomize namespace.
 	Namespace string
 	AppliedBy *Object
+	Folder    *Folder
+	// ServerSide says that what it makes is applied on the server's side.
+	ServerSide bool
+}
+
+// Remote is manifests that come from outside the repo.
+type Remote struct {
+	// URL has no login and no query. Ref and Path say what is taken from a git repo, where the URL does not.
+	URL, Ref, Path string
+	At             fault.Position
 }
 
 // Folder is a folder that a deployer is pointed at.
@@ -34,6 +45,8 @@ type Folder struct {
 	// What names the deployer, and At is where it is set up.
 	What string
 	At   fault.Position
+	// AppliedBy is the Flux Kustomization or Argo CD Application that points there, or nil.
+	AppliedBy *Object
 	// Takes reports whether it would read a file at that path as a manifest. It is nil where files are listed.
 	Takes func(path string) bool
 }
@@ -75,6 +88,7 @@ func (out *Output) Append(other *Output) {
 	out.Unread = append(out.Unread, other.Unread...)
 	out.Files = append(out.Files, other.Files...)
 	out.Folders = append(out.Folders, other.Folders...)
+	out.Remotes = append(out.Remotes, other.Remotes...)
 }
 
 // SetAppliedBy records what applies the objects and charts.
@@ -84,5 +98,19 @@ func (out *Output) SetAppliedBy(deployer *Object) {
 	}
 	for _, chart := range out.Charts {
 		chart.AppliedBy = deployer
+	}
+	for _, folder := range out.Folders {
+		folder.AppliedBy = deployer
+	}
+}
+
+// SetFolder records the folder that the objects and charts were made from.
+func (out *Output) SetFolder(folder *Folder) {
+	out.Folders = append(out.Folders, folder)
+	for _, o := range out.Objects {
+		o.Folder = folder
+	}
+	for _, chart := range out.Charts {
+		chart.Folder = folder
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
 )
 
 // MaxWork is how many files, objects and patched objects all clusters of a repo may have together.
@@ -20,15 +21,15 @@ type Reader struct {
 	Lacking []string
 
 	wanted   []string
-	memory   *Memory
+	cache    *Cache
 	kindLine *regexp.Regexp
 	work     int
 }
 
 // NewReader returns a reader that reports only what may bear on the wanted kinds.
-func NewReader(files *repofiles.Files, wanted []string, memory *Memory) *Reader {
-	memory.Renew()
-	return &Reader{Files: files, wanted: wanted, memory: memory, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
+func NewReader(files *repofiles.Files, wanted []string, cache *Cache) *Reader {
+	cache.Renew()
+	return &Reader{Files: files, wanted: wanted, cache: cache, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
 }
 
 // Wants reports whether callers will ask for objects of the kind.
@@ -103,6 +104,38 @@ func (r *Reader) Read(file string, out *Output) {
 	}
 }
 
+// ReadFile returns the objects in a file.
+func (r *Reader) ReadFile(file string) *Output {
+	out := &Output{}
+	r.Read(file, out)
+	return out
+}
+
+// Holds reports whether a file has an object of one of the kinds.
+func (r *Reader) Holds(file string, kinds ...string) bool {
+	heads, _ := r.Files.Heads(file) // whoever reads it reports a fault
+	return slices.ContainsFunc(heads, func(h repofiles.Head) bool { return slices.Contains(kinds, h.Kind) })
+}
+
+// ParseIfHolds parses such a file ahead of its use. Different files may be parsed at the same time.
+func (r *Reader) ParseIfHolds(file string, kinds ...string) {
+	if r.Holds(file, kinds...) {
+		_, _ = r.Files.YAML(file)
+	}
+}
+
+// Settings returns the documents of a file that has no objects, such as a chart's values, or has one of the kinds.
+func (r *Reader) Settings(file string, kinds ...string) []*yamledit.Node {
+	if heads, _ := r.Files.Heads(file); len(heads) > 0 && !r.Holds(file, kinds...) {
+		return nil
+	}
+	parsed, err := r.Files.YAML(file)
+	if err != nil {
+		return nil
+	}
+	return parsed.Docs()
+}
+
 // TooMuchWork is the entry for a repo that is past MaxWork.
 func TooMuchWork() Unread {
 	return UnreadAt(fault.Position{File: "."}, "the clusters get more than %d files, objects and patches together; the rest was not read", MaxWork)
@@ -143,5 +176,5 @@ func WithoutLogin(url string) string {
 
 // Fresh returns a reader of the same files that has done no work yet.
 func (r *Reader) Fresh() *Reader {
-	return &Reader{Files: r.Files, wanted: r.wanted, memory: r.memory, kindLine: r.kindLine}
+	return &Reader{Files: r.Files, wanted: r.wanted, cache: r.cache, kindLine: r.kindLine}
 }

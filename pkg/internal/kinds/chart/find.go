@@ -138,7 +138,7 @@ func Another(object ingress.Object, chart string) *fault.Error {
 	return err.WithHint("`portctl ingresses` lists what it can edit, with the flags for each")
 }
 
-func (c Chart) layer(r helm.Release, l helm.Layer) ingress.Layer {
+func (c Chart) layer(r helm.Release, l helm.ValuesLayer) ingress.Layer {
 	layer := ingress.Layer{Object: ingress.ObjectOf(l.ID), Position: l.At, Defines: l.Defines, HasPorts: c.HasPorts(l.Written())}
 	if l.ID.Kind == "" {
 		layer.Kind = ingress.ValuesKind

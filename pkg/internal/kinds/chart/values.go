@@ -21,13 +21,13 @@ type Values struct {
 	Candidate *ingress.Candidate
 	Target    ingress.Target
 	// Own is the layer that takes new entries.
-	Own helm.Layer
+	Own helm.ValuesLayer
 	In  *ingress.Ingress
 	// Evident says that the files show which chart this is.
 	Evident bool
 }
 
-func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, own helm.Layer, target ingress.Target) (*ingress.Ingress, error) {
+func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, own helm.ValuesLayer, target ingress.Target) (*ingress.Ingress, error) {
 	in := &ingress.Ingress{
 		Object: target.Layer.Object, Position: target.Layer.Position, Cluster: site.Cluster, Fragment: m.doubt != "",
 		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{}, Sealed: site.Files.Sealed(own.At.File),
@@ -126,8 +126,8 @@ func (v *Values) asWritten(path []string) []string {
 	return append(slices.Clone(path[:last]), cmp.Or(v.Values.Get(path...).Key().Written().Text(), path[last]))
 }
 
-func (v *Values) editable() []helm.Layer {
-	return slices.DeleteFunc(slices.Clone(v.Layers), func(l helm.Layer) bool { return l.Base == nil || !v.Target.MayEdit(l.At.File) })
+func (v *Values) editable() []helm.ValuesLayer {
+	return slices.DeleteFunc(slices.Clone(v.Layers), func(l helm.ValuesLayer) bool { return l.Base == nil || !v.Target.MayEdit(l.At.File) })
 }
 
 // InManifest reports whether Kubernetes' tools read the node as part of an object, and not as text.

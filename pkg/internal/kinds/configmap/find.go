@@ -106,11 +106,11 @@ func newCandidate(site *ingress.Site, maps nginx.RawMaps) *ingress.Candidate {
 }
 
 // isObject reports whether a layer is written as an object, whole or in part.
-func isObject(l manifest.Layer) bool {
+func isObject(l manifest.ObjectLayer) bool {
 	return l.Role == manifest.Definition || l.Role == manifest.MergePatch
 }
 
-func layerOf(id manifest.ID, l manifest.Layer) ingress.Layer {
+func layerOf(id manifest.ID, l manifest.ObjectLayer) ingress.Layer {
 	if kind := l.Root.Get("kind"); kind != nil && isObject(l) {
 		return ingress.Layer{Object: ingress.ObjectOf(manifest.IDOf(l.Root)), Position: kind.Position()}
 	}

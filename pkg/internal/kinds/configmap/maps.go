@@ -57,9 +57,9 @@ func (m *portMaps) writtenKey(k ports.Key) string {
 	return cmp.Or(m.entry(k).Key().Written().Text(), k.Port.String())
 }
 
-func (m *portMaps) editable(protocol ports.Protocol) []manifest.Layer {
+func (m *portMaps) editable(protocol ports.Protocol) []manifest.ObjectLayer {
 	o := m.objects[protocol]
-	return slices.DeleteFunc(o.Layers(), func(l manifest.Layer) bool {
+	return slices.DeleteFunc(o.Layers(), func(l manifest.ObjectLayer) bool {
 		return !isObject(l) || o.Templated || !m.target.MayEdit(l.Root.Position().File)
 	})
 }

@@ -19,7 +19,7 @@ import (
 // patch is one for an object that is not in the repo.
 type patch struct {
 	kind, name string
-	manifest.Layer
+	manifest.ObjectLayer
 }
 
 // findRemote returns the controller that a kustomization takes from the project's own manifests, as its patches show it, or nil.
@@ -106,7 +106,7 @@ func patchesIn(files *repofiles.Files, file string) []patch {
 			if root.Kind() == yamledit.List {
 				role = manifest.JSONPatch
 			}
-			all = append(all, patch{cmp.Or(item.Get("target", "kind").Text(), id.Kind), cmp.Or(item.Get("target", "name").Text(), id.Name), manifest.Layer{Role: role, Root: root}})
+			all = append(all, patch{cmp.Or(item.Get("target", "kind").Text(), id.Kind), cmp.Or(item.Get("target", "name").Text(), id.Name), manifest.ObjectLayer{Role: role, Root: root}})
 		}
 	}
 	return all
@@ -125,9 +125,9 @@ func (c *controller) readPatches(patches []patch, resource *yamledit.Node) {
 			args = append(args, scalars(p.Root)...)
 			c.pod = yamledit.Overlay(c.pod, cmp.Or(p.Root.Get("spec", "template", "spec"), c.pod))
 		case p.kind == "Service" && (p.name == "ingress-nginx-controller" || p.name == "ingress-nginx"):
-			s.id, s.layers = manifest.ID{Kind: p.kind, Namespace: c.namespace, Name: p.name}, append(s.layers, p.Layer)
-			s.items = append(s.items, writtenPorts(p.Layer)...)
-			s.doc = overlayPatch(s.doc, p.Layer)
+			s.id, s.layers = manifest.ID{Kind: p.kind, Namespace: c.namespace, Name: p.name}, append(s.layers, p.ObjectLayer)
+			s.items = append(s.items, writtenPorts(p.ObjectLayer)...)
+			s.doc = overlayPatch(s.doc, p.ObjectLayer)
 		}
 	}
 	if c.flags = readFlags(args); len(s.layers) > 0 {
@@ -136,7 +136,7 @@ func (c *controller) readPatches(patches []patch, resource *yamledit.Node) {
 }
 
 // overlayPatch lays what a patch sets over doc.
-func overlayPatch(doc *yamledit.Node, l manifest.Layer) *yamledit.Node {
+func overlayPatch(doc *yamledit.Node, l manifest.ObjectLayer) *yamledit.Node {
 	if l.Role == manifest.MergePatch {
 		return yamledit.Overlay(doc, l.Root)
 	}
@@ -163,7 +163,7 @@ func (c *controller) patchedMap(patches []patch, name, kustomization string) *ma
 			o.Rename(c.namespace, name)
 			o.Via = []string{kustomization}
 		default:
-			o.Add(manifest.Change{Layer: p.Layer, Apply: func(doc *yamledit.Node) (*yamledit.Node, error) { return yamledit.Overlay(doc, p.Root), nil }})
+			o.Add(manifest.Change{Layer: p.ObjectLayer, Apply: func(doc *yamledit.Node) (*yamledit.Node, error) { return yamledit.Overlay(doc, p.Root), nil }})
 		}
 	}
 	return o

@@ -23,7 +23,7 @@ type service struct {
 	object    *manifest.Object
 	usualType string
 	doc       *yamledit.Node
-	layers    []manifest.Layer
+	layers    []manifest.ObjectLayer
 	// items are its ports.
 	items []*yamledit.Node
 }
@@ -45,7 +45,7 @@ func (s *service) item(k ports.Key) *yamledit.Node {
 }
 
 // writtenPorts returns the ports that a layer lists or adds.
-func writtenPorts(l manifest.Layer) []*yamledit.Node {
+func writtenPorts(l manifest.ObjectLayer) []*yamledit.Node {
 	items := slices.Clone(l.Root.Get("spec", "ports").Items())
 	for _, op := range l.Root.Items() {
 		value := op.Get("value")
@@ -59,11 +59,11 @@ func writtenPorts(l manifest.Layer) []*yamledit.Node {
 }
 
 // editable returns the layers that a write may change, without those below a patch that replaces the ports.
-func (s *service) editable(target ingress.Target) []manifest.Layer {
-	lowest := slices.IndexFunc(s.layers, func(l manifest.Layer) bool {
+func (s *service) editable(target ingress.Target) []manifest.ObjectLayer {
+	lowest := slices.IndexFunc(s.layers, func(l manifest.ObjectLayer) bool {
 		return slices.ContainsFunc(writtenPorts(l), func(item *yamledit.Node) bool { return s.item(keyOf(item)) != nil })
 	})
-	var layers []manifest.Layer
+	var layers []manifest.ObjectLayer
 	for i, l := range s.layers {
 		if replacesPorts(l) {
 			layers = nil
@@ -76,17 +76,17 @@ func (s *service) editable(target ingress.Target) []manifest.Layer {
 	return layers
 }
 
-func replacesPorts(l manifest.Layer) bool {
+func replacesPorts(l manifest.ObjectLayer) bool {
 	return slices.ContainsFunc(l.Root.Items(), func(op *yamledit.Node) bool { return op.Get("path").Text() == portsPointer }) ||
 		l.Root.Get("spec", "$patch").Text() == "replace" ||
 		slices.ContainsFunc(writtenPorts(l), func(item *yamledit.Node) bool { return item.Get("$patch").Text() == "replace" })
 }
 
 // layerFor returns the layer that takes a new port: the chosen one, else the last that has a mapped port, else the first.
-func (s *service) layerFor(in *ingress.Ingress, target ingress.Target) (manifest.Layer, bool) {
+func (s *service) layerFor(in *ingress.Ingress, target ingress.Target) (manifest.ObjectLayer, bool) {
 	layers := s.editable(target)
 	if len(layers) == 0 {
-		return manifest.Layer{}, false
+		return manifest.ObjectLayer{}, false
 	}
 	best := layers[0]
 	for _, l := range layers {
@@ -118,7 +118,7 @@ func (s *service) written(k ports.Key, target ingress.Target) []*yamledit.Node {
 func portName(k ports.Key) string { return fmt.Sprintf("%s-%d", k.Protocol, k.Port) }
 
 // addPort leads a port to the pod's by number, so that the pod need not declare it and does not restart.
-func addPort(l manifest.Layer, k ports.Key, nodePort ports.Port, changes *repofiles.Changes) {
+func addPort(l manifest.ObjectLayer, k ports.Key, nodePort ports.Port, changes *repofiles.Changes) {
 	if !changes.Once(l.Root.Position().String(), k.String()) {
 		return
 	}
@@ -136,7 +136,7 @@ func addPort(l manifest.Layer, k ports.Key, nodePort ports.Port, changes *repofi
 	}
 }
 
-func addOperation(l manifest.Layer, pointer string, value yamledit.Value, changes *repofiles.Changes) {
+func addOperation(l manifest.ObjectLayer, pointer string, value yamledit.Value, changes *repofiles.Changes) {
 	changes.Of(l.Root).Append(l.Root, nil, yamledit.MapOf(yamledit.TextField("op", "add"), yamledit.TextField("path", pointer), yamledit.Field{Key: "value", Value: value}))
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/kinds/routes"
 )
@@ -77,7 +78,7 @@ func (g *gateway) versionInUse(counts func(route) bool) string {
 var (
 	bundleVersion = regexp.MustCompile(`gateway\.networking\.k8s\.io/bundle-version"?: *["']?(v[\d.]+)`)
 	experimental  = regexp.MustCompile(`gateway\.networking\.k8s\.io/channel"?: *["']?experimental`)
-	remoteCRDs    = regexp.MustCompile(`kubernetes-sigs/gateway-api[/.?][^\s"']*`)
+	crdRepo       = regexp.MustCompile(`kubernetes-sigs/gateway-api([/.]|$)`)
 	versionInURL  = regexp.MustCompile(`[/=](v\d+\.\d+\.\d+)`)
 	crdFile       = regexp.MustCompile(`k8s\.io_(\w+)\.yaml`)
 )
@@ -103,31 +104,22 @@ func (g *gateway) findCRDs(protocol string) crds {
 			}
 		}
 	}
-	for _, u := range cluster.Unread() {
-		url := remoteCRDs.FindString(u.Reason)
-		if match, one := versionInURL.FindStringSubmatch(url), crdFile.FindStringSubmatch(url); match != nil && (one == nil || one[1] == plural) {
-			add(crds{parseVersion(match[1]), strings.Contains(url, "experimental"), fault.Position{File: u.File, Line: u.Line}})
-		}
-	}
-	for _, source := range cluster.Objects("GitRepository") {
-		for _, k := range cluster.Objects("Kustomization") {
-			if source.Mentions("kubernetes-sigs/gateway-api") && k.Doc().Get("spec", "sourceRef", "name").Text() == source.Name {
-				tag, path := source.Doc().Get("spec", "ref", "tag"), k.Doc().Get("spec", "path")
-				// Any other path may be narrowed to either channel by the source's ignore rules.
-				if channel := strings.TrimSuffix(path.Text(), "/"); strings.Contains(channel, "config/crd") {
-					add(crds{parseVersion(tag.Text()), strings.HasSuffix(channel, "experimental"), tag.Position()})
-				}
-			}
-		}
-	}
-	for _, app := range cluster.Apps {
-		for _, source := range app.Sources {
-			if n := source.Node; strings.Contains(n.Get("repoURL").Text(), "kubernetes-sigs/gateway-api") {
-				add(crds{parseVersion(n.Get("targetRevision").Text()), strings.Contains(n.Get("path").Text(), "experimental"), n.Position()})
-			}
-		}
+	for _, remote := range cluster.Remotes {
+		add(remoteCRDs(remote, plural))
 	}
 	return best
+}
+
+// remoteCRDs returns what an include from outside the repo installs for a route.
+func remoteCRDs(remote manifest.Remote, plural string) crds {
+	url := remote.URL + "/" + remote.Path + "=" + remote.Ref
+	release, one := versionInURL.FindStringSubmatch(url), crdFile.FindStringSubmatch(url)
+	// Another path may be narrowed to either channel by the source's ignore rules.
+	unclear := remote.Path != "" && !strings.Contains(remote.Path, "config/crd")
+	if !crdRepo.MatchString(remote.URL) || release == nil || one != nil && one[1] != plural || unclear {
+		return crds{}
+	}
+	return crds{parseVersion(release[1]), strings.Contains(url, "experimental"), remote.At}
 }
 
 // crdsCause is that of a problem which does not depend on the controller.

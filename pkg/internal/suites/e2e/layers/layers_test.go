@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/deployers"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/testkit/layouts"
 	"portctl/pkg/internal/yamledit"
@@ -25,7 +26,7 @@ func TestResolveGivesWhatTheToolsBuild(t *testing.T) {
 			t.Parallel()
 			layout, dir := layouts.Generate(seed), t.TempDir()
 			layout.Files.Write(t, dir)
-			d, err := deploy.Resolve(layout.Files.Open(t), kinds, &manifest.Memory{})
+			d, err := deployers.Resolve(layout.Files.Open(t), kinds, &manifest.Cache{})
 			if err != nil || len(d.Clusters) != len(layout.Clusters) {
 				t.Fatalf("got %d clusters and %v, want %v", len(d.Clusters), err, layout.Clusters)
 			}

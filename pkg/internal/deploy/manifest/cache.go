@@ -1,22 +1,22 @@
 package manifest
 
-// Memory keeps what patches and variables made of parsed nodes. A write works the clusters out several times, from
+// Cache keeps what patches and variables made of parsed nodes. A write works the clusters out several times, from
 // files that are nearly all the same, and most of that time would go into Kustomize's filters.
 // Its zero value is ready. It is not safe for concurrent use.
-type Memory struct {
+type Cache struct {
 	// Each key's own type decides that of its value.
 	now, before map[any]any
 }
 
 // Renew forgets what has not been asked for since the last call.
-func (m *Memory) Renew() { m.now, m.before = map[any]any{}, m.now }
+func (c *Cache) Renew() { c.now, c.before = map[any]any{}, c.now }
 
 // Remember returns the result of work, which must depend on nothing but the key. An error is not kept, as callers add to it.
 func Remember[K comparable, V any](r *Reader, key K, work func() (V, error)) (V, error) {
-	m := r.memory
-	known, ok := m.now[key]
+	c := r.cache
+	known, ok := c.now[key]
 	if !ok {
-		known, ok = m.before[key]
+		known, ok = c.before[key]
 	}
 	if !ok {
 		value, err := work()
@@ -25,6 +25,6 @@ func Remember[K comparable, V any](r *Reader, key K, work func() (V, error)) (V,
 		}
 		known = value
 	}
-	m.now[key] = known
+	c.now[key] = known
 	return known.(V), nil
 }

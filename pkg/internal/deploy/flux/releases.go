@@ -1,4 +1,4 @@
-package helm
+package flux
 
 import (
 	"cmp"
@@ -6,13 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
-// flux reads the HelmReleases of any API version.
-func (f finder) flux() []Release {
-	var all []Release
+type finder struct {
+	files   *repofiles.Files
+	cluster *deploy.Cluster
+	flux    *view
+}
+
+// Releases reads the HelmReleases of any API version.
+func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
+	f := finder{d.reader.Files, in, d.in(in)}
+	var all []helm.Release
 	for _, o := range f.cluster.Objects("HelmRelease") {
 		if slices.Contains([]string{"helm.toolkit.fluxcd.io", "helm.fluxcd.io", ""}, o.Group) && o.Doc() != nil {
 			all = append(all, f.helmRelease(o))
@@ -21,9 +31,9 @@ func (f finder) flux() []Release {
 	return all
 }
 
-func (f finder) helmRelease(o *manifest.Object) Release {
+func (f finder) helmRelease(o *manifest.Object) helm.Release {
 	spec := o.Doc().Get("spec")
-	r := Release{ID: o.ID, Object: o, Name: o.Name, Namespace: o.Namespace}
+	r := helm.Release{ID: o.ID, Object: o, Name: o.Name, Namespace: o.Namespace}
 	if target := spec.Get("targetNamespace").Text(); target != "" {
 		r.Name, r.Namespace = target+"-"+o.Name, target
 	}
@@ -32,7 +42,7 @@ func (f finder) helmRelease(o *manifest.Object) Release {
 	if spec.Get("upgrade", "serverSideApply").Text() != "enabled" {
 		r.ClientSideApply = "set spec.upgrade.serverSideApply: enabled (Flux 2.8 or later)"
 	}
-	if preserve := spec.Get("upgrade", "preserveValues"); IsTrue(preserve) {
+	if preserve := spec.Get("upgrade", "preserveValues"); helm.IsTrue(preserve) {
 		r.PreserveValues = preserve
 	}
 	refs := spec.Get("valuesFrom").Items()
@@ -42,18 +52,18 @@ func (f finder) helmRelease(o *manifest.Object) Release {
 		}
 	}
 	for _, layer := range o.Layers() {
-		l := Layer{ID: o.ID, At: layer.Root.Position()}
+		l := helm.ValuesLayer{ID: o.ID, At: layer.Root.Position()}
 		if layer.Role == manifest.Definition || layer.Role == manifest.MergePatch {
-			l = objectLayer(layer.Root, "spec", "values")
+			l = helm.LayerIn(layer.Root, "spec", "values")
 			l.Defines = layer.Role == manifest.Definition
 		}
 		r.Layers = append(r.Layers, l)
 	}
-	r.overlay(spec.Get("values"))
+	r.Overlay(spec.Get("values"))
 	for _, ref := range refs {
 		if target := ref.Get("targetPath"); target.Text() != "" {
 			_, value, _ := f.referenced(&r, ref)
-			r.set(target.Text(), value, target, Setting{What: "valuesFrom with targetPath " + target.Text()})
+			r.Set(target.Text(), value, target, helm.Setting{What: "valuesFrom with targetPath " + target.Text()})
 		}
 	}
 	return r
@@ -70,26 +80,26 @@ func sourceID(ref *yamledit.Node, namespace string) manifest.ID {
 }
 
 // fluxChart follows the release to its chart's source.
-func (f finder) fluxChart(r *Release, spec *yamledit.Node) {
+func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 	chart, namespace := spec.Get("chart", "spec"), r.ID.Namespace
 	if ref := spec.Get("chartRef"); ref != nil && chart.Get("chart") == nil {
 		source := f.source(ref, namespace)
 		if source == nil {
-			r.Chart = Chart{Origin: Referenced, Name: ref.Get("name").Text()}
+			r.Chart = helm.Chart{Origin: helm.Referenced, Name: ref.Get("name").Text()}
 			return
 		}
 		chart, namespace = source.Doc().Get("spec"), source.Namespace
 		if url := chart.Get("url").Text(); url != "" {
-			r.Chart = Chart{Name: url, Repository: url, Version: cmp.Or(chart.Get("ref", "semver").Text(), chart.Get("ref", "tag").Text())}
+			r.Chart = helm.Chart{Name: url, Repository: url, Version: cmp.Or(chart.Get("ref", "semver").Text(), chart.Get("ref", "tag").Text())}
 			return
 		}
 	}
-	r.Chart = Chart{
+	r.Chart = helm.Chart{
 		Name:    cmp.Or(chart.Get("chart").Text(), spec.Get("chart", "name").Text(), spec.Get("chart", "path").Text()),
 		Version: cmp.Or(chart.Get("version").Text(), spec.Get("chart", "version").Text()),
 	}
 	if r.Chart.Name == "" {
-		r.Chart.Origin = Patch
+		r.Chart.Origin = helm.Patch
 		return
 	}
 	ref := chart.Get("sourceRef")
@@ -99,42 +109,45 @@ func (f finder) fluxChart(r *Release, spec *yamledit.Node) {
 	if ref.Get("kind").Text() != "GitRepository" {
 		return
 	}
-	dir, local := f.cluster.SourcePath(sourceID(ref, namespace), r.Chart.Name)
+	locate := func(name string) (string, bool) {
+		return f.flux.Locate(sourceID(ref, namespace), name, f.cluster.Root+"/")
+	}
+	dir, local := locate(r.Chart.Name)
 	if !local {
 		return
 	}
 	var valuesFiles []string
 	for _, item := range chart.Get("valuesFiles").Items() {
-		name, _ := f.cluster.SourcePath(sourceID(ref, namespace), item.Text())
+		name, _ := locate(item.Text())
 		valuesFiles = append(valuesFiles, name)
 	}
-	f.useFolder(r, dir, valuesFiles...)
+	r.UseFolder(f.files, dir, valuesFiles...)
 }
 
 // referenced returns what an entry of valuesFrom names, as the cluster gets it and as it is written.
-func (f finder) referenced(r *Release, ref *yamledit.Node) (o *manifest.Object, values, written *yamledit.Node) {
+func (f finder) referenced(r *helm.Release, ref *yamledit.Node) (o *manifest.Object, values, written *yamledit.Node) {
 	if o = f.cluster.FindFor(r.Object, ref.Get("kind").Text(), r.ID.Namespace, ref.Get("name").Text()); o != nil {
 		values, written, _ = o.Data(cmp.Or(ref.Get("valuesKey").Text(), "values.yaml")) // callers report that it cannot be seen
 	}
 	return o, values, written
 }
 
-func (f finder) valuesFrom(r *Release, ref *yamledit.Node) {
+func (f finder) valuesFrom(r *helm.Release, ref *yamledit.Node) {
 	o, values, written := f.referenced(r, ref)
 	if values == nil {
-		r.cannotSee(strings.TrimSpace(fmt.Sprintf("valuesFrom %s %s", ref.Get("kind").Text(), ref.Get("name").Text())), ref.Position())
+		r.CannotSee(strings.TrimSpace(fmt.Sprintf("valuesFrom %s %s", ref.Get("kind").Text(), ref.Get("name").Text())), ref.Position())
 		return
 	}
-	l := Layer{At: cmp.Or(written, values).Position(), Base: written}
+	l := helm.ValuesLayer{At: cmp.Or(written, values).Position(), Base: written}
 	// Values in a file of their own come through a generator, and are in no object.
 	for _, layer := range o.Layers() {
 		if layer.Role != manifest.Generator && layer.Root.Position().File == l.At.File {
-			holder := objectLayer(layer.Root)
+			holder := helm.LayerIn(layer.Root)
 			l.ID, l.At = holder.ID, holder.At
 		}
 	}
 	if o.Kind == "Secret" {
 		l.Base = nil // a diff would show its other lines
 	}
-	r.add(l, values)
+	r.Add(l, values)
 }

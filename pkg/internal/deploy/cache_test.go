@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/deployers"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/testkit/layouts"
@@ -42,10 +42,10 @@ replacements:
 `
 
 // Each edit changes one thing that an object's content depends on, and leaves all other files as they were parsed.
-func TestAMemoryHidesNoEdit(t *testing.T) {
-	files, memory := layouts.Parse(patchedRepo).Open(t), &manifest.Memory{}
+func TestACacheHidesNoEdit(t *testing.T) {
+	files, cache := layouts.Parse(patchedRepo).Open(t), &manifest.Cache{}
 	content := func() (text string) {
-		d, err := deploy.Resolve(files, []string{"Service"}, memory)
+		d, err := deployers.Resolve(files, []string{"Service"}, cache)
 		if err != nil || len(d.Clusters) != 1 {
 			t.Fatal(d, err)
 		}

@@ -1,4 +1,4 @@
-package helm
+package argocd
 
 import (
 	"cmp"
@@ -7,19 +7,20 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/yamledit"
 )
 
-// argoCD reads each source of the cluster's Applications that may be a chart.
-func (f finder) argoCD() []Release {
-	var all []Release
-	for _, app := range slices.Concat(f.cluster.Apps, f.looseApps()) {
+// Releases reads each source of the cluster's Applications that may be a chart.
+func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
+	var all []helm.Release
+	for _, app := range slices.Concat(in.Apps, looseApps(in)) {
 		first := len(all)
 		for _, source := range app.Sources {
 			plain := source.Local && !source.IsChart && source.Node.Get("helm") == nil
 			onlyRef := source.Node.Get("ref") != nil && source.Node.Get("path") == nil && source.Node.Get("chart") == nil
 			if !plain && !onlyRef {
-				all = append(all, f.argoSource(app, source))
+				all = append(all, d.release(app, source))
 			}
 		}
 		nameTwins(all[first:])
@@ -28,21 +29,21 @@ func (f finder) argoCD() []Release {
 }
 
 // nameTwins tells apart the releases of one chart in one Application, by their release names.
-func nameTwins(releases []Release) {
+func nameTwins(releases []helm.Release) {
 	for i, r := range releases {
-		if slices.ContainsFunc(releases, func(o Release) bool { return o.Chart.Name == r.Chart.Name && o.Name != r.Name }) {
+		if slices.ContainsFunc(releases, func(o helm.Release) bool { return o.Chart.Name == r.Chart.Name && o.Name != r.Name }) {
 			releases[i].ID.Name, r.Layers[len(r.Layers)-1].ID.Name = r.Name, r.Name
 		}
 	}
 }
 
 // looseApps returns the Applications, and the templates of ApplicationSets, of files that nothing is known to deploy.
-func (f finder) looseApps() []deploy.App {
-	if f.cluster.Deployer != deploy.None {
+func looseApps(in *deploy.Cluster) []deploy.App {
+	if in.Deployer != deploy.None {
 		return nil
 	}
 	var apps []deploy.App
-	for _, o := range slices.Concat(f.cluster.Objects("Application"), f.cluster.Objects("ApplicationSet")) {
+	for _, o := range slices.Concat(in.Objects("Application"), in.Objects("ApplicationSet")) {
 		if o.Group != "argoproj.io" {
 			continue
 		}
@@ -65,37 +66,37 @@ func appSpec(doc *yamledit.Node) *yamledit.Node {
 	return cmp.Or(doc.Get("spec", "template", "spec"), doc.Get("spec"))
 }
 
-func (f finder) argoSource(app deploy.App, source deploy.AppSource) Release {
-	n, helm := source.Node, source.Node.Get("helm")
-	r := Release{ID: app.Object.ID, Object: app.Object, Name: cmp.Or(helm.Get("releaseName").Text(), app.Object.Name), Namespace: app.Namespace}
+func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release {
+	n, settings := source.Node, source.Node.Get("helm")
+	r := helm.Release{ID: app.Object.ID, Object: app.Object, Name: cmp.Or(settings.Get("releaseName").Text(), app.Object.Name), Namespace: app.Namespace}
 	r.ID.Namespace = cmp.Or(app.Namespace, r.ID.Namespace)
 	repo := n.Get("repoURL").Text()
-	r.Chart = Chart{Name: n.Get("chart").Text(), Version: n.Get("targetRevision").Text(), Repository: repo}
+	r.Chart = helm.Chart{Name: n.Get("chart").Text(), Version: n.Get("targetRevision").Text(), Repository: repo}
 	switch dir := n.Get("path").Text(); {
 	case r.Chart.Name != "":
 	case strings.HasPrefix(repo, "oci://") || dir == "":
 		r.Chart.Name = repo
 	default:
-		r.Chart.Origin, r.Chart.Name = Folder, dir
+		r.Chart.Origin, r.Chart.Name = helm.Folder, dir
 	}
 	if source.Local {
-		f.useFolder(&r, source.Dir)
+		r.UseFolder(d.reader.Files, source.Dir)
 	}
 	if !appliesServerSide(app.Object.Doc()) {
 		r.ClientSideApply = "add ServerSideApply=true to syncPolicy.syncOptions"
 	}
-	for _, file := range helm.Get("valueFiles").Items() {
+	for _, file := range settings.Get("valueFiles").Items() {
 		name, local := valueFile(app, source, file.Text())
-		added := slices.ContainsFunc(r.Layers, func(l Layer) bool { return l.At.File == name })
-		if !local || !added && (f.files.Has(name) || !IsTrue(helm.Get("ignoreMissingValueFiles"))) {
-			f.addFile(&r, name, "helm.valueFiles entry "+file.Text(), file.Position())
+		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == name })
+		if !local || !added && (d.reader.Files.Has(name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
+			r.AddFile(d.reader.Files, name, "helm.valueFiles entry "+file.Text(), file.Position())
 		}
 	}
-	r.addInline(n)
+	addInline(&r, n)
 	for _, list := range []string{"parameters", "fileParameters"} {
-		for _, parameter := range helm.Get(list).Items() {
+		for _, parameter := range settings.Get(list).Items() {
 			name := parameter.Get("name").Text()
-			r.set(name, parameter.Get("value"), parameter, Setting{What: "helm." + list + " entry " + name, Deliberate: true})
+			r.Set(name, parameter.Get("value"), parameter, helm.Setting{What: "helm." + list + " entry " + name, Deliberate: true})
 		}
 	}
 	return r
@@ -119,16 +120,16 @@ func valueFile(app deploy.App, source deploy.AppSource, entry string) (name stri
 }
 
 // addInline adds the values in the source itself. valuesObject replaces the values string whole.
-func (r *Release) addInline(source *yamledit.Node) {
+func addInline(r *helm.Release, source *yamledit.Node) {
 	object, text := source.Get("helm", "valuesObject"), source.Get("helm", "values")
-	l, values := objectLayer(source.Written(), "helm", "valuesObject"), object
+	l, values := helm.LayerIn(source.Written(), "helm", "valuesObject"), object
 	if object.Kind() != yamledit.Map && text != nil {
-		l, values = objectLayer(source.Written(), "helm", "values").inString(), embedded(text)
+		l, values = helm.LayerIn(source.Written(), "helm", "values").InString(), helm.Embedded(text)
 	} else if text != nil {
-		r.Ignored = embedded(text)
+		r.Ignored = helm.Embedded(text)
 	}
 	l.Defines = true
-	r.add(l, values)
+	r.Add(l, values)
 }
 
 func appliesServerSide(app *yamledit.Node) bool {

@@ -8,18 +8,18 @@ import (
 	"portctl/pkg/internal/store"
 )
 
-// Memory keeps what was learned of one commit's files for the next, which a retry, a server or a log opens soon after.
+// Cache keeps what was learned of one commit's files for the next, which a retry, a server or a log opens soon after.
 // Its zero value is ready. It is not safe for concurrent use.
-type Memory struct{ last *stored }
+type Cache struct{ last *stored }
 
 // Open is like the function Open. A file that has kept its git id is not fetched, parsed or searched again.
-func (m *Memory) Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
+func (c *Cache) Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 	f, err := Open(ctx, snap)
-	if err == nil && m.last != nil {
-		err = f.keepUnchanged(m.last)
+	if err == nil && c.last != nil {
+		err = f.keepUnchanged(c.last)
 	}
 	if err == nil {
-		m.last = f.stored
+		c.last = f.stored
 	}
 	return f, err
 }

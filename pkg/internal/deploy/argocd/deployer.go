@@ -1,0 +1,45 @@
+package argocd
+
+import (
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/kustomize"
+	"portctl/pkg/internal/deploy/manifest"
+)
+
+// Deployer is Argo CD, in whichever clusters it runs.
+type Deployer struct {
+	*ArgoCD
+	graph *kustomize.Graph
+}
+
+// NewDeployer returns Argo CD for one reading of a repo.
+func NewDeployer(reader *manifest.Reader, graph *kustomize.Graph) *Deployer {
+	return &Deployer{New(reader, nil), graph}
+}
+
+// Follows reports whether the object is an Application or an ApplicationSet.
+func (d *Deployer) Follows(o *manifest.Object) bool { return IsApplication(o) || IsApplicationSet(o) }
+
+// Waits reports whether the object may need the Secrets that describe clusters.
+func (d *Deployer) Waits(_ *deploy.Cluster, o *manifest.Object) bool {
+	return IsApplicationSet(o) && o.Mentions("clusters")
+}
+
+// Apply builds Applications, and generates those of ApplicationSets.
+func (d *Deployer) Apply(in *deploy.Cluster, objects []*manifest.Object) []deploy.Applied {
+	var all []deploy.Applied
+	secrets := in.Objects("Secret")
+	for _, o := range objects {
+		if IsApplicationSet(o) {
+			all = append(all, deploy.Applied{Output: d.Generate(o, secrets)})
+			continue
+		}
+		app, out := d.Build(o)
+		applied := deploy.Applied{Output: out, Tool: deploy.ArgoCD, App: &app}
+		if name := Destination(o, secrets); name != InCluster {
+			applied.Cluster = name
+		}
+		all = append(all, applied)
+	}
+	return all
+}

@@ -1,0 +1,87 @@
+package flux
+
+import (
+	"cmp"
+	"slices"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/kustomize"
+	"portctl/pkg/internal/deploy/manifest"
+)
+
+// Deployer is Flux, in whichever clusters it runs.
+type Deployer struct {
+	reader *manifest.Reader
+	graph  *kustomize.Graph
+	views  map[*deploy.Cluster]*view
+}
+
+// NewDeployer returns Flux for one reading of a repo.
+func NewDeployer(reader *manifest.Reader, graph *kustomize.Graph) *Deployer {
+	return &Deployer{reader: reader, graph: graph, views: map[*deploy.Cluster]*view{}}
+}
+
+// Follows reports whether the object is a Kustomization.
+func (d *Deployer) Follows(o *manifest.Object) bool { return IsKustomization(o) }
+
+// Waits reports whether a Kustomization's source or variables are not there yet.
+func (d *Deployer) Waits(in *deploy.Cluster, ks *manifest.Object) bool { return !d.in(in).Ready(ks) }
+
+// Apply builds Kustomizations.
+func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) []deploy.Applied {
+	flux := d.in(in)
+	// All are built before any variable is looked up, since one may bring the variables of another.
+	all := make([]deploy.Applied, len(kustomizations))
+	for i, ks := range kustomizations {
+		kubeConfig := ks.Doc().Get("spec", "kubeConfig")
+		cluster := cmp.Or(kubeConfig.Get("secretRef", "name").Text(), kubeConfig.Get("configMapRef", "name").Text())
+		all[i] = deploy.Applied{Output: flux.Build(ks), Cluster: cluster, Tool: deploy.Flux}
+		flux.expect(all[i].Objects)
+	}
+	for i, ks := range kustomizations {
+		flux.Substitute(ks, all[i].Objects)
+	}
+	return all
+}
+
+// view is the Flux of one cluster. It sees the cluster's objects, and those that the cluster is about to get.
+type view struct {
+	*Flux
+	cluster *deploy.Cluster
+	// expected are sources and variables, by kind and name. ArtifactGenerators are there by kind alone.
+	expected map[manifest.ID][]*manifest.Object
+}
+
+func (d *Deployer) in(c *deploy.Cluster) *view {
+	if d.views[c] == nil {
+		d.views[c] = newView(d.reader, c)
+	}
+	return d.views[c]
+}
+
+func newView(reader *manifest.Reader, c *deploy.Cluster) *view {
+	v := &view{cluster: c, expected: map[manifest.ID][]*manifest.Object{}}
+	v.Flux = New(reader, v)
+	return v
+}
+
+func (v *view) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
+	expected := v.expected[manifest.ID{Kind: kind, Name: name}]
+	return cmp.Or(v.cluster.FindFor(referrer, kind, namespace, name), manifest.Find(expected, referrer, namespace))
+}
+
+func (v *view) Objects(kind string) []*manifest.Object {
+	return slices.Concat(v.cluster.Objects(kind), v.expected[manifest.ID{Kind: kind}])
+}
+
+func (v *view) expect(objects []*manifest.Object) {
+	for _, o := range objects {
+		key := manifest.ID{Kind: o.Kind, Name: o.Name}
+		if o.Kind == "ArtifactGenerator" {
+			key.Name = ""
+		} else if o.Kind != "ConfigMap" && o.Kind != "Secret" && o.Group != "source.toolkit.fluxcd.io" {
+			continue
+		}
+		v.expected[key] = append(v.expected[key], o)
+	}
+}
