@@ -41,6 +41,14 @@ linters:
             - {pkg: portctl/pkg/internal/deploy/flux, desc: only the list names a deployer}
             - {pkg: portctl/pkg/internal/deploy/argocd, desc: only the list names a deployer}
             - {pkg: portctl/pkg/internal/deploy/k3s, desc: only the list names a deployer}
+        kinds-apart:
+          files: ["**/pkg/internal/kinds/*/**", *tests]
+          deny:
+            - {pkg: portctl/pkg/internal/kinds$, desc: &apart kinds share code only through packages below them}
+            - {pkg: portctl/pkg/internal/kinds/configmap$, desc: *apart}
+            - {pkg: portctl/pkg/internal/kinds/gateway$, desc: *apart}
+            - {pkg: portctl/pkg/internal/kinds/nginx$, desc: *apart}
+            - {pkg: portctl/pkg/internal/kinds/traefik$, desc: *apart}
         client-go:
           files: [$all, "!**/pkg/internal/live/**", *tests]
           deny: [{pkg: k8s.io/client-go, desc: only live talks to a cluster}]

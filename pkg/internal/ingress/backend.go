@@ -56,7 +56,7 @@ func TargetService(cluster *deploy.Cluster, t ports.Target) *manifest.Object {
 // Resolve returns the target as the ingress can take it: with a number for a named port, where
 // the kind needs one and the repo holds the Service.
 func (in *Ingress) Resolve(t ports.Target, protocol ports.Protocol) ports.Target {
-	if _, numeric := in.Driver.(NumericTargets); !numeric {
+	if !in.Can.NumericTargets {
 		return t
 	}
 	if service := TargetService(in.Cluster, t); service != nil {

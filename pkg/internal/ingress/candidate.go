@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"reflect"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -73,6 +74,23 @@ type Target struct {
 	Readers func(file string) []*deploy.Cluster
 	// Settings are the kind's own, by key.
 	Settings map[string]string
+	// Shared may be nil.
+	Shared Shared
+}
+
+// Shared holds what a kind notes while it loads an ingress in each cluster that a write reaches.
+type Shared map[reflect.Type]any
+
+// SharedBy returns the one T that the loads with this target have in common.
+func SharedBy[T any](target Target) *T {
+	value, found := target.Shared[reflect.TypeFor[T]()].(*T)
+	if !found {
+		value = new(T)
+	}
+	if target.Shared != nil {
+		target.Shared[reflect.TypeFor[T]()] = value
+	}
+	return value
 }
 
 // MayEdit reports whether a change to the file stays within the clusters that the layer reaches.

@@ -18,7 +18,7 @@ type Delta struct {
 func Diff(before, after *Ingress) Delta {
 	var d Delta
 	d.Added, d.Retargeted, d.Removed = diff(before.Mappings, after.Mappings, func(a, b Mapping) bool {
-		return a.Text == b.Text && a.Foreign == b.Foreign && a.Partial == b.Partial
+		return a.Mapping == b.Mapping && a.HandWritten == b.HandWritten && a.Partial == b.Partial
 	})
 	added, moved, removed := diff(before.Pins, after.Pins, func(a, b Pin) bool { return a.NodePort == b.NodePort })
 	d.Pinned, d.Unpinned = append(added, moved...), removed
@@ -61,8 +61,9 @@ func (d Delta) Apply(in, after *Ingress) *Ingress {
 	c := in.Clone()
 	c.Fix = after.Fix
 	for _, k := range d.Written() {
-		m := after.Mappings[k]
-		if m.At = in.Mappings[k].At; in.Mappings[k].Text != m.Text || in.Mappings[k].Partial {
+		m, had := after.Mappings[k], in.Mappings[k]
+		if had.Mapping != m.Mapping || had.Partial {
+			m.At = had.At
 			c.Mappings[k] = m
 		}
 	}

@@ -17,8 +17,22 @@ type Driver interface {
 	CheckChange(before, after *Ingress, d Delta, r *Report)
 }
 
-// Pinner is a Driver that can fix node ports.
-type Pinner interface{ Pinning() Pinning }
+// Capabilities are what one ingress can do beyond plain mappings. The zero value is none of it.
+type Capabilities struct {
+	// Pinning is nil where it cannot fix node ports.
+	Pinning *Pinning
+	// Fixes describes what Write repairs when Fix is set.
+	Fixes []string
+	// NumericTargets says that it takes a Service's port by number only.
+	NumericTargets bool
+	// WritesRoutes says that a mapping can name a file for its route.
+	WritesRoutes bool
+	// RoutesByHost lets several mappings share a TCP port by TLS server name. Their keys have a Host.
+	// The ingress counts such a port among Own, and opens it with the first name and closes it with the last.
+	RoutesByHost bool
+	// Observer says what to look for in a running cluster. It may be nil.
+	Observer func() Observer
+}
 
 // Pinning is how a kind fixes node ports.
 type Pinning struct {
@@ -27,19 +41,3 @@ type Pinning struct {
 	// Ahead says that a number can be pinned before it is mapped, with no effect on the cluster.
 	Ahead bool
 }
-
-// Fixer is a Driver that can repair what has one safe fix.
-type Fixer interface {
-	// Fixes describes what Write repairs when Fix is set.
-	Fixes() []string
-}
-
-// NumericTargets is a Driver that takes a Service's port by number only.
-type NumericTargets interface{ NumericTargets() }
-
-// Router is a Driver that writes routes, so a mapping can name a file for its route.
-type Router interface{ WritesRoutes() }
-
-// HostRouter is a Driver that lets several mappings share a TCP port by TLS server name. Their keys have a Host.
-// It counts such a port among Own, and opens it with the first name and closes it with the last.
-type HostRouter interface{ RoutesByHost() }

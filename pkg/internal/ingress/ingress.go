@@ -1,4 +1,4 @@
-// Package ingress is the model of an ingress, whatever its kind, and the interfaces that a kind implements.
+// Package ingress is the model of an ingress, whatever its kind, and what a kind provides.
 package ingress
 
 import (
@@ -39,7 +39,7 @@ type Ingress struct {
 	Mappings map[ports.Key]Mapping
 	Pins     map[ports.Key]Pin
 	Service  Service
-	// Fix asks a Fixer to make its fixes.
+	// Fix asks Write to make the repairs of Can.Fixes.
 	Fix bool
 
 	// Own are the ports that the ingress needs for itself.
@@ -47,8 +47,8 @@ type Ingress struct {
 	// Avoid are further numbers that no draw should take.
 	Avoid []ports.Port
 	// NodePorts are the node ports that it holds apart from Pins.
-	NodePorts []NodePort
-	OddKeys   []OddKey
+	NodePorts   []NodePort
+	InvalidKeys []InvalidKey
 	// OnHost is the setting that binds every mapped port on the nodes, or zero.
 	OnHost Spot
 	// Unseen may define ports that are not among Mappings.
@@ -61,6 +61,7 @@ type Ingress struct {
 	// Sealed says why no write is safe, or is nil.
 	Sealed error
 	Driver Driver
+	Can    Capabilities
 }
 
 func (in *Ingress) String() string { return in.Object.String() }
@@ -95,12 +96,12 @@ func (in *Ingress) Maps(p ports.Port) bool {
 // Routes is Maps without the ports that are only open.
 func (in *Ingress) Routes(p ports.Port) bool {
 	keys := p.Keys()
-	return slices.ContainsFunc(keys[:], func(k ports.Key) bool { return in.Has(k) && !in.Mappings[k].Vacant })
+	return slices.ContainsFunc(keys[:], func(k ports.Key) bool { return in.Has(k) && !in.Mappings[k].Unrouted })
 }
 
 // Hosts returns, in order, the mappings that share a key's port by server name.
 func (in *Ingress) Hosts(plain ports.Key) []ports.Key {
-	if _, can := in.Driver.(HostRouter); !can || plain.Protocol != ports.TCP {
+	if !in.Can.RoutesByHost || plain.Protocol != ports.TCP {
 		return nil
 	}
 	var hosts []ports.Key
@@ -121,10 +122,10 @@ func (in *Ingress) IsNodePort() bool { return in.Service.Type == TypeNodePort }
 
 // Pinning says how the ingress pins node ports, and reports false where it cannot.
 func (in *Ingress) Pinning() (Pinning, bool) {
-	if pinner, ok := in.Driver.(Pinner); ok {
-		return pinner.Pinning(), true
+	if in.Can.Pinning == nil {
+		return Pinning{}, false
 	}
-	return Pinning{}, false
+	return *in.Can.Pinning, true
 }
 
 // NodePortsInUse returns the node ports that the release's Services get.

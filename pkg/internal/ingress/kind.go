@@ -8,15 +8,22 @@ import (
 )
 
 // Kind is one sort of ingress.
-type Kind interface {
+type Kind struct {
 	// Name is what users call it.
-	Name() string
+	Name string
 	// Objects names the kinds of Kubernetes object that it reads, apart from Services and Helm releases.
-	Objects() []string
-	// Find returns all that is, or might be taken for, an ingress of the kind.
-	Find(site *Site) []*Candidate
+	Objects []string
 	// Rules names the kind's own rules.
-	Rules() []string
+	Rules []string
+	// Find returns all that is, or might be taken for, an ingress of the kind.
+	Find func(site *Site) []*Candidate
+
+	// Chart is set for a Helm chart. By that name, a file that is no manifest or does not parse is known to be its.
+	Chart string
+	// Settings are the kind's own, which `init` records.
+	Settings []Setting
+	// Create may be nil. It returns the manifests of a working ingress, in the usual namespace if none is given.
+	Create func(namespace string, replicas int) []byte
 }
 
 // Site is one cluster, as kinds see it.
@@ -44,22 +51,7 @@ func Remember[T any](site *Site, key string, work func() T) T {
 	return site.remembered[key].(T)
 }
 
-// Charted is a Kind that is a Helm chart.
-type Charted interface {
-	// Chart is the chart's name, by which a file that is no manifest or does not parse can be known to be meant for it.
-	Chart() string
-}
-
-// Creator is a Kind that can write a new ingress.
-type Creator interface {
-	// Create returns the manifests of a working ingress. The namespace is a valid name, or empty for the usual one.
-	Create(namespace string, replicas int) []byte
-}
-
-// Configurable is a Kind with settings of its own, which `init` records.
-type Configurable interface{ Settings() []Setting }
-
-// Setting is one of them. Kinds that have the same key share its flag.
+// Setting is one of a kind's own. Kinds that have the same key share its flag.
 type Setting struct {
 	// Key is its name in the state file.
 	Key, Flag, Usage string

@@ -10,9 +10,6 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-// Observable is a Driver that can say what to look for in a running cluster.
-type Observable interface{ Observer() Observer }
-
 // Observer is how one ingress shows in a running cluster.
 type Observer struct {
 	// Objects are those of the repo that every mapping depends on, and RouteObjects those that one does.

@@ -7,24 +7,23 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-// Mapping is where one protocol of one port goes.
+// Mapping is a ports.Mapping with how and where it is written. Compare the embedded value.
 type Mapping struct {
-	// Text is the target as it is written.
+	ports.Mapping
+	// Text is the target as it is spelled, to show or to write.
 	Text string
-	// Target is zero where Text is malformed, a template or unknown.
-	Target ports.Target
 	// Problem says why Text is malformed.
 	Problem string
-	// Foreign marks an entry with more to it than portctl writes. Only --force changes it.
-	Foreign bool
+	// HandWritten marks an entry with more to it than portctl writes. Only --force changes it.
+	HandWritten bool
 	// At is the entry or listener. It is zero for one that is not written yet.
 	At fault.Position
 	// Route is where the target is named, if that is elsewhere. On a new mapping, its file is the one that was asked for.
 	Route fault.Position
 	// Variable is how the port is written, where a variable supplies it.
 	Variable string
-	// Vacant marks a port that is open and has no route, so that a mapping may take it as it is.
-	Vacant bool
+	// Unrouted marks a port that is open and has no route, so that a mapping may take it as it is.
+	Unrouted bool
 	// Ignored marks an entry that holds its port, but whose target the controller does not read.
 	Ignored bool
 	// Partial marks one that some of the clusters that a write reaches lack, or have otherwise,
@@ -33,11 +32,14 @@ type Mapping struct {
 	Partial, Split bool
 }
 
-// To returns a mapping to the target.
-func To(target ports.Target) Mapping { return Mapping{Text: target.String(), Target: target} }
+// NewMapping returns one that is not written yet.
+func NewMapping(m ports.Mapping) Mapping { return Mapping{Mapping: m, Text: m.Target.String()} }
 
-// Known reports whether the mapping's target could be read.
-func (m Mapping) Known() bool { return m.Target != ports.Target{} }
+// SetText sets the target from a file's text, which may be a template or lack its namespace.
+func (m *Mapping) SetText(text string) {
+	read, _ := ports.ReadMapping(text)
+	m.Text, m.Target, m.Unparsed = text, read.Target, read.Unparsed
+}
 
 // Namespace returns the namespace that traffic goes to, as far as the text tells.
 func (m Mapping) Namespace() string {
@@ -81,8 +83,8 @@ const (
 	TemplateKey
 )
 
-// OddKey is a key of a port map that is not a quoted, unique port.
-type OddKey struct {
+// InvalidKey is a key of a port map that is not a quoted, unique port.
+type InvalidKey struct {
 	Problem KeyProblem
 	// Map is the map's dotted path.
 	Map  string

@@ -15,6 +15,7 @@ import (
 // named says that the user chose the layer.
 func (r *Inventory) LoadViews(l ingress.Layer, reach []*ingress.Candidate, named bool, state *ledger.State) ([]*ingress.Ingress, error) {
 	target := ingress.Target{Layer: l, Named: named, Reach: reach, Readers: r.Readers, Settings: state.Settings.Options}
+	target.Shared = ingress.Shared{}
 	views := make([]*ingress.Ingress, len(reach))
 	for i, candidate := range reach {
 		in, err := candidate.Load(target)
@@ -88,7 +89,7 @@ func AddMapped(mapped ledger.Set, in *ingress.Ingress) {
 		}
 	}
 	// A key such as "053" is an error, but somebody meant to have that port.
-	for _, odd := range in.OddKeys {
+	for _, odd := range in.InvalidKeys {
 		if odd.Problem == ingress.BadKey && !odd.OfPin && odd.Key.Port != 0 {
 			mapped.Add(odd.Key.Port)
 		}
@@ -126,5 +127,5 @@ func (r *Inventory) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
 		return true
 	}
 	mentions := func(word string) bool { return bytes.Contains(r.Text(u.File), []byte(word)) }
-	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects(), mentions)
+	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects, mentions)
 }

@@ -75,7 +75,7 @@ func MappedPort(in *ingress.Ingress, k ports.Key, claims ledger.Stack) Port {
 		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Target: m.Text,
 		NodePort:    in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
 		Owner:       claims.ClaimOn(k).Owner,
-		HandWritten: m.Foreign,
+		HandWritten: m.HandWritten,
 	}
 }
 

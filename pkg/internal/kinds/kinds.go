@@ -1,4 +1,5 @@
-// Package kinds is the one list of the kinds of ingress. Each kind is a folder here.
+// Package kinds is the one list of the kinds of ingress. Each kind is a folder here, and imports no other.
+// What several have in common is in chart, gatewayapi, nginxconf and routes.
 package kinds
 
 import (
@@ -15,10 +16,10 @@ import (
 // All returns every kind.
 func All() []ingress.Kind {
 	return []ingress.Kind{
-		nginx.Kind{},
-		configmap.Kind{},
-		gateway.Kind{Proxies: traefik.Kind{}},
-		traefik.Kind{},
+		nginx.Kind(),
+		configmap.Kind(nginx.Releases, nginx.Kind().Rules),
+		gateway.Kind(traefik.Proxies()),
+		traefik.Kind(),
 	}
 }
 
@@ -26,25 +27,25 @@ func All() []ingress.Kind {
 func Rules() []string {
 	var names []string
 	for _, kind := range All() {
-		names = append(names, kind.Rules()...)
+		names = append(names, kind.Rules...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // Creator returns the kind that `init --create` writes.
-func Creator() ingress.Creator { return nginx.Kind{} }
+func Creator() ingress.Kind { return nginx.Kind() }
 
 // Named returns the kind of that name.
 func Named(name string) ingress.Kind {
 	all := All()
-	return all[slices.IndexFunc(all, func(kind ingress.Kind) bool { return kind.Name() == name })]
+	return all[slices.IndexFunc(all, func(kind ingress.Kind) bool { return kind.Name == name })]
 }
 
 // Objects returns the kinds of Kubernetes object that bear on ports.
 func Objects() []string {
 	names := []string{"Service", "HelmRelease", "HelmChart", "HelmChartConfig"}
 	for _, kind := range All() {
-		names = append(names, kind.Objects()...)
+		names = append(names, kind.Objects...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
@@ -53,8 +54,8 @@ func Objects() []string {
 func Charts() []string {
 	var names []string
 	for _, kind := range All() {
-		if charted, ok := kind.(ingress.Charted); ok {
-			names = append(names, charted.Chart())
+		if kind.Chart != "" {
+			names = append(names, kind.Chart)
 		}
 	}
 	return names
@@ -64,21 +65,13 @@ func Charts() []string {
 func Settings() []ingress.Setting {
 	var all []ingress.Setting
 	for _, kind := range All() {
-		for _, s := range SettingsOf(kind) {
+		for _, s := range kind.Settings {
 			if !slices.ContainsFunc(all, func(o ingress.Setting) bool { return o.Key == s.Key }) {
 				all = append(all, s)
 			}
 		}
 	}
 	return all
-}
-
-// SettingsOf returns one kind's own settings.
-func SettingsOf(kind ingress.Kind) []ingress.Setting {
-	if configurable, ok := kind.(ingress.Configurable); ok {
-		return configurable.Settings()
-	}
-	return nil
 }
 
 // Find returns every kind's candidates. What one kind takes is not rejected in the name of another.

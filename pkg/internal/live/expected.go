@@ -38,7 +38,7 @@ func (e Expected) Same(o Expected) bool {
 // Agrees reports whether the two have a key alike: with the same target and node port, or not at all.
 func (e Expected) Agrees(o Expected, k ports.Key) bool {
 	plain := ports.Key{Protocol: k.Protocol, Port: k.Port}
-	return e.In.Has(k) == o.In.Has(k) && e.In.Mappings[k].Text == o.In.Mappings[k].Text &&
+	return e.In.Has(k) == o.In.Has(k) && e.In.Mappings[k].Mapping == o.In.Mappings[k].Mapping &&
 		(!e.In.Has(k) || e.In.Pins[plain].NodePort == o.In.Pins[plain].NodePort)
 }
 
@@ -63,8 +63,8 @@ func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (a
 	for _, c := range choices {
 		switch w, err := r.Load(c); {
 		case err == nil:
-			if driver, ok := w.AsRead.In().Driver.(ingress.Observable); ok {
-				all = append(all, expected(w, driver))
+			if w.AsRead.In().Can.Observer != nil {
+				all = append(all, expected(w))
 			}
 		case fault.From(err).Kind == fault.Failed || len(choices) == 1:
 			return nil, nil, err
@@ -78,9 +78,9 @@ func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (a
 	return all, unread, err
 }
 
-func expected(w *workspace.Workspace, driver ingress.Observable) Expected {
+func expected(w *workspace.Workspace) Expected {
 	c, in := w.AsRead.Sides[0].Reach[0], w.AsRead.In()
-	e := Expected{Name: c.FullName(), In: in, Observer: driver.Observer(), Promised: map[ports.Port]inventory.Port{}, layers: c.Layers}
+	e := Expected{Name: c.FullName(), In: in, Observer: in.Can.Observer(), Promised: map[ports.Port]inventory.Port{}, layers: c.Layers}
 	for _, p := range report.Rows(w) {
 		if p.Status == inventory.Mapped {
 			e.Ports = append(e.Ports, p)
@@ -152,7 +152,7 @@ func (e Expected) since(was Expected, result []inventory.Port) Expected {
 	}
 	routed := map[ports.Key]inventory.Port{}
 	for _, p := range e.Ports {
-		if k := p.MappingKey(); !e.In.Mappings[k].Vacant {
+		if k := p.MappingKey(); !e.In.Mappings[k].Unrouted {
 			routed[k] = p
 		}
 	}

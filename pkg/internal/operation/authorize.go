@@ -66,7 +66,7 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 	// Forcing a number over to another namespace ends its owner's claim; correcting a target does not.
 	for _, k := range unmet {
 		whole := !c.In().Has(k.Twin()) || slices.Contains(unmet, k.Twin())
-		if was := c.In().Mappings[k]; whole && was.Known() && was.Namespace() != cl.targets[k.Protocol].Namespace {
+		if was := c.In().Mappings[k]; whole && was.Known() && was.Namespace() != cl.mappings[k.Protocol].Target.Namespace {
 			holder = ""
 		}
 	}
@@ -77,14 +77,14 @@ func (c *change) mayReplace(cl claim, k ports.Key) error {
 	for i, s := range c.Sides {
 		m, ok := s.In.Mappings[k]
 		// Not every kind has the PROXY protocol, so the two sides of a migration may differ in those.
-		same := m.Target == cl.targets[k.Protocol] || i > 0 && m.Target.Plain() == cl.targets[k.Protocol].Plain()
-		if ok && !m.Vacant && !same && !cl.replace {
+		same := m.Mapping == cl.mappings[k.Protocol] || i > 0 && m.WithoutProxy() == cl.mappings[k.Protocol].WithoutProxy()
+		if ok && !m.Unrouted && !same && !cl.replace {
 			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).In(m.At).
 				WithHint("choose another port, or pass --replace to change its target")
 		}
 	}
 	in := c.In()
-	if err := c.mayEdit(k); err != nil && !in.Mappings[k].Vacant {
+	if err := c.mayEdit(k); err != nil && !in.Mappings[k].Unrouted {
 		return err
 	}
 	for _, k := range cl.port.Keys() {

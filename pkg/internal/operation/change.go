@@ -65,7 +65,7 @@ func (c *change) run(request Request) error {
 
 // noteVariables names the ports that may be any number, as far as portctl can tell.
 func (c *change) noteVariables() {
-	for _, odd := range c.In().OddKeys {
+	for _, odd := range c.In().InvalidKeys {
 		if odd.Problem == ingress.TemplateKey && !odd.OfPin {
 			c.Note("%s: portctl cannot tell which port %s is; keep draws off it with `portctl init --exclude PORT`", odd.At, odd.Text)
 		}
@@ -156,7 +156,7 @@ func (c *change) taken(p ports.Port) *fault.Error {
 					WithHint("choose another port, or unmap it first")
 			}
 		}
-		for _, odd := range s.In.OddKeys {
+		for _, odd := range s.In.InvalidKeys {
 			if odd.Key.Port == p && !odd.OfPin {
 				return fault.New(fault.Refused, "port %d is held by the malformed key %q", p, odd.Text).In(odd.At).
 					WithHint("correct or delete that entry, or choose another port")

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
@@ -95,8 +94,8 @@ type fix struct{}
 func (fix) apply(c *change) error {
 	c.judged = true
 	for _, view := range c.Sides[0].Views() {
-		if fixer, ok := view.Driver.(ingress.Fixer); ok && len(fixer.Fixes()) > 0 {
-			c.details, c.In().Fix = fixer.Fixes(), true
+		if len(view.Can.Fixes) > 0 {
+			c.details, c.In().Fix = view.Can.Fixes, true
 		}
 	}
 	if c.staleClaims() {

@@ -14,7 +14,7 @@ import (
 // placeHost maps one server name on a port. The name is what is claimed, and the port is shared.
 func (c *change) placeHost(cl claim) (bool, error) {
 	k, in := cl.keys()[0], c.In()
-	plain, target, holder := ports.Key{Protocol: ports.TCP, Port: cl.port}, cl.targets[ports.TCP], c.OwnerOf(k)
+	plain, wanted, holder := ports.Key{Protocol: ports.TCP, Port: cl.port}, cl.mappings[ports.TCP], c.OwnerOf(k)
 	if err := routesByHost(c.Sides[0]); err != nil {
 		return false, err
 	}
@@ -25,7 +25,7 @@ func (c *change) placeHost(cl claim) (bool, error) {
 		return false, err
 	}
 	for _, s := range c.Sides {
-		if m, ok := s.In.Mappings[plain]; ok && !m.Vacant {
+		if m, ok := s.In.Mappings[plain]; ok && !m.Unrouted {
 			return false, fault.New(fault.Refused, "%s is already mapped to %s, and a plain mapping does not mix with server names", plain, m.Describe()).
 				In(m.At).WithHint("choose another port, or unmap it first")
 		}
@@ -35,12 +35,12 @@ func (c *change) placeHost(cl claim) (bool, error) {
 		if err := cmp.Or(c.mayChange(k), c.mayReplace(cl, k)); err != nil {
 			return false, err
 		}
-		if in.Mappings[k].Namespace() == target.Namespace {
+		if in.Mappings[k].Namespace() == wanted.Target.Namespace {
 			owner = cmp.Or(owner, holder)
 		}
 	}
 	opens := !in.Serves(plain) && !slices.ContainsFunc(in.Own, func(o ingress.OwnPort) bool { return o.Port == cl.port })
-	if err := write(c.Sides[0], k, target, cl.routeFile); err != nil {
+	if err := write(c.Sides[0], k, wanted, cl.routeFile); err != nil {
 		return false, err
 	}
 	delete(in.Mappings, plain)
@@ -55,7 +55,7 @@ func (c *change) placeHost(cl claim) (bool, error) {
 }
 
 func routesByHost(s workspace.Side) error {
-	if _, can := s.In.Driver.(ingress.HostRouter); can {
+	if s.In.Can.RoutesByHost {
 		return nil
 	}
 	return fault.New(fault.Refused, "%s cannot share a port by server name: an ingress of the kind %s sends all of a TCP port to one Service", s.In.Object, s.Reach[0].Kind).

@@ -84,7 +84,7 @@ func (i Init) apply(c *change) error {
 // options records the kind's own settings.
 func (i Init) options(c *change, own *ledger.IngressSettings) error {
 	s := c.Sides[0]
-	settings := kinds.SettingsOf(kinds.Named(s.Reach[0].Kind))
+	settings := kinds.Named(s.Reach[0].Kind).Settings
 	given := false
 	for _, setting := range kinds.Settings() {
 		value, ok := i.Options[setting.Key]
@@ -111,7 +111,7 @@ func (i Init) options(c *change, own *ledger.IngressSettings) error {
 		return err
 	}
 	for k, m := range s.In.Mappings {
-		if !m.Foreign && reread.Mappings[k].Foreign {
+		if !m.HandWritten && reread.Mappings[k].HandWritten {
 			return fault.New(fault.Refused, "with these settings portctl would lose sight of the route for %s", k).
 				WithHint("move or correct its routes by hand first, or unmap them")
 		}

@@ -29,7 +29,7 @@ type Map struct {
 func (Map) addsMappings() {}
 
 func (m Map) apply(c *change) error {
-	if _, routes := c.In().Driver.(ingress.Router); m.RouteFile != "" && !routes {
+	if m.RouteFile != "" && !c.In().Can.WritesRoutes {
 		return fault.New(fault.Usage, "%s has no routes", c.In().Object).WithHint("leave out --route-file")
 	}
 	run := m.Ports
@@ -45,14 +45,14 @@ func (m Map) apply(c *change) error {
 	}
 	for i, target := range m.Targets {
 		cl := claim{
-			port: run.First + ports.Port(i), targets: map[ports.Protocol]ports.Target{},
+			port: run.First + ports.Port(i), mappings: map[ports.Protocol]ports.Mapping{},
 			secret: m.Secret, replace: m.Replace, host: m.Host, routeFile: m.RouteFile, needReservation: m.NeedReservation,
 		}
 		if m.NodePort != 0 {
 			cl.nodePort = m.NodePort + ports.Port(i)
 		}
 		for _, protocol := range m.Protocols {
-			cl.targets[protocol] = c.In().Resolve(target.For(protocol), protocol)
+			cl.mappings[protocol] = ports.To(c.In().Resolve(target.For(protocol), protocol))
 			c.report(ports.Key{Protocol: protocol, Port: cl.port, Host: m.Host})
 		}
 		changed, err := c.place(cl)

@@ -100,7 +100,7 @@ func (m Migrate) apply(c *change) error {
 	}
 	was := *source
 	source.Carried = run.carried
-	source.Cleared = !slices.ContainsFunc(ingress.Sorted(run.old.Mappings), func(k ports.Key) bool { return !run.old.Mappings[k].Vacant }) &&
+	source.Cleared = !slices.ContainsFunc(ingress.Sorted(run.old.Mappings), func(k ports.Key) bool { return !run.old.Mappings[k].Unrouted }) &&
 		(m.Remove || was.Cleared)
 	if c.summary == "" && (c.w.Stale(c.Sides[0].LayerState) || was.Cleared != source.Cleared || !slices.Equal(was.Carried, source.Carried)) {
 		c.did("share the ports with %s", run.next.Object)
@@ -119,7 +119,7 @@ func (m *migration) withdraw() {
 		copied, ok := m.next.Mappings[k]
 		switch {
 		case m.old.Has(k) || !ok:
-		case copied.Text == m.before[k].To && !copied.Foreign:
+		case copied.Text == m.before[k].To && !copied.HandWritten:
 			m.result.Ports = append(m.result.Ports, m.remove(m.next, k))
 		default:
 			m.Note("%s is gone from the old ingress, but stays on the new ingress, where it was changed", k)
@@ -138,7 +138,7 @@ func (m *migration) block(at fault.Position, format string, args ...any) {
 }
 
 func (m *migration) oddKeys() {
-	for _, odd := range m.old.OddKeys {
+	for _, odd := range m.old.InvalidKeys {
 		switch {
 		case odd.OfPin || odd.Problem == ingress.UnquotedKey:
 		case m.skipped(odd.Key) || slices.ContainsFunc(m.Skip, func(s Skip) bool { return s.Text == odd.Text }):

@@ -18,7 +18,7 @@ func (m *migration) carry(k ports.Key) {
 		m.Note("left %s behind, as only clusters without the new ingress have it", k)
 		return
 	}
-	if from.Vacant {
+	if from.Unrouted {
 		m.Note("left %s behind, as it has no route", k)
 		return
 	}
@@ -30,7 +30,7 @@ func (m *migration) carry(k ports.Key) {
 		return
 	}
 	copied, present := m.next.Mappings[k]
-	present = present && !copied.Vacant
+	present = present && !copied.Unrouted
 	count := len(m.obstacles)
 	if !known || !present {
 		m.checkNodePort(k, from)
@@ -61,7 +61,7 @@ func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, 
 	target, count := m.next.Resolve(from.Target, k.Protocol), len(m.obstacles)
 	number, resolved := m.resolved(from.Target)
 	_, numeric := ports.AsPort(target.Port)
-	_, needsNumber := m.next.Driver.(ingress.NumericTargets)
+	needsNumber := m.next.Can.NumericTargets
 	switch {
 	case from.Problem != "":
 		m.block(from.At, "%s has a malformed target: %s", k, from.Problem)
@@ -87,22 +87,22 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 	at := m.old.Mappings[k].At
 	copied, present := m.next.Mappings[k]
 	twin, paired := m.next.Mappings[k.Twin()]
-	present, paired = present && !copied.Vacant, paired && !twin.Vacant
+	present, paired = present && !copied.Unrouted, paired && !twin.Unrouted
 	plain := ports.Key{Protocol: k.Protocol, Port: k.Port}
-	opens := !m.next.Serves(plain) || copied.Vacant
+	opens := !m.next.Serves(plain) || copied.Unrouted
 	own := slices.IndexFunc(m.next.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
 	switch {
 	case present && copied.Target == target:
-	case present && (copied.Foreign || copied.Text != m.before[k].To):
+	case present && (copied.HandWritten || copied.Text != m.before[k].To):
 		m.block(at, "%s goes to %s here, and to %s on the new ingress; unmap it on one side", k, target, copied.Describe())
 	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.OwnerOf(k) == "":
 		m.block(at, "%s would share its number with %s on the new ingress, which goes to %s", k, k.Twin(), twin.Describe())
-	case k.Host != "" && m.next.Has(plain) && !m.next.Mappings[plain].Vacant, k.Host == "" && len(m.next.Hosts(k)) > 0:
+	case k.Host != "" && m.next.Has(plain) && !m.next.Mappings[plain].Unrouted, k.Host == "" && len(m.next.Hosts(k)) > 0:
 		m.block(at, "%s would mix a plain mapping with server names on the new ingress", k)
 	case own >= 0 && k.Host == "":
 		m.block(at, "%s is %s", k, m.next.Own[own].What)
 	default:
-		if err := write(m.Sides[m.Home], k, target, ""); err != nil {
+		if err := write(m.Sides[m.Home], k, ports.To(target), ""); err != nil {
 			m.block(at, "%s: %s; %s", k, err, fault.From(err).Hint)
 		} else if opens && own < 0 {
 			m.numbers.PinLater(k.Port, 0)

@@ -36,7 +36,7 @@ func (m *migration) source(k ports.Key) (ingress.Mapping, bool) {
 
 // checkClusters stops at a mapping whose one copy would open or retarget the port in some cluster.
 func (m *migration) checkClusters(k ports.Key, from ingress.Mapping) {
-	if i := slices.IndexFunc(m.shared, func(in *ingress.Ingress) bool { return !in.Has(k) || in.Mappings[k].Text != from.Text }); i >= 0 {
+	if i := slices.IndexFunc(m.shared, func(in *ingress.Ingress) bool { return !in.Has(k) || in.Mappings[k].Mapping != from.Mapping }); i >= 0 {
 		m.block(from.At, "cluster %s does not send %s to %s, and would get this copy too; skip it, and map it on the new ingress with --cluster",
 			m.shared[i].Cluster.Name, k, from.Describe())
 	}

@@ -13,7 +13,7 @@ import (
 // claim asks for one number, on one protocol or both.
 type claim struct {
 	port     ports.Port
-	targets  map[ports.Protocol]ports.Target
+	mappings map[ports.Protocol]ports.Mapping
 	nodePort ports.Port
 	// host is set where only one server name on the port is claimed.
 	host, routeFile string
@@ -29,14 +29,14 @@ func (cl claim) keys() []ports.Key {
 	}
 	keys := cl.port.Keys()
 	return slices.DeleteFunc(keys[:], func(k ports.Key) bool {
-		_, ok := cl.targets[k.Protocol]
+		_, ok := cl.mappings[k.Protocol]
 		return !ok
 	})
 }
 
 // metBy reports whether the ingress already has the key as claimed.
 func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
-	return in.Mappings[k].Target == cl.targets[k.Protocol] && !in.Mappings[k].Partial && (cl.nodePort == 0 || in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort == cl.nodePort)
+	return in.Mappings[k].Mapping == cl.mappings[k.Protocol] && !in.Mappings[k].Partial && (cl.nodePort == 0 || in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort == cl.nodePort)
 }
 
 // place maps a number and reports whether that changed anything.
@@ -65,16 +65,16 @@ func (c *change) place(cl claim) (bool, error) {
 			return false, err
 		}
 		was, mapped := in.Mappings[k]
-		mapped = mapped && !was.Vacant
+		mapped = mapped && !was.Unrouted
 		if !mapped || cl.nodePort != 0 {
 			c.numbers.PinLater(p, cl.nodePort)
 		}
-		if mapped && (owner == "" || owner != state.OwnerOf(ports.Key{Port: p})) && was.Namespace() != cl.targets[k.Protocol].Namespace {
-			if err := c.retargetCopies(k, was, cl.targets[k.Protocol]); err != nil {
+		if mapped && (owner == "" || owner != state.OwnerOf(ports.Key{Port: p})) && was.Namespace() != cl.mappings[k.Protocol].Target.Namespace {
+			if err := c.retargetCopies(k, was, cl.mappings[k.Protocol]); err != nil {
 				return false, err
 			}
 		}
-		if err := write(c.Sides[0], k, cl.targets[k.Protocol], cl.routeFile); err != nil {
+		if err := write(c.Sides[0], k, cl.mappings[k.Protocol], cl.routeFile); err != nil {
 			return false, err
 		}
 	}
@@ -94,9 +94,9 @@ func (c *change) strayTwin(cl claim) (ports.Key, bool) {
 	return keys[0].Twin(), len(keys) == 1 && cl.host == "" && c.In().Has(keys[0].Twin())
 }
 
-func write(s workspace.Side, k ports.Key, target ports.Target, routeFile string) error {
-	if was := s.In.Mappings[k]; was.Target != target || was.Partial {
-		m := ingress.To(target)
+func write(s workspace.Side, k ports.Key, wanted ports.Mapping, routeFile string) error {
+	if was := s.In.Mappings[k]; was.Mapping != wanted || was.Partial {
+		m := ingress.NewMapping(wanted)
 		m.At, m.Route.File = was.At, routeFile
 		if err := s.Admit(k, m); err != nil {
 			return err
@@ -107,10 +107,10 @@ func write(s workspace.Side, k ports.Key, target ports.Target, routeFile string)
 }
 
 // retargetCopies takes a migration's other side along where the number would otherwise serve two owners.
-func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.Target) error {
+func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, wanted ports.Mapping) error {
 	for _, s := range c.Sides[1:] {
-		if m, ok := s.In.Mappings[k]; ok && !m.Foreign && m.Namespace() == was.Namespace() {
-			if err := write(s, k, target, ""); err != nil {
+		if m, ok := s.In.Mappings[k]; ok && !m.HandWritten && m.Namespace() == was.Namespace() {
+			if err := write(s, k, wanted, ""); err != nil {
 				return err
 			}
 			c.Note("%s also changes in %s: a number belongs to one owner on both ingresses", k, s.In.File)
@@ -122,16 +122,16 @@ func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, target ports.T
 // oneNamespace keeps an unowned number within one namespace, on both protocols and every side.
 func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 	for _, wanted := range unmet {
-		namespace := cl.targets[wanted.Protocol].Namespace
+		namespace := cl.mappings[wanted.Protocol].Target.Namespace
 		if c.In().Mappings[wanted].Namespace() == namespace {
 			continue
 		}
 		for i, s := range c.Sides {
 			for _, k := range cl.port.Keys() {
 				m, ok := s.In.Mappings[k]
-				_, claimed := cl.targets[k.Protocol]
-				follows := claimed && c.In().Has(k) && (i == 0 || !m.Foreign && m.Namespace() == c.In().Mappings[k].Namespace())
-				if ok && !m.Vacant && !follows && m.Namespace() != namespace {
+				_, claimed := cl.mappings[k.Protocol]
+				follows := claimed && c.In().Has(k) && (i == 0 || !m.HandWritten && m.Namespace() == c.In().Mappings[k].Namespace())
+				if ok && !m.Unrouted && !follows && m.Namespace() != namespace {
 					return fault.New(fault.Refused, "port %d belongs to another owner: %s is mapped to %s", cl.port, k, m.Describe()).
 						In(m.At).
 						WithHint("a number goes to one namespace or one named owner; choose another port, or override with --force")
@@ -193,7 +193,7 @@ func (c *change) mayEdit(k ports.Key) error {
 	case m.Split && m.Partial:
 		return fault.New(fault.Refused, "%s differs between the clusters that get %s", k, c.In().File).In(m.At).
 			WithHint("choose one with --cluster, or pass --force to change it in all of them")
-	case m.Foreign:
+	case m.HandWritten:
 		return fault.New(fault.Refused, "%s is hand-written, or somebody has added to its route", k).In(m.At).
 			WithHint("pass --force to remove it; routes that are not portctl's alone stay")
 	}

@@ -109,7 +109,7 @@ func (s Sync) group(c *change) (named, drawn []*wantedPort, err error) {
 		if want.Port == 0 {
 			w = byTarget[target]
 			// TCP and UDP of one Service port share a number, also where only one names it.
-			if twin := namedFor[target]; twin != nil && twin.targets[want.Protocol] == (ports.Target{}) {
+			if twin := namedFor[target]; twin != nil && twin.mappings[want.Protocol] == (ports.Mapping{}) {
 				w = twin
 			}
 		}
@@ -131,16 +131,16 @@ func (s Sync) group(c *change) (named, drawn []*wantedPort, err error) {
 }
 
 func newWantedPort(want expose.Want) *wantedPort {
-	return &wantedPort{claim{port: want.Port, host: want.Host, targets: map[ports.Protocol]ports.Target{}, replace: true}, want}
+	return &wantedPort{claim{port: want.Port, host: want.Host, mappings: map[ports.Protocol]ports.Mapping{}, replace: true}, want}
 }
 
 func (w *wantedPort) add(want expose.Want) error {
-	target, twice := w.targets[want.Protocol]
-	if twice && target != want.Target || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
+	had, twice := w.mappings[want.Protocol]
+	if twice && had != ports.To(want.Target) || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
 		return fault.New(fault.Usage, "this entry and the one at %s want different things of one port",
 			fault.Place(w.first.File, w.first.Line)).At(want.File, want.Line).WithHint("give one of them another port")
 	}
-	w.targets[want.Protocol], w.nodePort = want.Target, cmp.Or(w.nodePort, want.NodePort)
+	w.mappings[want.Protocol], w.nodePort = ports.To(want.Target), cmp.Or(w.nodePort, want.NodePort)
 	return nil
 }
 
@@ -159,7 +159,7 @@ func (c *change) recall(wanted []*wantedPort, kept map[ports.Key]bool) (old, fre
 	for _, sameProtocol := range []bool{true, false} {
 		for _, w := range wanted {
 			for _, k := range had[w.first.Target.Plain()] {
-				_, onProtocol := w.targets[k.Protocol]
+				_, onProtocol := w.mappings[k.Protocol]
 				if w.port != 0 || onProtocol != sameProtocol || k.Host != w.host {
 					continue
 				}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 )
@@ -79,13 +78,13 @@ func (u Undo) restore(c *change, d Difference) error {
 		return fault.New(fault.Refused, "%s was hand-written, and may have had more to it than its target", Describe(was)).At(was.File, 0).
 			WithHint("bring it back with `git revert`, or pass --force to map it as portctl would")
 	}
-	cl := claim{port: k.Port, host: k.Host, targets: map[ports.Protocol]ports.Target{k.Protocol: target}, replace: true}
-	mapped := in.Has(k) && !in.Mappings[k].Vacant
+	cl := claim{port: k.Port, host: k.Host, mappings: map[ports.Protocol]ports.Mapping{k.Protocol: ports.To(target)}, replace: true}
+	mapped := in.Has(k) && !in.Mappings[k].Unrouted
 	repin := !mapped || Routed(d.After) && d.After.NodePort != was.NodePort
 	if _, canPin := in.Pinning(); repin && canPin {
 		cl.nodePort = was.NodePort
 	}
-	if _, routes := in.Driver.(ingress.Router); routes && !mapped && len(c.w.Files.Below(path.Dir(was.File))) > 0 {
+	if in.Can.WritesRoutes && !mapped && len(c.w.Files.Below(path.Dir(was.File))) > 0 {
 		cl.routeFile = was.File
 	}
 	if mapped {

@@ -30,7 +30,7 @@ func (u Unmap) apply(c *change) error {
 					WithHint("say which to remove: `portctl unmap %s --sni %s`", k, hosts[0].Host)
 			}
 			// A port that is open and has no route is what an earlier unmap left, unless it is to be closed too.
-			if !c.In().Has(k) || c.In().Mappings[k].Vacant && !c.Force {
+			if !c.In().Has(k) || c.In().Mappings[k].Unrouted && !c.Force {
 				if !u.IgnoreNotFound {
 					return fault.New(fault.NotFound, "%s is not mapped", k).At(c.In().File, 0).
 						WithHint("see `portctl list`; pass --ignore-not-found if that is fine")

@@ -11,14 +11,14 @@ import (
 )
 
 func (c *checker) keys() {
-	name := func(k ingress.OddKey) string { return fmt.Sprint(k.Map, " ", k.Text, " ", k.Key) }
+	name := func(k ingress.InvalidKey) string { return fmt.Sprint(k.Map, " ", k.Text, " ", k.Key) }
 	twice := map[string]bool{}
-	for _, k := range c.In.OddKeys {
+	for _, k := range c.In.InvalidKeys {
 		if k.Problem == ingress.DuplicateKey {
 			twice[name(k)] = true
 		}
 	}
-	for _, k := range c.In.OddKeys {
+	for _, k := range c.In.InvalidKeys {
 		about := name(k)
 		switch k.Problem {
 		case ingress.BadKey:

@@ -68,7 +68,7 @@ func (c *checker) pins() {
 		return
 	}
 	for k, m := range c.In.Mappings {
-		if _, pinned := c.In.Pins[k]; !pinned && k.Host == "" && !m.Vacant {
+		if _, pinned := c.In.Pins[k]; !pinned && k.Host == "" && !m.Unrouted {
 			c.Add(Unpinned, Warning, m.At, k, "%s has no pinned node port, so Kubernetes picks one that git does not know", k).
 				WithHint("pin the node port that it has now: `portctl map %s %s --node-port N`", k, cmp.Or(m.Text, "TARGET"))
 		}

@@ -119,8 +119,8 @@ func (r *Repo) prefer(all []Choice, where Where) ([]Choice, bool) {
 		if len(likely) != 1 || r.StateFilesOf(file) != nil {
 			return true
 		}
-		charted, ok := kinds.Named(likely[0].Reach[0].Kind).(ingress.Charted)
-		return ok && bytes.Contains(r.Text(file), []byte(charted.Chart()))
+		chart := kinds.Named(likely[0].Reach[0].Kind).Chart
+		return chart != "" && bytes.Contains(r.Text(file), []byte(chart))
 	})
 	if rival && where.Name == "" || len(likely) != 1 && len(all) > 1 {
 		return all, false

@@ -13,7 +13,7 @@ import (
 func sameServices(a, b *ingress.Ingress, p ports.Port) bool {
 	for _, k := range p.Keys() {
 		x, y := a.Mappings[k].Target, b.Mappings[k].Target
-		if b.Mappings[k].Vacant {
+		if b.Mappings[k].Unrouted {
 			continue
 		}
 		if a.Has(k) != b.Has(k) || x.Namespace != y.Namespace || x.Service != y.Service {

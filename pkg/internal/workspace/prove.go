@@ -146,26 +146,26 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 	top := c.Layers[len(c.Layers)-1].Position
 	for _, k := range ingress.Sorted(want.Mappings) {
 		switch m, wanted := got.Mappings[k], want.Mappings[k]; {
-		case wanted.Vacant:
+		case wanted.Unrouted:
 		case !got.Has(k):
 			return noEffect(top, "this would leave %s unmapped%s", k, where)
 		case m.Text == "" && wanted.Text != "":
 			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys its file, or it lands in another namespace", k, where).
 				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), NoEffectRule)
-		case m.Text != wanted.Text:
+		case m.Mapping != wanted.Mapping:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
 		case got.Pins[k].NodePort != want.Pins[k].NodePort:
 			return noEffect(cmp.Or(got.Pins[k].At, top), "this would keep %s from getting its node port%s", k, where)
 		}
 	}
-	for _, odd := range got.OddKeys {
-		known := slices.ContainsFunc(want.OddKeys, func(o ingress.OddKey) bool { return o.Problem == odd.Problem && o.Key == odd.Key })
+	for _, odd := range got.InvalidKeys {
+		known := slices.ContainsFunc(want.InvalidKeys, func(o ingress.InvalidKey) bool { return o.Problem == odd.Problem && o.Key == odd.Key })
 		if odd.Problem == ingress.DuplicateKey && !known {
 			return noEffect(cmp.Or(want.Mappings[odd.Key].At, odd.At), "this would list %s twice%s, as portctl cannot remove the entry that is here", odd.Key, where)
 		}
 	}
 	for _, k := range ingress.Sorted(got.Mappings) {
-		if m := got.Mappings[k]; !want.Has(k) && !m.Vacant {
+		if m := got.Mappings[k]; !want.Has(k) && !m.Unrouted {
 			return noEffect(m.At, "this would still map %s to %s%s", k, m.Describe(), where)
 		}
 	}
@@ -184,7 +184,7 @@ func (r *Repo) proveUnchanged(was *ingress.Ingress, before, after *ingress.Candi
 	d := ingress.Diff(was, now)
 	// A port without a route may be lent to the ingress that was written, and given back.
 	changed := slices.DeleteFunc(slices.Concat(d.Written(), d.Removed), func(k ports.Key) bool {
-		return was.Mappings[k].Vacant && !now.Has(k) || now.Mappings[k].Vacant && !was.Has(k)
+		return was.Mappings[k].Unrouted && !now.Has(k) || now.Mappings[k].Unrouted && !was.Has(k)
 	})
 	if len(changed) > 0 {
 		return noEffect(was.Position, "this change would also alter %s of another ingress, %s", changed[0], name)

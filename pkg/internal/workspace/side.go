@@ -38,7 +38,7 @@ func (s Side) Views() []*ingress.Ingress {
 // Admit returns why some cluster's ingress cannot express the mapping, or nil.
 func (s Side) Admit(k ports.Key, m ingress.Mapping) error {
 	for _, view := range s.views {
-		if had := view.Mappings[k]; had.Text == m.Text && !had.Partial {
+		if had := view.Mappings[k]; had.Mapping == m.Mapping && !had.Partial {
 			continue
 		}
 		if err := view.Driver.Admit(k, m); err != nil {
@@ -85,8 +85,8 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 			if !ok {
 				have = m
 			}
-			have.Foreign, have.Split = have.Foreign || m.Foreign, have.Split || have.At != m.At
-			have.Partial = have.Partial || m.Partial || slices.ContainsFunc(views, func(o *ingress.Ingress) bool { return !o.Has(k) || o.Mappings[k].Text != m.Text })
+			have.HandWritten, have.Split = have.HandWritten || m.HandWritten, have.Split || have.At != m.At
+			have.Partial = have.Partial || m.Partial || slices.ContainsFunc(views, func(o *ingress.Ingress) bool { return !o.Has(k) || o.Mappings[k].Mapping != m.Mapping })
 			all.Mappings[k] = have
 		}
 		for k, pin := range view.Pins {
@@ -95,7 +95,7 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 			}
 		}
 		all.Own, all.Avoid, all.NodePorts = join(all.Own, view.Own), join(all.Avoid, view.Avoid), join(all.NodePorts, view.NodePorts)
-		all.OddKeys, all.Unseen, all.Caveats = join(all.OddKeys, view.OddKeys), join(all.Unseen, view.Unseen), join(all.Caveats, view.Caveats)
+		all.InvalidKeys, all.Unseen, all.Caveats = join(all.InvalidKeys, view.InvalidKeys), join(all.Unseen, view.Unseen), join(all.Caveats, view.Caveats)
 		all.OnHost = cmp.Or(all.OnHost, view.OnHost)
 	}
 	return all

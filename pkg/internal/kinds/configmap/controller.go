@@ -9,7 +9,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -25,7 +25,7 @@ const (
 type controller struct {
 	namespace             string
 	pod, container, flags *yamledit.Node
-	maps                  nginx.RawMaps
+	maps                  nginxconf.RawMaps
 	services              []*service
 	// unseen says that only their names suggest that it reads the maps.
 	unseen bool
@@ -47,7 +47,7 @@ func findControllers(cluster *deploy.Cluster) []*controller {
 				}
 				c := &controller{namespace: o.Namespace, pod: template.Get("spec"), container: container}
 				c.flags = readFlags(slices.Concat(container.Get("command").Items(), container.Get("args").Items()))
-				if c.maps = nginx.FindRawMaps(cluster, c.flags, o.Namespace); len(c.maps) > 0 {
+				if c.maps = nginxconf.FindRawMaps(cluster, c.flags, o.Namespace); len(c.maps) > 0 {
 					c.services = servicesOf(cluster, o.Namespace, ingress.Strings(template.Get("metadata", "labels")))
 				}
 				found = append(found, c)

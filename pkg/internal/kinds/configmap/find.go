@@ -11,25 +11,26 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
 
-// Kind is ingress-nginx with raw ConfigMaps.
-type Kind struct{}
+const kindName = "nginx-configmap"
 
-// Name implements ingress.Kind.
-func (Kind) Name() string { return "nginx-configmap" }
+// Kind returns ingress-nginx with raw ConfigMaps. It builds on the releases of the chart, and on their rules.
+// It names no Objects: few Deployments and ConfigMaps bear on ports, so a fault in one is not worth a report.
+func Kind(releases func(*ingress.Site) []nginxconf.Release, releaseRules []string) ingress.Kind {
+	return ingress.Kind{
+		Name: kindName, Rules: append(releaseRules, portNotOpen, controllerUnseen),
+		Find: func(site *ingress.Site) []*ingress.Candidate { return find(site, releases(site)) },
+	}
+}
 
-// Objects implements ingress.Kind. Few Deployments and ConfigMaps bear on ports, so a fault in one is not worth a report.
-func (Kind) Objects() []string { return nil }
-
-// Find implements ingress.Kind.
-func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
+func find(site *ingress.Site, releases []nginxconf.Release) []*ingress.Candidate {
 	var found []*ingress.Candidate
 	controllers := findControllers(site.Cluster)
 	seen := len(controllers) > 0
-	for _, r := range nginx.Releases(site) {
+	for _, r := range releases {
 		if seen = seen || r.Evident; len(r.Maps) > 0 {
 			found = append(found, releaseCandidate(site, r))
 		}
@@ -60,7 +61,7 @@ func byName(site *ingress.Site, seen bool) []*ingress.Candidate {
 			}
 			i := slices.IndexFunc(controllers, func(c *controller) bool { return c.namespace == o.Namespace })
 			if i < 0 {
-				i, controllers = len(controllers), append(controllers, &controller{namespace: o.Namespace, maps: nginx.RawMaps{}, unseen: true})
+				i, controllers = len(controllers), append(controllers, &controller{namespace: o.Namespace, maps: nginxconf.RawMaps{}, unseen: true})
 				controllers[i].services = likelyServices(site.Cluster, o.Namespace)
 			}
 			controllers[i].maps[protocol] = o
@@ -83,11 +84,11 @@ func byName(site *ingress.Site, seen bool) []*ingress.Candidate {
 }
 
 // first returns the ConfigMap that the ingress is named after.
-func first(maps nginx.RawMaps) *manifest.Object { return cmp.Or(maps[ports.TCP], maps[ports.UDP]) }
+func first(maps nginxconf.RawMaps) *manifest.Object { return cmp.Or(maps[ports.TCP], maps[ports.UDP]) }
 
-func newCandidate(site *ingress.Site, maps nginx.RawMaps) *ingress.Candidate {
+func newCandidate(site *ingress.Site, maps nginxconf.RawMaps) *ingress.Candidate {
 	home := first(maps)
-	c := &ingress.Candidate{Kind: Kind{}.Name(), Cluster: site.Cluster, Namespace: home.Namespace, Name: home.Name}
+	c := &ingress.Candidate{Kind: kindName, Cluster: site.Cluster, Namespace: home.Namespace, Name: home.Name}
 	for _, o := range slices.Compact([]*manifest.Object{maps[ports.TCP], maps[ports.UDP]}) {
 		if o == nil {
 			continue

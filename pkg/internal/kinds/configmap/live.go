@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
 
-// Observer implements ingress.Observable.
-func (p *plain) Observer() ingress.Observer {
+func (p *plain) observer() ingress.Observer {
 	o := ingress.Observer{Front: ingress.Front{Namespace: p.namespace, Undeclared: true, Owns: func(o ingress.LiveObject) bool {
 		return strings.Contains(o.Labels["app.kubernetes.io/name"], "nginx") &&
 			!strings.HasSuffix(o.Name, "-admission") && !strings.HasSuffix(o.Name, "-metrics") &&
@@ -26,9 +25,8 @@ func (p *plain) Observer() ingress.Observer {
 	return p.observe(o)
 }
 
-// Observer implements ingress.Observable.
-func (r *release) Observer() ingress.Observer {
-	o := r.values.Driver.(ingress.Observable).Observer()
+func (r *release) observer() ingress.Observer {
+	o := r.values.Can.Observer()
 	o.Front.Undeclared = true
 	return r.maps.observe(o)
 }
@@ -48,8 +46,8 @@ func (m *portMaps) observe(o ingress.Observer) ingress.Observer {
 			maps.DeleteFunc(routes, func(k ports.Key, _ []ingress.LiveRoute) bool { return m.objects[k.Protocol] != nil })
 		}
 		for protocol, object := range m.objects {
-			found, err := c.List(nginx.ConfigMapQuery(cmp.Or(object.Namespace, o.Front.Namespace), object.Name))
-			nginx.AddLiveRoutes(routes, found, protocol)
+			found, err := c.List(nginxconf.ConfigMapQuery(cmp.Or(object.Namespace, o.Front.Namespace), object.Name))
+			nginxconf.AddLiveRoutes(routes, found, protocol)
 			problem = cmp.Or(problem, err)
 		}
 		return routes, problem

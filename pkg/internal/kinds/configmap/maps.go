@@ -8,7 +8,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -16,13 +16,13 @@ import (
 
 // portMaps are the ConfigMaps of one ingress, which hold its targets.
 type portMaps struct {
-	nginx.PortMaps
-	objects nginx.RawMaps
+	nginxconf.PortMaps
+	objects nginxconf.RawMaps
 	target  ingress.Target
 }
 
-func readMaps(in *ingress.Ingress, objects nginx.RawMaps, target ingress.Target) *portMaps {
-	m := &portMaps{nginx.PortMaps{In: in}, objects, target}
+func readMaps(in *ingress.Ingress, objects nginxconf.RawMaps, target ingress.Target) *portMaps {
+	m := &portMaps{nginxconf.PortMaps{In: in}, objects, target}
 	for _, protocol := range ports.Protocols() {
 		if o := objects[protocol]; o != nil {
 			// Helm and kubectl take a bare number for a key, and Kustomize does not.
@@ -93,7 +93,7 @@ func (m *portMaps) admit(k ports.Key) error {
 	case o == nil:
 		return fault.New(fault.Refused, "the controller reads no ConfigMap of %s ports that is in this repo", k.Protocol.Upper()).In(m.In.Position).
 			WithHint("add a ConfigMap %s beside this one, and give the controller the flag --%s=%s/%[1]s",
-				usualName(k.Protocol), nginx.ConfigMapFlag(k.Protocol), cmp.Or(first(m.objects).Namespace, nginx.PodNamespace))
+				usualName(k.Protocol), nginxconf.ConfigMapFlag(k.Protocol), cmp.Or(first(m.objects).Namespace, nginxconf.PodNamespace))
 	case m.layerFor(k) == nil:
 		return fault.New(fault.Refused, "the %s is generated, or other clusters get it too", o.ID).At(o.File(), 0).
 			WithHint("write it as a manifest, give this cluster a patch of it, or name its file with --file to change all that get it")

@@ -9,7 +9,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -23,7 +23,7 @@ type plain struct {
 	serving []*service
 	// opened has the Service that leads to each port of the pod.
 	opened map[ports.Key]*service
-	setup  nginx.Controller
+	setup  nginxconf.Controller
 	nodes  chart.Nodes
 }
 
@@ -34,6 +34,10 @@ func (c *controller) load(site *ingress.Site, target ingress.Target) *ingress.In
 	}
 	p := &plain{controller: c, portMaps: readMaps(in, c.maps, target), opened: map[ports.Key]*service{}}
 	in.Driver = p
+	in.Can = ingress.Capabilities{
+		Pinning: &ingress.Pinning{Setting: "the Service's spec.ports", TypeSetting: "the Service's spec.type"},
+		Fixes:   p.Fixes(), Observer: p.observer,
+	}
 	p.readSetup()
 	p.readServices()
 	if len(p.serving) > 0 && in.OnHost.What == "" {
@@ -49,7 +53,7 @@ func (c *controller) load(site *ingress.Site, target ingress.Target) *ingress.In
 func (p *plain) readSetup() {
 	in := p.In
 	p.setup.Flags = p.flags
-	if config := nginx.FindConfigMap(in.Cluster, p.flags.Get("configmap").Text(), p.namespace); config != nil {
+	if config := nginxconf.FindConfigMap(in.Cluster, p.flags.Get("configmap").Text(), p.namespace); config != nil {
 		p.setup.Config = config.Doc().Get("data")
 	}
 	if flag := p.flags.Get("watch-namespace"); flag.Text() != "" {
@@ -74,7 +78,7 @@ func (p *plain) readServices() {
 	own := slices.Clone(p.In.Own)
 	for i, s := range p.serving {
 		if i == 0 {
-			p.In.Service = nginx.ReadService(s.doc.Get("spec"), s.doc.Get("metadata", "annotations"), s.serviceType())
+			p.In.Service = nginxconf.ReadService(s.doc.Get("spec"), s.doc.Get("metadata", "annotations"), s.serviceType())
 		}
 		for _, item := range s.items {
 			p.readPort(s, item, own)
@@ -196,9 +200,4 @@ func (p *plain) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 			}
 		}
 	}
-}
-
-// Pinning implements ingress.Pinner.
-func (*plain) Pinning() ingress.Pinning {
-	return ingress.Pinning{Setting: "the Service's spec.ports", TypeSetting: "the Service's spec.type"}
 }

@@ -6,7 +6,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 )
@@ -20,7 +20,7 @@ type release struct {
 	mayOpen bool
 }
 
-func releaseCandidate(site *ingress.Site, r nginx.Release) *ingress.Candidate {
+func releaseCandidate(site *ingress.Site, r nginxconf.Release) *ingress.Candidate {
 	c := newCandidate(site, r.Maps)
 	c.Evident, c.Guess, c.ValuesPath = r.Evident, r.Guess, r.ValuesPath
 	// The release's layers come last and one still defines it, so that a state file which it has stays in use.
@@ -44,6 +44,8 @@ func releaseCandidate(site *ingress.Site, r nginx.Release) *ingress.Candidate {
 		d := &release{readMaps(in, r.Maps, target), values, mayOpen}
 		d.maps.markClosed(func(k ports.Key) bool { return values.Has(k) || strings.HasSuffix(in.OnHost.What, hostNetwork) })
 		in.Driver = d
+		in.Can.Fixes = slices.Concat(d.maps.Fixes(), values.Can.Fixes)
+		in.Can.Observer = d.observer
 		return in, nil
 	}
 	return c
@@ -104,15 +106,4 @@ func (r *release) Check(in *ingress.Ingress, report *ingress.Report) {
 // CheckChange implements ingress.Driver.
 func (r *release) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
 	r.values.Driver.CheckChange(before, after, d, report)
-}
-
-// Pinning implements ingress.Pinner.
-func (r *release) Pinning() ingress.Pinning {
-	pinning, _ := r.values.Pinning()
-	return pinning
-}
-
-// Fixes implements ingress.Fixer.
-func (r *release) Fixes() []string {
-	return slices.Concat(r.maps.Fixes(), r.values.Driver.(ingress.Fixer).Fixes())
 }

@@ -10,7 +10,7 @@ import (
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -33,7 +33,7 @@ func findRemote(site *ingress.Site) *controller {
 		return nil
 	}
 	home := resource.Position().File
-	c := &controller{namespace: cmp.Or(resource.Parent().Parent().Get("namespace").Text(), "ingress-nginx"), maps: nginx.RawMaps{}}
+	c := &controller{namespace: cmp.Or(resource.Parent().Parent().Get("namespace").Text(), "ingress-nginx"), maps: nginxconf.RawMaps{}}
 	for _, o := range site.Cluster.Objects("ConfigMap") {
 		if o.ListedBy == home && !o.NamespaceSet.IsZero() {
 			c.namespace = o.Namespace
@@ -52,13 +52,13 @@ func findRemote(site *ingress.Site) *controller {
 	})
 	c.readPatches(patches, resource)
 	c.services = append(c.services, likelyServices(site.Cluster, c.namespace)...)
-	c.unseen = c.flags.Get(nginx.ConfigMapFlag(ports.TCP)) == nil && c.flags.Get(nginx.ConfigMapFlag(ports.UDP)) == nil
+	c.unseen = c.flags.Get(nginxconf.ConfigMapFlag(ports.TCP)) == nil && c.flags.Get(nginxconf.ConfigMapFlag(ports.UDP)) == nil
 	for _, protocol := range ports.Protocols() {
-		ref := c.flags.Get(nginx.ConfigMapFlag(protocol)).Text()
+		ref := c.flags.Get(nginxconf.ConfigMapFlag(protocol)).Text()
 		if c.unseen {
-			ref = nginx.PodNamespace + "/" + usualName(protocol)
+			ref = nginxconf.PodNamespace + "/" + usualName(protocol)
 		}
-		if o := cmp.Or(nginx.FindConfigMap(site.Cluster, ref, c.namespace), c.patchedMap(patches, path.Base(ref), home)); o != nil {
+		if o := cmp.Or(nginxconf.FindConfigMap(site.Cluster, ref, c.namespace), c.patchedMap(patches, path.Base(ref), home)); o != nil {
 			c.maps[protocol] = o
 		}
 	}

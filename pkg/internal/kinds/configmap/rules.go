@@ -7,7 +7,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
 
@@ -16,15 +16,12 @@ const (
 	controllerUnseen = "controller-unseen"
 )
 
-// Rules implements ingress.Kind.
-func (Kind) Rules() []string { return append(nginx.Kind{}.Rules(), portNotOpen, controllerUnseen) }
-
 // reportClosed reports the entries that markClosed found. lacks is a subject and a verb.
 func reportClosed(in *ingress.Ingress, lacks string, r *ingress.Report) {
 	closed := slices.DeleteFunc(ingress.Sorted(in.Mappings), func(k ports.Key) bool { return !in.Mappings[k].Partial || !in.Mappings[k].Known() })
 	if len(closed) > 0 {
 		m := in.Mappings[closed[0]]
-		r.Add(portNotOpen, ingress.Warning, m.At, "", "%s %s, so no client reaches it", lacks, nginx.NameKeys(closed)).
+		r.Add(portNotOpen, ingress.Warning, m.At, "", "%s %s, so no client reaches it", lacks, nginxconf.NameKeys(closed)).
 			WithHint("map it again to open it, as in `portctl map %s %s`, or unmap it", closed[0], m.Text)
 	}
 }
@@ -59,11 +56,11 @@ func (p *plain) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *
 	}
 	if added := slices.DeleteFunc(slices.Clone(d.Added), p.isOpen); len(added) > 0 {
 		k := added[0]
-		r.Add(portNotOpen, ingress.Warning, after.Position, "", "the controller's Service is not in this repo, so %s still has to be opened on it", nginx.NameKeys(added)).
+		r.Add(portNotOpen, ingress.Warning, after.Position, "", "the controller's Service is not in this repo, so %s still has to be opened on it", nginxconf.NameKeys(added)).
 			WithHint("give that Service a port such as {name: %s, port: %d, protocol: %s}, or the pods a hostPort; portctl does so itself once the repo has the Service or a patch of it",
 				portName(k), k.Port, k.Protocol.Upper())
 	}
 	if len(d.Removed) > 0 {
-		r.Notes = append(r.Notes, "the controller's Service is not in this repo, so close "+nginx.NameKeys(d.Removed)+" on it yourself")
+		r.Notes = append(r.Notes, "the controller's Service is not in this repo, so close "+nginxconf.NameKeys(d.Removed)+" on it yourself")
 	}
 }

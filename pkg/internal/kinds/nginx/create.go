@@ -10,8 +10,7 @@ import (
 //go:embed release.yaml.tmpl
 var releaseTemplate string
 
-// Create implements ingress.Creator.
-func (Kind) Create(namespace string, replicas int) []byte {
+func create(namespace string, replicas int) []byte {
 	// Quoted, since a namespace may be called 123 or true.
 	return []byte(strings.NewReplacer(
 		"NAMESPACE", strconv.Quote(cmp.Or(namespace, chartName)),

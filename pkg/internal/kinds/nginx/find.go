@@ -2,27 +2,24 @@
 package nginx
 
 import (
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/yamledit"
 )
 
-const chartName = "ingress-nginx"
+const (
+	kindName  = "nginx"
+	chartName = "ingress-nginx"
+)
 
-// Kind is the ingress-nginx chart.
-type Kind struct{}
-
-// Name implements ingress.Kind.
-func (Kind) Name() string { return "nginx" }
-
-// Chart implements ingress.Charted.
-func (Kind) Chart() string { return chartName }
-
-// Objects implements ingress.Kind.
-func (Kind) Objects() []string { return nil }
+// Kind returns the ingress-nginx chart.
+func Kind() ingress.Kind {
+	return ingress.Kind{Name: kindName, Chart: chartName, Rules: rules(), Find: find, Create: create}
+}
 
 func definition() chart.Chart {
 	return chart.Chart{
-		Kind: Kind{}.Name(), Name: chartName, NameWords: []string{"nginx", "ingress"},
+		Kind: kindName, Name: chartName, NameWords: []string{"nginx", "ingress"},
 		TellingKeys: []string{"controller", "tcp", "udp", "defaultBackend", "portNamePrefix"},
 		OtherKeys: []string{
 			"global", "nameOverride", "fullnameOverride", "namespaceOverride", "commonLabels", "revisionHistoryLimit",

@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
 
@@ -20,7 +21,7 @@ func (r *reader) readOverrides() {
 	}
 	raw := rawMapsOf(r.Site, r.Release)
 	for _, protocol := range ports.Protocols() {
-		flag := ConfigMapFlag(protocol)
+		flag := nginxconf.ConfigMapFlag(protocol)
 		if arg := r.controller.Get("extraArgs", flag); arg.Text() != "" && raw[protocol] == nil && !r.ownsConfigMap(arg.Text(), protocol) {
 			r.Overrides = append(r.Overrides, chart.Override{Key: ports.Key{Protocol: protocol}, Spot: chart.Spot("controller.extraArgs."+flag, arg)})
 			for k, m := range r.in.Mappings {
@@ -46,7 +47,7 @@ func (r *reader) overrideOf(path []string) (o chart.Override, ok bool) {
 	if len(path) == 1 {
 		return o, true
 	}
-	o.Key.Port = loosePort(path[1])
+	o.Key.Port = nginxconf.LoosePort(path[1])
 	return o, o.Key.Port != 0
 }
 
@@ -54,7 +55,7 @@ func (r *reader) overrideOf(path []string) (o chart.Override, ok bool) {
 func (r *reader) ownsConfigMap(ref string, protocol ports.Protocol) bool {
 	namespace, name, _ := strings.Cut(ref, "/")
 	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
-	return name == r.fullName()+"-"+string(protocol) && (namespace == PodNamespace || namespace == own || own == "")
+	return name == r.fullName()+"-"+string(protocol) && (namespace == nginxconf.PodNamespace || namespace == own || own == "")
 }
 
 // fullName is the start of the names of the chart's objects. A release whose name is not known has the usual one.

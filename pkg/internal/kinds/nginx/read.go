@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -21,15 +22,15 @@ type reader struct {
 	rke2 bool
 	// internalOnly says that the internal Service is the only one, and so stands for the ingress's Service.
 	internalOnly bool
-	maps         PortMaps
-	setup        Controller
+	maps         nginxconf.PortMaps
+	setup        nginxconf.Controller
 	nodes        chart.Nodes
 	misplaced    []ingress.Spot
 }
 
 func load(v *chart.Values) error {
 	r := &reader{Values: v, in: v.In, values: v.Values, controller: v.Values.Get("controller"), rke2: strings.Contains(v.Chart.Name, "rke2-"+chartName)}
-	r.in.Driver, r.maps = r, PortMaps{In: v.In, NeedsQuotes: chart.InManifest}
+	r.in.Driver, r.maps = r, nginxconf.PortMaps{In: v.In, NeedsQuotes: chart.InManifest}
 	r.internalOnly = !r.hasExternal() && r.hasInternal() && r.internalType() == ingress.TypeLoadBalancer
 	if !v.Evident && r.isF5() {
 		return chart.Another(r.in.Object, "nginx-ingress").In(r.values.Position())
@@ -49,6 +50,7 @@ func load(v *chart.Values) error {
 	r.readDeployment()
 	r.readMisplaced()
 	r.nodes = chart.ReadNodes(v.Site, r.in)
+	r.in.Can = r.capabilities()
 	return nil
 }
 
@@ -59,7 +61,7 @@ func (r *reader) isF5() bool {
 }
 
 func (r *reader) readController() {
-	r.setup = Controller{Flags: r.controller.Get("extraArgs"), Config: r.controller.Get("config")}
+	r.setup = nginxconf.Controller{Flags: r.controller.Get("extraArgs"), Config: r.controller.Get("config")}
 	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
 	// The chart puts extraArgs last, so they win.
 	if flag := r.setup.Flags.Get("watch-namespace"); flag.Text() != "" {
@@ -85,7 +87,7 @@ func (r *reader) readDeployment() {
 func (r *reader) readMisplaced() {
 	note := func(what string, n *yamledit.Node) {
 		entries := n.Entries()
-		if i := slices.IndexFunc(entries, func(e yamledit.Entry) bool { return loosePort(e.Key.Text()) != 0 }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(e yamledit.Entry) bool { return nginxconf.LoosePort(e.Key.Text()) != 0 }); i >= 0 {
 			r.misplaced = append(r.misplaced, chart.Spot(what, entries[i].Key))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
 
@@ -19,9 +20,8 @@ const (
 	maxPortName = 15
 )
 
-// Rules implements ingress.Kind.
-func (Kind) Rules() []string {
-	return slices.Concat(chart.Rules(), ControllerRules(), []string{portNameLength, misplacedMap, alsoPublic})
+func rules() []string {
+	return slices.Concat(chart.Rules(), nginxconf.Rules(), []string{portNameLength, misplacedMap, alsoPublic})
 }
 
 // Check implements ingress.Driver.
@@ -50,7 +50,7 @@ func (r *reader) CheckChange(before, after *ingress.Ingress, d ingress.Delta, re
 	r.Traits.CheckChange(before, after, d, report)
 	r.setup.CheckChange(before, after, d, report)
 	if s := after.Service; s.Internal != nil && len(d.Added) > 0 && mayBePublic(s) {
-		report.Add(alsoPublic, ingress.Warning, s.Internal.At, "", "the chart puts %s on both Services, the public one as well as the internal one", NameKeys(d.Added)).
+		report.Add(alsoPublic, ingress.Warning, s.Internal.At, "", "the chart puts %s on both Services, the public one as well as the internal one", nginxconf.NameKeys(d.Added)).
 			WithHint("to keep a port private, map it on a release with controller.service.external.enabled: false")
 	}
 }

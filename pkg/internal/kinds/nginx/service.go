@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -50,26 +51,10 @@ func (r *reader) internalType() string {
 	return cmp.Or(r.controller.Get("service", "internal", "type").Text(), r.externalType())
 }
 
-// ReadService reads the fields that a Service's spec and the chart's values for it have in common.
-func ReadService(spec, annotations *yamledit.Node, serviceType string) ingress.Service {
-	s := ingress.Service{
-		Type:                  serviceType,
-		Class:                 spec.Get("loadBalancerClass").Text(),
-		Annotations:           ingress.Strings(annotations),
-		ExternalTrafficPolicy: spec.Get("externalTrafficPolicy").Text(),
-		HealthCheckNodePort:   chart.Port(spec.Get("healthCheckNodePort"), 0),
-		At:                    cmp.Or(spec.Get("type").Position(), spec.Position()),
-	}
-	for _, cidr := range spec.Get("loadBalancerSourceRanges").Items() {
-		s.SourceRanges = append(s.SourceRanges, cidr.Text())
-	}
-	return s
-}
-
 func (r *reader) readService() {
 	n := r.controller.Get("service")
 	s := &r.in.Service
-	if *s = ReadService(n, n.Get("annotations"), r.externalType()); !r.hasExternal() {
+	if *s = nginxconf.ReadService(n, n.Get("annotations"), r.externalType()); !r.hasExternal() {
 		s.Type = ""
 	}
 	hasNodePorts := s.Type != "" && s.Type != ingress.TypeClusterIP
@@ -99,7 +84,7 @@ func (r *reader) readService() {
 // readInternalService reads the second Service, which has every mapping too, and node ports of its own.
 func (r *reader) readInternalService(external *yamledit.Node) *ingress.InternalService {
 	n := external.Get("internal")
-	s := &ingress.InternalService{Service: ReadService(n, n.Get("annotations"), r.internalType())}
+	s := &ingress.InternalService{Service: nginxconf.ReadService(n, n.Get("annotations"), r.internalType())}
 	// Its node ports count unless it is switched off outright, as another source of values may enable it.
 	if !helm.Enabled(n.Get("enabled"), true) {
 		return s

@@ -35,10 +35,10 @@ func (r *reader) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	}
 }
 
-// Pinning implements ingress.Pinner.
-func (r *reader) Pinning() ingress.Pinning {
-	return ingress.Pinning{Setting: strings.Join(r.pinParents(), "."), TypeSetting: strings.Join(append(r.servicePath(), "type"), "."), Ahead: true}
+func (r *reader) capabilities() ingress.Capabilities {
+	pinning := ingress.Pinning{
+		Setting: strings.Join(r.pinParents(), "."), TypeSetting: strings.Join(append(r.servicePath(), "type"), "."),
+		Ahead: true,
+	}
+	return ingress.Capabilities{Pinning: &pinning, Fixes: r.maps.Fixes(), Observer: r.observer}
 }
-
-// Fixes implements ingress.Fixer.
-func (r *reader) Fixes() []string { return r.maps.Fixes() }

@@ -19,12 +19,6 @@ import (
 // maxRouteName keeps the name of a route's file within what file systems take.
 const maxRouteName = 120
 
-// WritesRoutes implements ingress.Router.
-func (*traefik) WritesRoutes() {}
-
-// RoutesByHost implements ingress.HostRouter.
-func (*traefik) RoutesByHost() {}
-
 // Admit implements ingress.Driver.
 func (t *traefik) Admit(k ports.Key, m ingress.Mapping) error {
 	if err := t.admitPort(k, m.Target); err != nil {
@@ -72,7 +66,7 @@ func (t *traefik) admitPort(k ports.Key, target ports.Target) error {
 // kept returns the entry point that a new route for the key goes to, or nil where it needs a new one.
 // A hand-written route is never edited, so its entry point has to go for the port to be taken from it.
 func (t *traefik) kept(k ports.Key) *entryPoint {
-	if m := t.in.Mappings[k]; k.Host == "" && m.Foreign && !m.Vacant && !t.onGateway[k] {
+	if m := t.in.Mappings[k]; k.Host == "" && m.HandWritten && !m.Unrouted && !t.onGateway[k] {
 		return nil
 	}
 	return t.entryPointOf(k)

@@ -8,7 +8,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
@@ -16,7 +16,7 @@ import (
 )
 
 // readChartGateway returns the Gateway that the chart makes of gateway.listeners, or nil.
-func (t *traefik) readChartGateway() *gateway.Charted {
+func (t *traefik) readChartGateway() *gatewayapi.Charted {
 	n := t.values.Get("gateway")
 	if !helm.Enabled(n.Get("enabled"), true) || t.version.before(listenersAreMap) {
 		return nil
@@ -40,7 +40,7 @@ func (t *traefik) readChartGateway() *gateway.Charted {
 		}
 		listeners = append(listeners, l)
 	}
-	return gateway.Chart{
+	return gatewayapi.Chart{
 		Ports: t, Placer: t.placer, Of: t.in, Clusters: t.clusters, Place: t.place,
 		Name: cmp.Or(n.Get("name").Text(), "traefik-gateway"), Namespace: cmp.Or(n.Get("namespace").Text(), t.namespace()),
 		Spec: set(yamledit.Nest(origin, []string{"listeners"}, yamledit.DerivedList(origin, listeners)), "gatewayClassName", t.chartClass()),
@@ -81,7 +81,7 @@ func (t *traefik) admitOnGateway(k ports.Key, m ingress.Mapping) error {
 	if err := t.gateways().admit(m.Target.Namespace); err != nil {
 		return err
 	}
-	if was := t.in.Mappings[k]; k.Host != "" && was.Foreign {
+	if was := t.in.Mappings[k]; k.Host != "" && was.HandWritten {
 		return fault.New(fault.Refused, "%s is routed by hand", k).In(was.Route).WithHint("change or delete that route by hand")
 	}
 	return t.chartGateway.Admit(k, m)
@@ -106,7 +106,7 @@ func (t *traefik) writeChartGateway(after *ingress.Ingress, opened map[ports.Key
 	}
 	for _, k := range added {
 		e := cmp.Or(opened[plain(k)], t.kept(k))
-		t.Set(changes, t.listenerValue(k, e, after.Mappings[k].Target.Namespace), "gateway", "listeners", gateway.ListenerName(k))
+		t.Set(changes, t.listenerValue(k, e, after.Mappings[k].Target.Namespace), "gateway", "listeners", gatewayapi.ListenerName(k))
 	}
 }
 
@@ -119,7 +119,7 @@ func (t *traefik) listenerValue(k ports.Key, e *entryPoint, namespace string) ya
 	}
 	switch {
 	case t.version.from(policyIsMap):
-		fields = append(fields, yamledit.Field{Key: "namespacePolicy", Value: gateway.OnlyFrom(namespace)})
+		fields = append(fields, yamledit.Field{Key: "namespacePolicy", Value: gatewayapi.OnlyFrom(namespace)})
 	case namespace != t.chartGateway.ID().Namespace:
 		fields = append(fields, text("namespacePolicy", "All"))
 	}

@@ -10,7 +10,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
@@ -129,7 +129,7 @@ func (t *traefik) looksWritten(e *entryPoint) bool {
 // opened reports whether portctl opened the entry point, and so closes it with its last route.
 func (t *traefik) opened(e *entryPoint) bool {
 	ourRoute := func(r *route) bool { return routes.Managed(r.Object) && r.annotation(reusedAnnotation) == "" }
-	ourListener := func(l gateway.Listener) bool { return l.Name == gateway.ListenerName(l.Key(t.key(e).Port)) }
+	ourListener := func(l gatewayapi.Listener) bool { return l.Name == gatewayapi.ListenerName(l.Key(t.key(e).Port)) }
 	return t.looksWritten(e) && (slices.ContainsFunc(t.naming[e.name], ourRoute) || slices.ContainsFunc(t.listenersOn(e), ourListener))
 }
 

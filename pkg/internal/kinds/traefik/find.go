@@ -7,32 +7,28 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/yamledit"
 )
 
 const (
+	kindName       = "traefik"
 	chartName      = "traefik"
 	versionSetting = "chartVersion"
 )
 
-// Kind is Traefik's chart.
-type Kind struct{}
+// Kind returns Traefik's chart. It has the settings and rules of Gateways for the one that the chart makes.
+func Kind() ingress.Kind {
+	return ingress.Kind{
+		Name: kindName, Chart: chartName, Objects: []string{"IngressRouteTCP", "IngressRouteUDP"}, Rules: rules(),
+		Settings: gatewayapi.Settings(settings()), Find: describeChart(load).Find,
+	}
+}
 
-// Name implements ingress.Kind.
-func (Kind) Name() string { return "traefik" }
+// Proxies returns Traefik as it serves Gateways.
+func Proxies() gatewayapi.Proxies { return gatewayapi.Proxies{For: proxyFor, Settings: settings()} }
 
-// Chart implements ingress.Charted.
-func (Kind) Chart() string { return chartName }
-
-// Objects implements ingress.Kind.
-func (Kind) Objects() []string { return []string{"IngressRouteTCP", "IngressRouteUDP"} }
-
-// Settings implements ingress.Configurable. Those of Gateways are for the one that the chart makes.
-func (k Kind) Settings() []ingress.Setting { return gateway.Kind{Proxies: k}.Settings() }
-
-// ProxySettings implements gateway.Proxies.
-func (Kind) ProxySettings() []ingress.Setting {
+func settings() []ingress.Setting {
 	return []ingress.Setting{{
 		Key: versionSetting, Flag: "chart-version", Usage: "the `VERSION` of Traefik's chart, where the repo does not show it",
 		Parse: func(text string) (string, error) {
@@ -45,15 +41,10 @@ func (Kind) ProxySettings() []ingress.Setting {
 	}}
 }
 
-// Find implements ingress.Kind.
-func (Kind) Find(site *ingress.Site) []*ingress.Candidate {
-	return describeChart(load).Find(site)
-}
-
 func describeChart(load func(*chart.Values) error) chart.Chart {
 	telling := []string{"ingressRoute", "additionalArguments", "globalArguments", "tlsOptions", "tlsStore", "certificatesResolvers", "certResolvers"}
 	return chart.Chart{
-		Kind: Kind{}.Name(), Name: chartName, OtherWords: []string{"auth", "crd", "middleware", "hub", "mesh", "bouncer"},
+		Kind: kindName, Name: chartName, OtherWords: []string{"auth", "crd", "middleware", "hub", "mesh", "bouncer"},
 		TellingKeys: append(telling, "providers", "ports"),
 		OtherKeys:   []string{"deployment", "service", "gateway", "gatewayClass", "ingressClass", "hostNetwork", "logs", "log"},
 		Resembles: func(values *yamledit.Node) bool {

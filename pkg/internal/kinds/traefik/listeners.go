@@ -8,16 +8,16 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/ports"
 )
 
 const controllerName = "traefik.io/gateway-controller"
 
-// Installation implements gateway.Ports.
+// Installation implements gatewayapi.Ports.
 func (t *traefik) Installation() *helm.Release { return &t.Release }
 
-// Dialed implements gateway.Ports.
+// Dialed implements gatewayapi.Ports.
 func (t *traefik) Dialed(inPod ports.Port) ports.Port {
 	for _, e := range t.entryPoints {
 		if e.container == inPod && e.protocol == ports.TCP {
@@ -35,7 +35,7 @@ func (t *traefik) readGateways() {
 	if t.chartGateway = t.readChartGateway(); t.chartGateway != nil {
 		t.listeners = t.chartGateway.Listeners()
 	}
-	for _, g := range gateway.Manifests(t.Site) {
+	for _, g := range gatewayapi.Manifests(t.Site) {
 		if t.serves(g.Class, g.Namespace) {
 			t.served, t.listeners = append(t.served, g), append(t.listeners, g.Listeners...)
 		}
@@ -46,7 +46,7 @@ func (t *traefik) readGateways() {
 func (t *traefik) keepOffPools(in *ingress.Ingress, except manifest.ID) {
 	for _, g := range t.served {
 		if g.ID != except {
-			gateway.KeepOffPool(t.Site, in, g.Layers, g.String())
+			gatewayapi.KeepOffPool(t.Site, in, g.Layers, g.String())
 		}
 	}
 }
@@ -70,26 +70,26 @@ func (t *traefik) serves(class, namespace string) bool {
 	return class == t.chartClass()
 }
 
-func (t *traefik) listenersOn(e *entryPoint) []gateway.Listener {
-	return slices.DeleteFunc(slices.Clone(t.listeners), func(l gateway.Listener) bool {
+func (t *traefik) listenersOn(e *entryPoint) []gatewayapi.Listener {
+	return slices.DeleteFunc(slices.Clone(t.listeners), func(l gatewayapi.Listener) bool {
 		return l.Port != e.container || e.protocol != ports.TCP || l.Protocol == "UDP"
 	})
 }
 
 // isCharts reports whether a listener is one of the Gateway that the chart makes.
-func (t *traefik) isCharts(l gateway.Listener) bool {
+func (t *traefik) isCharts(l gatewayapi.Listener) bool {
 	return t.chartGateway != nil && l.Gateway == t.chartGateway.ID()
 }
 
 // keepsListener reports whether a listener stays on the entry point after a change to the Gateway whose listeners own accepts.
-func (t *traefik) keepsListener(e *entryPoint, own func(gateway.Listener) bool, d ingress.Delta) bool {
-	return slices.ContainsFunc(t.listenersOn(e), func(l gateway.Listener) bool {
+func (t *traefik) keepsListener(e *entryPoint, own func(gatewayapi.Listener) bool, d ingress.Delta) bool {
+	return slices.ContainsFunc(t.listenersOn(e), func(l gatewayapi.Listener) bool {
 		return !own(l) || !slices.Contains(d.Removed, l.Key(t.key(e).Port))
 	})
 }
 
 // admitBesideListeners refuses a key that another Gateway has. Only a port for HTTP can be shared between ingresses, by name.
-func (t *traefik) admitBesideListeners(k ports.Key, own func(gateway.Listener) bool) error {
+func (t *traefik) admitBesideListeners(k ports.Key, own func(gatewayapi.Listener) bool) error {
 	e := t.entryPointOf(k)
 	if e == nil {
 		return nil

@@ -12,8 +12,7 @@ import (
 	"portctl/pkg/internal/yamledit"
 )
 
-// Observer implements ingress.Observable.
-func (t *traefik) Observer() ingress.Observer {
+func (t *traefik) observer() ingress.Observer {
 	o := ingress.Observer{
 		Objects: t.Objects(), RouteObjects: map[ports.Key]*manifest.Object{}, Front: t.Front(chartName),
 		Routes: t.liveRoutes, DefaultCertificate: "TRAEFIK DEFAULT CERT",
@@ -32,8 +31,7 @@ func (t *traefik) Observer() ingress.Observer {
 	return o
 }
 
-// Observer implements ingress.Observable.
-func (p proxy) Observer() ingress.Observer { return p.t.Observer() }
+func (p proxy) Observer() ingress.Observer { return p.t.observer() }
 
 // observeGateway adds the listeners and routes of the chart's Gateway.
 func (t *traefik) observeGateway(o *ingress.Observer, gateway ingress.Observer) {

@@ -5,30 +5,18 @@ import (
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
 )
 
-// inEachCluster returns the release as each cluster has it that a write reaches.
-func (t *traefik) inEachCluster() []*traefik {
-	if t.reach != nil {
-		return t.reach
-	}
-	if t.reach = []*traefik{t}; len(t.reachOf.Reach) == 1 {
-		return t.reach
-	}
-	for _, c := range t.reachOf.Reach {
-		in, err := c.Load(t.reachOf)
-		if err != nil {
-			continue // the workspace has reported it
-		}
-		if each, ok := in.Driver.(*traefik); ok {
-			t.reach = append(t.reach, each)
-		} else if p, ok := gateway.ProxyOf(in).(proxy); ok {
-			t.reach = append(t.reach, p.t)
-		}
-	}
-	return t.reach
+// reach is one release in all the clusters that a write reaches. It is complete once the workspace is loaded.
+type reach struct{ all []*traefik }
+
+func (t *traefik) joinReach() {
+	t.reach = ingress.SharedBy[reach](t.Target)
+	t.reach.all = append(t.reach.all, t)
 }
+
+// inEachCluster returns the release as each cluster has it that a write reaches.
+func (t *traefik) inEachCluster() []*traefik { return t.reach.all }
 
 // others returns the values of the cluster's other Traefiks.
 func (t *traefik) others() []*traefik {
@@ -42,8 +30,7 @@ func (t *traefik) others() []*traefik {
 func allIn(site *ingress.Site, target ingress.Target) []*traefik {
 	all := []*traefik{}
 	note := func(v *chart.Values) error {
-		t := readValues(v)
-		t.reachOf, all = target, append(all, t)
+		all = append(all, readValues(v))
 		return nil
 	}
 	for _, c := range describeChart(note).Find(site) {

@@ -9,7 +9,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 )
@@ -20,8 +20,8 @@ type proxy struct {
 	gateway manifest.ID
 }
 
-// ProxyFor implements gateway.Proxies. Of several Traefiks that serve the class, it takes the one that names it, else the Gateway's neighbour.
-func (Kind) ProxyFor(site *ingress.Site, id manifest.ID, class string, target ingress.Target) gateway.Proxy {
+// proxyFor takes, of several Traefiks that serve the class, the one that names it, else the Gateway's neighbour.
+func proxyFor(site *ingress.Site, id manifest.ID, class string, target ingress.Target) gatewayapi.Proxy {
 	serving := slices.DeleteFunc(allIn(site, target), func(t *traefik) bool { return !t.serves(class, id.Namespace) })
 	if len(serving) == 0 {
 		return nil
@@ -33,14 +33,14 @@ func (Kind) ProxyFor(site *ingress.Site, id manifest.ID, class string, target in
 	if t.readMappings() != nil {
 		return nil // it is reported as an ingress of its own
 	}
+	t.joinReach()
 	return proxy{t, id}
 }
 
 func (p proxy) Installation() *helm.Release        { return p.t.Installation() }
 func (p proxy) Dialed(inPod ports.Port) ports.Port { return p.t.Dialed(inPod) }
-func (p proxy) Pinning() ingress.Pinning           { return p.t.Pinning() }
 
-func (p proxy) owns(l gateway.Listener) bool { return l.Gateway == p.gateway }
+func (p proxy) owns(l gatewayapi.Listener) bool { return l.Gateway == p.gateway }
 
 // holds reports whether the key's entry point is there for this Gateway's mappings.
 func (p proxy) holds(k ports.Key) bool {
@@ -50,6 +50,7 @@ func (p proxy) holds(k ports.Key) bool {
 
 func (p proxy) Describe(in *ingress.Ingress) {
 	own := p.t.in
+	in.Can.Pinning = own.Can.Pinning
 	in.Service, in.OnHost, in.Avoid = own.Service, own.OnHost, append(in.Avoid, own.Avoid...)
 	in.Service.Annotations, in.Service.ProxyByPolicy = maps.Clone(own.Service.Annotations), true
 	in.Service.Web = slices.DeleteFunc(slices.Clone(own.Service.Web), func(w ingress.WebPort) bool {
@@ -62,12 +63,12 @@ func (p proxy) Describe(in *ingress.Ingress) {
 	}
 	for _, k := range ingress.Sorted(own.Mappings) {
 		in.Avoid = append(in.Avoid, k.Port)
-		if m := own.Mappings[k]; k.Protocol == ports.TCP && k.Host == "" && !m.Vacant {
+		if m := own.Mappings[k]; k.Protocol == ports.TCP && k.Host == "" && !m.Unrouted {
 			in.Take(k, "mapped on "+own.Object.String(), m.At)
 		}
 	}
 	p.t.keepOffPools(in, p.gateway)
-	gateway.KeepOffPool(p.t.Site, in, p.t.Candidate.Layers, own.Object.String())
+	gatewayapi.KeepOffPool(p.t.Site, in, p.t.Candidate.Layers, own.Object.String())
 	for k, e := range p.t.byKey {
 		if pin, ok := p.t.pin(e); ok && p.holds(k) {
 			in.Pins[k] = pin
@@ -81,7 +82,7 @@ func (p proxy) Admit(k ports.Key) error {
 		return nil // the Gateway's rules refuse it
 	}
 	e := t.entryPointOf(k)
-	if m, mapped := t.in.Mappings[k]; mapped && !m.Vacant || e != nil && !t.web[e] && len(t.in.Hosts(plain(k))) > 0 {
+	if m, mapped := t.in.Mappings[k]; mapped && !m.Unrouted || e != nil && !t.web[e] && len(t.in.Hosts(plain(k))) > 0 {
 		return fault.New(fault.Refused, "%s cannot be mapped: %s, which serves this Gateway, has it", k, t.in.Object).In(e.at).
 			WithHint("choose another port, or map it there with --name %s", t.ID.FullName())
 	}

@@ -11,7 +11,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
@@ -42,20 +42,20 @@ type traefik struct {
 	routeOf map[ports.Key]*route
 
 	// chartGateway is the Gateway that the chart makes, or nil. onGateway marks the mappings that are its.
-	chartGateway *gateway.Charted
+	chartGateway *gatewayapi.Charted
 	onGateway    map[ports.Key]bool
 	// served are the other Gateways that Traefik serves, and listeners are those of all of them.
-	served    []gateway.Manifest
-	listeners []gateway.Listener
+	served    []gatewayapi.Manifest
+	listeners []gatewayapi.Listener
 
-	// reachOf is the target of the command, which may be about a Gateway that Traefik serves.
-	reachOf ingress.Target
-	// reach and neighbours are filled in when they are first needed.
-	reach, neighbours []*traefik
+	// neighbours is filled in when it is first needed.
+	neighbours []*traefik
+	reach      *reach
 }
 
 func load(v *chart.Values) error {
 	t := readValues(v)
+	t.joinReach()
 	err := t.readMappings()
 	t.keepOffPools(t.in, manifest.ID{})
 	return err
@@ -81,11 +81,12 @@ func (t *traefik) readMappings() error {
 // readValues reads all that does not depend on routes.
 func readValues(v *chart.Values) *traefik {
 	t := &traefik{
-		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target}, reachOf: v.Target, onGateway: map[ports.Key]bool{},
+		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target}, onGateway: map[ports.Key]bool{},
 		byName: map[string]*entryPoint{}, byKey: map[ports.Key]*entryPoint{}, web: map[*entryPoint]bool{}, routeOf: map[ports.Key]*route{},
 	}
 	t.in.Driver = t
 	t.readVersion()
+	t.in.Can = t.capabilities()
 	t.readService()
 	t.readDeployment()
 	t.entryPoints = t.readEntryPoints()
@@ -100,7 +101,7 @@ func readValues(v *chart.Values) *traefik {
 
 func (t *traefik) readEntryPoint(e *entryPoint) {
 	k := t.key(e)
-	t.noteOddKeys(e)
+	t.noteInvalidKeys(e)
 	if t.byKey[k] != e {
 		return
 	}
@@ -132,7 +133,7 @@ func (t *traefik) readEntryPoint(e *entryPoint) {
 	case len(listeners) > 0 || slices.ContainsFunc(t.attached(e), (*route).hasTLS):
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
 	default:
-		t.in.Mappings[k] = ingress.Mapping{Foreign: true, Vacant: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
+		t.in.Mappings[k] = ingress.Mapping{HandWritten: true, Unrouted: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
 	}
 	if pin, ok := t.pin(e); ok {
 		t.in.Pins[k] = pin
@@ -177,7 +178,7 @@ func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
 	if t.in.Has(k) {
 		return
 	}
-	m := ingress.Mapping{Foreign: !r.isOurs(), At: e.at, Route: r.at()}
+	m := ingress.Mapping{HandWritten: !r.isOurs(), At: e.at, Route: r.at()}
 	if m.At.IsZero() {
 		m.At = m.Route
 	}
@@ -187,25 +188,24 @@ func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
 	if target := t.target(r, rule); target.Service != "" {
 		// On a shared port, the PROXY header comes before the name, and so belongs to no one mapping.
 		target.AcceptProxy = k.Host == "" && t.acceptsProxy(e)
-		m.Text = strings.TrimPrefix(target.For(k.Protocol).String(), "/")
-		m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
+		m.SetText(strings.TrimPrefix(target.For(k.Protocol).String(), "/"))
 	}
 	t.in.Mappings[k], t.routeOf[k] = m, r
 }
 
-// noteOddKeys notes an entry point whose ports cannot be read, or whose name is listed twice.
-func (t *traefik) noteOddKeys(e *entryPoint) {
+// noteInvalidKeys notes an entry point whose ports cannot be read, or whose name is listed twice.
+func (t *traefik) noteInvalidKeys(e *entryPoint) {
 	for _, field := range []string{"port", "exposedPort"} {
 		n := e.Get(field)
-		odd := ingress.OddKey{Map: "ports." + e.name + "." + field, Text: n.Text(), At: n.Position()}
+		odd := ingress.InvalidKey{Map: "ports." + e.name + "." + field, Text: n.Text(), At: n.Position()}
 		if ports.IsTemplate(n.Text()) {
 			odd.Problem = ingress.TemplateKey
 		}
 		if n.Kind() == yamledit.Scalar && chart.Port(n, 0) == 0 {
-			t.in.OddKeys = append(t.in.OddKeys, odd)
+			t.in.InvalidKeys = append(t.in.InvalidKeys, odd)
 		}
 	}
 	if e.Written().DuplicateLine() != 0 {
-		t.in.OddKeys = append(t.in.OddKeys, ingress.OddKey{Problem: ingress.DuplicateParent, Map: "ports", Text: e.name, At: e.at})
+		t.in.InvalidKeys = append(t.in.InvalidKeys, ingress.InvalidKey{Problem: ingress.DuplicateParent, Map: "ports", Text: e.name, At: e.at})
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -30,9 +30,8 @@ const (
 
 var validPortName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
-// Rules implements ingress.Kind.
-func (Kind) Rules() []string {
-	return slices.Concat(chart.Rules(), gateway.Kind{}.Rules(), []string{
+func rules() []string {
+	return slices.Concat(chart.Rules(), gatewayapi.Rules(), []string{
 		entryPointClash, badEntryPoint, portNameLength, ignoredValue, notExposed, unboundRoute, rivalRoutes, hiddenPort, foreignName,
 	})
 }

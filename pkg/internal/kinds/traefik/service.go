@@ -98,11 +98,10 @@ func (t *traefik) traits() chart.Traits {
 	return traits
 }
 
-// Pinning implements ingress.Pinner.
-func (t *traefik) Pinning() ingress.Pinning {
+func (t *traefik) capabilities() ingress.Capabilities {
 	pinning := ingress.Pinning{Setting: "ports", TypeSetting: "service.type"}
 	if t.version.from(typeInSpec) {
 		pinning.TypeSetting = "service.spec.type"
 	}
-	return pinning
+	return ingress.Capabilities{Pinning: &pinning, WritesRoutes: true, RoutesByHost: true, Observer: t.observer}
 }

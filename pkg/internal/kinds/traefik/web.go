@@ -7,7 +7,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/kinds/gateway"
+	"portctl/pkg/internal/kinds/gatewayapi"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -43,7 +43,7 @@ func (t *traefik) servesHTTP(e *entryPoint) bool {
 		return false
 	}
 	if listeners := t.listenersOn(e); len(listeners) > 0 {
-		return slices.ContainsFunc(listeners, func(l gateway.Listener) bool { return strings.HasPrefix(l.Protocol, "HTTP") })
+		return slices.ContainsFunc(listeners, func(l gatewayapi.Listener) bool { return strings.HasPrefix(l.Protocol, "HTTP") })
 	}
 	hasSetting := func(path ...string) bool { return e.Get(path...) != nil || e.Get("http").Get(path...) != nil }
 	if strings.HasPrefix(e.name, "web") || strings.Contains(e.name, "http") || helm.IsTrue(e.Get("http3", "enabled")) ||
@@ -84,5 +84,5 @@ func namesEntryPoint(n *yamledit.Node, name string) bool {
 func (t *traefik) takesTLS(e *entryPoint) bool {
 	return strings.Contains(e.name, "secure") || strings.Contains(e.name, "https") ||
 		helm.IsTrue(e.Get("tls", "enabled")) || helm.IsTrue(e.Get("http", "tls", "enabled")) ||
-		slices.ContainsFunc(t.listenersOn(e), func(l gateway.Listener) bool { return l.Protocol == "HTTPS" })
+		slices.ContainsFunc(t.listenersOn(e), func(l gatewayapi.Listener) bool { return l.Protocol == "HTTPS" })
 }

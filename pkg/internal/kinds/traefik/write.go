@@ -57,7 +57,7 @@ func (t *traefik) closed(after *ingress.Ingress, d ingress.Delta) []string {
 	var names []string
 	for _, k := range slices.Concat(d.Removed, d.Retargeted) {
 		e, unused := t.entryPointOf(k), !after.Serves(plain(k))
-		forced := k.Host == "" && t.in.Mappings[k].Foreign && (t.kept(k) == nil || unused)
+		forced := k.Host == "" && t.in.Mappings[k].HandWritten && (t.kept(k) == nil || unused)
 		if (forced || unused && t.opened(e)) && !t.keepsListener(e, t.isCharts, d) && !slices.Contains(names, e.name) {
 			names = append(names, e.name)
 		}

@@ -39,7 +39,7 @@ func readTable(t *testing.T, dir string) map[string][]row {
 }
 
 func known(kind string) bool {
-	return slices.ContainsFunc(kinds.All(), func(k ingress.Kind) bool { return k.Name() == kind })
+	return slices.ContainsFunc(kinds.All(), func(k ingress.Kind) bool { return k.Name == kind })
 }
 
 // isAbout reports whether the row names the ingress. Only a Gateway is called as its file spells it.

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"bytes"
@@ -13,12 +13,6 @@ import (
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 )
-
-// NumericTargets implements ingress.NumericTargets.
-func (*gateway) NumericTargets() {}
-
-// WritesRoutes implements ingress.Router.
-func (*gateway) WritesRoutes() {}
 
 // Admit implements ingress.Driver.
 func (g *gateway) Admit(k ports.Key, m ingress.Mapping) error {

@@ -1,4 +1,5 @@
-package nginx
+// Package nginxconf is how ingress-nginx is set up, whether its mappings are in values or in ConfigMaps.
+package nginxconf
 
 import (
 	"regexp"
@@ -71,8 +72,8 @@ func (c Controller) listens() []ports.Key {
 	return slices.Compact(keys)
 }
 
-// ControllerRules names the rules that Check reports.
-func ControllerRules() []string { return []string{streamSnippet, outOfScope} }
+// Rules names the rules that Check reports.
+func Rules() []string { return []string{streamSnippet, outOfScope} }
 
 // Check reports the mappings that the controller cannot serve.
 func (c Controller) Check(in *ingress.Ingress, r *ingress.Report) {

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"cmp"
@@ -14,11 +14,11 @@ import (
 
 // Proxies is another kind, whose ingresses serve Gateways with their own pods and Service.
 // A listener opens nothing there: it names a port that the pods have already.
-type Proxies interface {
-	// ProxyFor returns the one that serves a Gateway, or nil. Its edits stay within the target's clusters.
-	ProxyFor(site *ingress.Site, gateway manifest.ID, class string, target ingress.Target) Proxy
-	// ProxySettings are those that a Gateway needs for its proxy.
-	ProxySettings() []ingress.Setting
+type Proxies struct {
+	// For returns the one that serves a Gateway, or nil. Its edits stay within the target's clusters.
+	For func(site *ingress.Site, gateway manifest.ID, class string, target ingress.Target) Proxy
+	// Settings are those that a Gateway needs for its proxy.
+	Settings []ingress.Setting
 }
 
 // Ports is what a proxy's listeners have to go by.
@@ -32,27 +32,13 @@ type Ports interface {
 // Proxy opens and closes ports for one Gateway.
 type Proxy interface {
 	Ports
-	ingress.Pinner
+	Observer() ingress.Observer
 	// Describe gives the Gateway, as read, the proxy's Service and pins, and keeps it off the proxy's other ports.
 	Describe(in *ingress.Ingress)
 	Admit(k ports.Key) error
 	CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report)
 	// Write queues the proxy's side of a change, and returns the pods' port for each key that is written.
 	Write(before, after *ingress.Ingress, changes *repofiles.Changes) map[ports.Key]ports.Port
-}
-
-// proxied is the driver of a Gateway that has a proxy.
-type proxied struct{ *gateway }
-
-// Pinning implements ingress.Pinner.
-func (p proxied) Pinning() ingress.Pinning { return p.proxy.Pinning() }
-
-// ProxyOf returns the proxy of an ingress, or nil where it is no Gateway that has one.
-func ProxyOf(in *ingress.Ingress) Proxy {
-	if p, ok := in.Driver.(proxied); ok {
-		return p.proxy
-	}
-	return nil
 }
 
 // Listener is a listener as a proxy sees it.
@@ -84,12 +70,10 @@ type Manifest struct {
 // Manifests returns the Gateways that the cluster has as manifests.
 func Manifests(site *ingress.Site) []Manifest {
 	var all []Manifest
-	for _, o := range site.Cluster.Objects("Gateway") {
-		if o.Group == group && o.Doc() != nil {
-			g := &gateway{object: o, namespace: o.Namespace}
-			g.addListeners(g.id(), o.Doc().Get("spec"))
-			all = append(all, Manifest{o.ID, className(o), layers(o), g.exportListeners()})
-		}
+	for _, o := range Gateways(site) {
+		g := &gateway{object: o, namespace: o.Namespace}
+		g.addListeners(g.id(), o.Doc().Get("spec"))
+		all = append(all, Manifest{o.ID, className(o), Layers(o), g.exportListeners()})
 	}
 	return all
 }

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"fmt"
@@ -21,8 +21,8 @@ const (
 	maxListeners = 64
 )
 
-// Rules implements ingress.Kind.
-func (Kind) Rules() []string {
+// Rules names the rules for listeners and routes.
+func Rules() []string {
 	return append(routes.Rules(), listenerLimit, listenerConflict, gatewaySupport, gatewayPort, hostnameTaken)
 }
 

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"cmp"
@@ -45,7 +45,10 @@ type gateway struct {
 
 func setKinds() []string { return []string{"ListenerSet", "XListenerSet"} }
 
-func (k Kind) load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target) (*ingress.Ingress, error) {
+// Load reads a Gateway that is a manifest. own is the layer that takes new listeners.
+func Load(
+	site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target, proxies Proxies,
+) (*ingress.Ingress, error) {
 	g := &gateway{Placer: routes.Placer{Site: site, Target: target}, object: o, own: own}
 	g.Alone = slices.ContainsFunc(target.Reach, func(c *ingress.Candidate) bool { return c.Name != o.Name || c.Namespace != o.Namespace })
 	spec := o.Doc().Get("spec")
@@ -68,13 +71,11 @@ func (k Kind) load(site *ingress.Site, o *manifest.Object, own *yamledit.Node, t
 	if recorded != nil {
 		g.addRoutes(recorded)
 	}
-	if k.Proxies != nil {
-		g.proxy = k.Proxies.ProxyFor(site, o.ID, className(o), target)
-		g.pods = g.proxy
-	}
+	g.proxy = proxies.For(site, o.ID, className(o), target)
+	g.pods = g.proxy
+	g.in.Can = ingress.Capabilities{NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Observer: g.observer}
 	g.readListeners()
 	if g.proxy != nil {
-		g.in.Driver = proxied{g}
 		g.proxy.Describe(g.in)
 	}
 	return g.in, nil
@@ -148,15 +149,15 @@ func (g *gateway) addListenerSets() {
 
 func (g *gateway) readListener(l listener) {
 	key := l.key()
-	odd := ingress.OddKey{Map: "spec.listeners", Text: l.Get("port").Text(), Key: key, At: l.Position()}
+	odd := ingress.InvalidKey{Map: "spec.listeners", Text: l.Get("port").Text(), Key: key, At: l.Position()}
 	switch {
 	case ports.IsTemplate(odd.Text):
 		if odd.Problem = ingress.TemplateKey; slices.Contains(ports.Protocols(), key.Protocol) {
-			g.in.OddKeys = append(g.in.OddKeys, odd)
+			g.in.InvalidKeys = append(g.in.InvalidKeys, odd)
 		}
 	case l.port == 0:
 		odd.Problem = ingress.BadKey
-		g.in.OddKeys = append(g.in.OddKeys, odd)
+		g.in.InvalidKeys = append(g.in.InvalidKeys, odd)
 	case key.Host != "" || !slices.Contains(ports.Protocols(), key.Protocol):
 		what := fmt.Sprintf("the port of the %s listener %s", l.protocol, l.name)
 		g.in.Own = append(g.in.Own, ingress.OwnPort{Port: l.port, TCPOnly: true, What: what, At: l.Position()})
@@ -166,7 +167,7 @@ func (g *gateway) readListener(l listener) {
 		g.readHosts(l)
 	case g.in.Has(key):
 		odd.Problem = ingress.DuplicateKey
-		g.in.OddKeys = append(g.in.OddKeys, odd)
+		g.in.InvalidKeys = append(g.in.InvalidKeys, odd)
 	default:
 		g.in.Mappings[key] = g.mapping(l)
 	}
@@ -174,7 +175,7 @@ func (g *gateway) readListener(l listener) {
 
 // mapping describes a listener by the route that serves it.
 func (g *gateway) mapping(l listener) ingress.Mapping {
-	m := ingress.Mapping{Foreign: true, At: l.Position()}
+	m := ingress.Mapping{HandWritten: true, At: l.Position()}
 	if written := l.Get("port").Written().Text(); ports.IsTemplate(written) {
 		m.Variable = written
 	}
@@ -186,7 +187,7 @@ func (g *gateway) mapping(l listener) ingress.Mapping {
 		}
 		r = attached[0]
 	}
-	m.Text, m.Foreign, m.Route = r.target(), !ours || r.addedTo(), r.at()
-	m.Target, _ = ports.ReadTarget(m.Text) // a template, or a namespace that the files do not give
+	m.HandWritten, m.Route = !ours || r.addedTo(), r.at()
+	m.SetText(r.target())
 	return m
 }

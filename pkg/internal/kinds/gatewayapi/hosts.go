@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"cmp"
@@ -11,9 +11,6 @@ import (
 )
 
 const anyHost = "*"
-
-// RoutesByHost implements ingress.HostRouter.
-func (*gateway) RoutesByHost() {}
 
 // covers reports whether a hostname, which may be a wildcard, takes in another.
 func covers(pattern, host string) bool {
@@ -54,8 +51,8 @@ func (g *gateway) readHosts(l listener) {
 		for _, host := range r.hosts(l) {
 			k := ports.Key{Protocol: ports.TCP, Port: l.port, Host: host}
 			if was, has := g.in.Mappings[k]; !has || host == l.hostname && was.At != l.Position() {
-				m := ingress.Mapping{Text: r.target(), Foreign: true, At: l.Position(), Route: r.at()}
-				m.Target, _ = ports.ReadTarget(m.Text)
+				m := ingress.Mapping{HandWritten: true, At: l.Position(), Route: r.at()}
+				m.SetText(r.target())
 				g.in.Mappings[k] = m
 			}
 		}

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"cmp"
@@ -67,7 +67,7 @@ func (g *gateway) retargets(k ports.Key, m ingress.Mapping) bool {
 	was := g.in.Mappings[k]
 	r, _ := g.ownRoute(k)
 	l, _ := g.named(listenerName(k))
-	if !was.Known() || was.Foreign || g.isUnopened(l) || m.Route.File != "" && m.Route.File != r.File() || !g.MayEdit(r.File()) {
+	if !was.Known() || was.HandWritten || g.isUnopened(l) || m.Route.File != "" && m.Route.File != r.File() || !g.MayEdit(r.File()) {
 		return false
 	}
 	if was.Target.Namespace == m.Target.Namespace {

@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"cmp"
@@ -27,13 +27,12 @@ type parentStatus struct {
 	}
 }
 
-// Observer implements ingress.Observable.
-func (g *gateway) Observer() ingress.Observer {
+func (g *gateway) observer() ingress.Observer {
 	o := ingress.Observer{
 		Objects: []*manifest.Object{g.object}, RouteObjects: map[ports.Key]*manifest.Object{}, Listeners: g.openings, Routes: g.liveRoutes,
 	}
-	if proxy, ok := g.proxy.(ingress.Observable); ok {
-		its := proxy.Observer()
+	if g.proxy != nil {
+		its := g.proxy.Observer()
 		o.Objects, o.Front, o.DefaultCertificate = append(o.Objects, its.Objects...), its.Front, its.DefaultCertificate
 	}
 	written := map[fault.Position]*manifest.Object{}
@@ -48,8 +47,8 @@ func (g *gateway) Observer() ingress.Observer {
 	return o
 }
 
-// Observer implements ingress.Observable.
-func (c *Charted) Observer() ingress.Observer { return c.g.Observer() }
+// Observer says how the Gateway shows in a running cluster.
+func (c *Charted) Observer() ingress.Observer { return c.g.observer() }
 
 // openings are the listeners. Where a proxy's Service was found, each also needs a port of that.
 func (g *gateway) openings(c ingress.LiveCluster, front ingress.Listeners) (ingress.Listeners, error) {

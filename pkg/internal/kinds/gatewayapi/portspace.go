@@ -1,4 +1,4 @@
-package gateway
+package gatewayapi
 
 import (
 	"fmt"
@@ -29,7 +29,7 @@ func (g *gateway) readPortSpace() {
 			other.addListeners(other.id(), o.Doc().Get("spec"))
 			other.addListenerSets()
 			g.merged = append(g.merged, other.listeners...)
-			KeepOffPool(g.Site, g.in, layers(o), "the merged "+o.String())
+			KeepOffPool(g.Site, g.in, Layers(o), "the merged "+o.String())
 		}
 	}
 	for _, l := range slices.Concat(g.listeners, g.merged) {
