@@ -48,7 +48,7 @@ func TestClosingAConflictedRequestIsSeenSafely(t *testing.T) {
 		workflow := decode[struct {
 			On   map[string]struct{ Types []string }
 			Jobs map[string]yaml.Node
-		}](t, recipe(t, job, true))
+		}](t, recipe(t, "GitHub", job))
 		if !slices.Equal(workflow.On["pull_request_target"].Types, []string{"closed"}) || slices.Contains(workflow.On["pull_request"].Types, "closed") {
 			t.Errorf("%s runs on %v", job, workflow.On)
 		}
