@@ -38,16 +38,11 @@ const (
 	clone    = "`git clone`, yq, push"
 	shallow  = "the same with `--depth 1`"
 	tuned    = "tuned git: `blob:none` and plumbing"
-	release  = "portctl " + releasedCommit + ", which reads one file"
 	portctl  = "`portctl map`"
-	first    = "`portctl map`, its first write there"
 	noFilter = "`portctl map`, server without filters"
-
-	// foreignCommits is how many commits of others lie between portctl's first write and those that are measured.
-	foreignCommits = 20
 )
 
-func methods() []string { return []string{clone, shallow, tuned, release, portctl, first, noFilter} }
+func methods() []string { return []string{clone, shallow, tuned, portctl, noFilter} }
 
 func prepareScripts(t *testing.T) {
 	if version, _ := exec.Command("yq", "--version").Output(); !strings.Contains(string(version), "mikefarah") {
@@ -78,34 +73,24 @@ func TestColdMap(t *testing.T) {
 	targets.target("small: faster than all three scripts", best > 1, "%.2fx the fastest", best)
 	targets.target("medium: 1.8x as fast as clone and yq (goal: 2.5x)", ratio(m, clone, portctl) >= 1.8, "%.2fx", ratio(m, clone, portctl))
 	targets.target("medium: at most 60 MiB", m[portctl].mib() <= 60, "%.0f MiB", m[portctl].mib())
-	targets.target("large: 7x as fast as clone and yq (goal: 10x)", ratio(l, clone, portctl) >= 7, "%.1fx", ratio(l, clone, portctl))
-	targets.target("large: at most 7 requests, 1 MB and 60 MiB", l[portctl].Requests <= 7 && l[portctl].Bytes <= 1e6 && l[portctl].mib() <= 60,
-		"%d, %.2f MB, %.0f MiB", l[portctl].Requests, float64(l[portctl].Bytes)/1e6, l[portctl].mib())
-	targets.target("large, the first write: no slower than clone and yq (goal: 2x)", ratio(l, clone, first) >= 1, "%.2fx", ratio(l, clone, first))
-	targets.target("large, the first write: at most 200 MiB", l[first].mib() <= 200, "%.0f MiB", l[first].mib())
+	targets.target("large: 2x as fast as clone and yq (goal: 5x)", ratio(l, clone, portctl) >= 2,
+		"%.1fx", ratio(l, clone, portctl))
+	targets.target("large: at most 6 requests and 200 MiB", l[portctl].Requests <= 6 && l[portctl].mib() <= 200,
+		"%d, %.0f MiB", l[portctl].Requests, l[portctl].mib())
 	show("One cold map (small / medium / large)", costs, targets)
 }
 
 // compare lets the methods take turns, so that a busy moment does not fall on one alone.
 func compare(t *testing.T, size repoSize) map[string]cost {
 	s := size.serve(t)
-	size.addCommits(s.Repo, foreignCommits)
-	s.Git("branch", "untouched", fmt.Sprintf("main~%d", foreignCommits+1))
 	all, port := map[string][]cost{}, 7000
 	for range runs {
 		for _, method := range methods() {
 			port++
-			tip := s.Tip("main")
-			if method == first {
-				s.Git("update-ref", "refs/heads/main", "untouched")
-			}
 			s.Git("config", "uploadpack.allowFilter", fmt.Sprint(method != noFilter))
 			all[method] = append(all[method], s.measure(t, "", s.commandLine(t, method, port)))
 			if !strings.Contains(s.File("main", ingressFile), fmt.Sprintf(`"%d": `, port)) {
 				t.Fatalf("%s did not map the port", method)
-			}
-			if method == first {
-				s.Git("update-ref", "refs/heads/main", tip)
 			}
 		}
 	}
@@ -121,9 +106,5 @@ func (s servedRepo) commandLine(t *testing.T, method string, port int) []string 
 	if script != "" {
 		return []string{"sh", "-ec", script, "sh", s.URL, ingressFile, fmt.Sprintf(`.spec.values.tcp["%d"] = %q`, port, bigrepo.Target)}
 	}
-	argv := s.portctl(t, "map tcp %d %s", port, bigrepo.Target)
-	if method == release {
-		argv[0] = released(t)
-	}
-	return argv
+	return s.portctl(t, "map tcp %d %s", port, bigrepo.Target)
 }

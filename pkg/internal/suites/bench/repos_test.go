@@ -96,27 +96,6 @@ func (s repoSize) history(files gittest.Files) string {
 	return stream.String()
 }
 
-// addCommits adds commits of others, which each rewrite two files.
-func (s repoSize) addCommits(repo *gittest.Repo, count int) {
-	files, random := bigrepo.Files(s.files-s.binaryMiB), rand.New(rand.NewPCG(1, 0))
-	paths := slices.Sorted(maps.Keys(files))
-	var stream strings.Builder
-	for i := range count {
-		stream.WriteString(commitHeader)
-		if i == 0 {
-			stream.WriteString("from refs/heads/main^0\n")
-		}
-		for changed := 0; changed < 2; {
-			path := paths[random.IntN(len(paths))]
-			if content := bigrepo.Revise(files[path], random); content != files[path] {
-				putFile(&stream, path, content)
-				changed++
-			}
-		}
-	}
-	repo.Import(stream.String())
-}
-
 const commitHeader = "commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 7\nUpdate\n"
 
 func putFile(stream *strings.Builder, path, content string) {

@@ -22,11 +22,11 @@ const (
 )
 
 // startServer serves an ingress with many mappings, with git at a distance.
-func startServer(t *testing.T, binary string, flags ...string) (*apitest.Process, servedRepo) {
+func startServer(t *testing.T, flags ...string) (*apitest.Process, servedRepo) {
 	s := serve(t, gittest.NewRepo(t, gittest.Files{ingressFile: gittest.Ingress(serveMappings)}))
 	t.Setenv("PORTCTL_TOKEN", token)
 	args := append([]string{"serve", "--listen=127.0.0.1:0", "--repo", s.URL, "--file", ingressFile, "--timeout=2m"}, flags...)
-	return apitest.StartCommand(t, exec.Command(binary, args...)), s
+	return apitest.StartCommand(t, exec.Command(gittest.Binary(t), args...)), s
 }
 
 // load is the latency of each operation in a run, in order, and the time of them all.
@@ -74,8 +74,8 @@ func TestServeThroughput(t *testing.T) {
 		load
 		commits int
 	}
-	run := func(binary string, rounds int64, flags ...string) result {
-		server, s := startServer(t, binary, flags...)
+	run := func(rounds int64, flags ...string) result {
+		server, s := startServer(t, flags...)
 		base := s.Tip("main")
 		return result{runClients(t, server, rounds), len(s.Commits(base + "..main"))}
 	}
@@ -86,20 +86,20 @@ func TestServeThroughput(t *testing.T) {
 		figures.row("%s | %d | %d | %.0f | %d | %d", name, len(r.latencies), r.commits, r.rate(), r.percentile(50), r.percentile(99))
 		return r.rate()
 	}
-	var now, then []result
+	var results []result
 	for range turns {
-		now, then = append(now, run(gittest.Binary(t), 16*serveClients)), append(then, run(released(t), 16*serveClients))
+		results = append(results, run(16*serveClients))
 	}
-	batched, before := addMedian("this build", now...), addMedian(releasedCommit, then...)
-	addMedian("this build, with `--max-batch 1`", run(gittest.Binary(t), serveClients, "--max-batch=1"))
+	batched := addMedian("`serve`", results...)
+	single := addMedian("`serve --max-batch 1`", run(serveClients, "--max-batch=1"))
 	targets := newTargets(t)
-	targets.target("no slower than "+releasedCommit+" (goal: 1,000 operations a second)", batched >= before, "%.0f, or %.2fx", batched, batched/before)
+	targets.target("batches give 10x the rate", batched >= 10*single, "%.0fx", batched/single)
 	show("serve: 64 clients, 1,000 mappings", figures, targets)
 }
 
 func TestServeMemory(t *testing.T) {
 	const stages, rounds = 5, 667
-	server, _ := startServer(t, gittest.Binary(t))
+	server, _ := startServer(t)
 	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
 	var resident []float64
 	for stage := 1; stage <= stages; stage++ {
