@@ -17,13 +17,14 @@ linters:
         operation: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
         expose: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
         allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
-        rules: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
-        workspace: {files: ["**/pkg/internal/{inventory,ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
-        inventory: {files: ["**/pkg/internal/{ledger,kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/inventory}]}
+        rules: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
+        workspace: {files: ["**/pkg/internal/{inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
+        inventory: {files: ["**/pkg/internal/{ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/inventory}]}
         rules-itself: {files: ["**/pkg/internal/rules/loadbalancer/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
-        ledger: {files: ["**/pkg/internal/{kinds,ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ledger}]}
-        kinds: {files: ["**/pkg/internal/{ingress,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/kinds}]}
-        ingress: {files: ["**/pkg/internal/{deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ingress}]}
+        ledger: {files: ["**/pkg/internal/{kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ledger}]}
+        kinds: {files: ["**/pkg/internal/{ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/kinds}]}
+        ingress: {files: ["**/pkg/internal/{address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/ingress}]}
+        address: {files: ["**/pkg/internal/{deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/address}]}
         deploy: {files: ["**/pkg/internal/{repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy}]}
         deployers: {files: ["**/pkg/internal/deploy/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy/deployers}]}
         below-deployers: {files: ["**/pkg/internal/deploy/{helm,manifest}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy$}]}
