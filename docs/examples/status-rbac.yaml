@@ -30,7 +30,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: portctl-status, namespace: ingress}
 rules:
-  # ConfigMaps are for ingress-nginx, and pods for an ingress on the host's network or ports.
+  # ConfigMaps are for ingress-nginx, and pods for Traefik and for an ingress on the host's network or ports.
   - {apiGroups: [""], resources: [configmaps, pods], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -21,6 +21,8 @@ type Observer struct {
 	Listeners func(c LiveCluster, front Listeners) (Listeners, error)
 	// Routes returns where each port goes. With an error, it still returns those that it could read.
 	Routes func(c LiveCluster, open map[ports.Key]Opening) (map[ports.Key][]LiveRoute, error)
+	// Outdated may be nil. It names a setting of a port that a pod with these arguments has otherwise than the repo.
+	Outdated func(k ports.Key, args []string) string
 	// DefaultCertificate is the common name of the certificate that it shows for a name without a route.
 	DefaultCertificate string
 }
@@ -66,6 +68,8 @@ type Opening struct {
 	Port, NodePort ports.Port
 	// NeedsHost says that the port cannot work before it has a Host.
 	NeedsHost bool
+	// Served says that a ready pod is seen to have it.
+	Served bool
 }
 
 // LiveRoute is something in a cluster that sends a port to a target.
@@ -74,6 +78,18 @@ type LiveRoute struct {
 	What string
 	// Target is zero where it names none.
 	Target ports.Target
+	// ID is zero for an entry of a ConfigMap, which also tells whether clients send a PROXY header. A route does not.
+	ID manifest.ID
+	// Refused marks one that gets no connections, and Conditional one that asks more of them than a server name.
+	Refused, Conditional bool
+}
+
+// Leads reports whether the route goes to a target.
+func (r LiveRoute) Leads(target ports.Target) bool {
+	if r.ID.Name != "" {
+		r.Target.AcceptProxy = target.AcceptProxy
+	}
+	return r.Target == target
 }
 
 // State is how a stage stands. Scripts depend on the words.

@@ -1,26 +1,15 @@
 package live
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/yamledit"
 )
-
-// appSources are an Application's sources. Those from one server can be compared as text, as their keys are in order.
-type appSources struct{ Source, Sources json.RawMessage }
-
-func (s appSources) text() []byte {
-	if len(s.Sources) > len("null") {
-		return s.Sources
-	}
-	return s.Source
-}
 
 type appRevisions struct {
 	Revision  string
@@ -43,30 +32,46 @@ func (r appRevisions) commits(local []bool) (commits []string) {
 
 type argoApp struct {
 	Spec struct {
-		appSources
 		SyncPolicy struct{ Automated *struct{ Enabled *bool } }
 	}
 	Status struct {
 		Sync struct {
 			appRevisions
-			Status     string
-			ComparedTo appSources
+			Status string
 		}
 		Health         struct{ Status, Message string }
+		Resources      []appResource
 		Conditions     []struct{ Type, Message string }
 		OperationState struct {
 			Phase, Message string
-			SyncResult     struct {
-				appRevisions
-				appSources
-			}
+			SyncResult     appRevisions
 		}
 	}
 }
 
-// isCurrent reports whether a part of the status is about the sources as they are now.
-func (a argoApp) isCurrent(s appSources) bool {
-	return s.text() == nil || bytes.Equal(s.text(), a.Spec.text())
+// appResource is an object that an Application manages.
+type appResource struct {
+	manifest.ID
+	Status          string
+	RequiresPruning bool
+}
+
+// about returns the resources that are among some objects of the repo.
+func (a argoApp) about(objects []*manifest.Object) []appResource {
+	return slices.DeleteFunc(slices.Clone(a.Status.Resources), func(r appResource) bool {
+		return !slices.ContainsFunc(objects, func(o *manifest.Object) bool {
+			return o.Kind == r.Kind && o.Name == r.Name && (o.Namespace == "" || o.Namespace == r.Namespace)
+		})
+	})
+}
+
+// isCurrent reports whether a part of an Application's status is about its sources as they are now.
+func isCurrent(app *yamledit.Node, path ...string) bool {
+	spec, status, field := app.Get("spec"), app.Get("status").Get(path...), "source"
+	if len(spec.Get("sources").Items()) > 0 {
+		field = "sources"
+	}
+	return status.Get(field) == nil || spec.Get(field) == nil || sameFields(spec, status, field)
 }
 
 func (d *deployers) application(o ingress.LiveObject, written *manifest.Object) deployer {
@@ -88,6 +93,8 @@ func (d *deployers) application(o ingress.LiveObject, written *manifest.Object) 
 			trouble = ": " + ingress.Condition{Reason: c.Type, Message: c.Message}.String()
 		}
 	}
+	doc := document(o)
+	comparedNow, triedNow := isCurrent(doc, "sync", "comparedTo"), isCurrent(doc, "operationState", "syncResult")
 	return func(c change) (v ingress.Verdict) {
 		hasAny := func(commits []string) (found bool, err error) {
 			for _, commit := range commits {
@@ -99,17 +106,28 @@ func (d *deployers) application(o ingress.LiveObject, written *manifest.Object) 
 		at := short(cmp.Or(compared...))
 		seen, err := hasAny(compared)
 		tried, _ := hasAny(operation.SyncResult.commits(local))
-		switch tried = tried && app.isCurrent(operation.SyncResult.appSources); {
+		// The Application's own status covers all its objects, of which most have nothing to do with the port.
+		own := app.about(c.objects)
+		behind := slices.IndexFunc(own, func(r appResource) bool { return r.Status != "Synced" })
+		installs := slices.Contains(c.objects, written) || written == nil
+		arrived := behind < 0 && (c.works || len(own) > 0 && !installs)
+		switch {
 		case !seen && err != nil:
 			return unsure(err).Because("%s is at %s, and %v", what, at, err)
 		case !seen:
 			return ingress.Waiting.Because("%s is at %s, without the change%s", what, at, trouble).
 				WithHint("wait longer with --timeout, or hurry it: `argocd app get %s --refresh`", o.Name)
-		case sync.Status == "" || !app.isCurrent(sync.ComparedTo):
+		case sync.Status == "" || !comparedNow:
 			v = ingress.Waiting.Because("Argo CD has not compared %s as it is now%s", what, trouble)
+		case arrived && (sync.Status == "OutOfSync" || sync.Status == "Synced" && health.Status != "Healthy"):
+			return ingress.OK.Because("%s has what the port needs, though as a whole it is %s and %s",
+				what, sync.Status, cmp.Or(health.Status, "of unknown health"))
+		case behind >= 0 && own[behind].RequiresPruning && operation.Phase != "Running":
+			return ingress.Waiting.Because("%s has not pruned the %s", what, own[behind].ID).
+				WithHint("prune it: `argocd app sync %s --prune`", o.Name)
 		case operation.Phase == "Running" && sync.Status != "Synced":
 			v = ingress.Waiting.Because("%s is syncing: %s", what, operation.Message)
-		case sync.Status != "Synced" && tried && (operation.Phase == "Failed" || operation.Phase == "Error"):
+		case sync.Status != "Synced" && tried && triedNow && (operation.Phase == "Failed" || operation.Phase == "Error"):
 			v = ingress.Failed.Because("the sync of %s failed: %s", what, ingress.Condition{Message: operation.Message})
 		case sync.Status == "OutOfSync" && !automated:
 			// Somebody, or a later step of the pipeline, may still sync it.

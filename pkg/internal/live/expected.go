@@ -27,6 +27,8 @@ type Expected struct {
 	// Promised are the node ports that are kept for open and reserved numbers, with the row of each.
 	Promised map[ports.Port]inventory.Port
 
+	// made says that this run has written the ports.
+	made   bool
 	layers []ingress.Layer
 }
 
@@ -125,6 +127,7 @@ func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where
 		if named && len(d.Results) > 0 {
 			result = d.Results[0].Ports
 		}
+		e.made = len(d.Edits) > 0
 		if e = e.since(was, result); named || len(e.Ports) > 0 {
 			all = append(all, e)
 		}

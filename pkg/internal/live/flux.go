@@ -12,9 +12,25 @@ import (
 // fluxObject has the fields of a GitRepository, a Kustomization and a HelmRelease that tell how it stands.
 type fluxObject struct {
 	Spec struct {
-		Suspend   bool
-		Path      string
-		SourceRef struct{ Kind, Namespace, Name string }
+		Suspend               bool
+		Path                  string
+		SourceRef             fluxRef
+		DependsOn, ValuesFrom []fluxRef
+		Chart                 struct {
+			Spec struct {
+				SourceRef         fluxRef
+				ValuesFiles       []string
+				ReconcileStrategy string
+			}
+		}
+		Install struct{ ServerSideApply *bool }
+		Upgrade struct {
+			ServerSideApply string
+			Remediation     struct {
+				Retries              int
+				RemediateLastFailure bool
+			}
+		}
 	}
 	Status struct {
 		ObservedGeneration                         int64
@@ -24,9 +40,29 @@ type fluxObject struct {
 	}
 }
 
+type fluxRef struct{ Kind, Namespace, Name string }
+
 func readFlux(o ingress.LiveObject) (fluxObject, map[string]ingress.Condition) {
 	f := ingress.Decode[fluxObject](o)
 	return f, ingress.Current(o, f.Status.Conditions, f.Status.ObservedGeneration)
+}
+
+func failing(conditions map[string]ingress.Condition) bool {
+	ready := conditions["Ready"]
+	return conditions["Stalled"].True() ||
+		ready.False() && ready.Reason != dependencyNotReady && !strings.HasPrefix(ready.Reason, "Progressing")
+}
+
+// checksHealth reports whether a Kustomization has applied and pruned all of the commit that it last attempted, and
+// only waits for objects to be healthy, or has given that up. It does not count such a commit as applied.
+func checksHealth(k fluxObject, conditions map[string]ingress.Condition) bool {
+	healthy, revision := conditions["Healthy"], k.Status.LastAttemptedRevision
+	return conditions["Ready"].Reason == "HealthCheckFailed" ||
+		healthy.Status == "Unknown" && revision != "" && strings.Contains(healthy.Message, revision)
+}
+
+func resumeHint(kind string, o ingress.LiveObject) string {
+	return "resume it: `flux -n " + o.Namespace + " resume " + strings.ToLower(kind) + " " + o.Name + "`"
 }
 
 func samePath(a, b string) bool { return path.Join("/", a) == path.Join("/", b) }
@@ -46,34 +82,47 @@ func (d *deployers) kustomization(o ingress.LiveObject, written *manifest.Object
 		return always(ingress.Unknown.Because("%s has applied %s, which names no commit", what, k.Status.LastAppliedRevision))
 	}
 	source := d.source(manifest.ID{Kind: k.Spec.SourceRef.Kind, Namespace: cmp.Or(k.Spec.SourceRef.Namespace, o.Namespace), Name: k.Spec.SourceRef.Name})
-	failing := conditions["Stalled"].True() || ready.False() && ready.Reason != "DependencyNotReady" && !strings.HasPrefix(ready.Reason, "Progressing")
 	return func(c change) ingress.Verdict {
 		arrived, err := c.in(applied)
+		tried, _ := c.in(attempted) // the verdict is Waiting where that cannot be told
 		switch {
+		case tried && checksHealth(k, conditions) && ready.False():
+			return ingress.OK.Because("%s has applied %s, and reports %s", what, short(attempted), ready).WithHint("%s", see)
+		case tried && checksHealth(k, conditions):
+			return ingress.OK.Because("%s has applied %s", what, short(attempted))
 		case err != nil:
 			return unsure(err).Because("%s has applied %s, and %v", what, short(applied), err)
 		case arrived && (len(conditions) > 0 || k.Spec.Suspend):
 			// What becomes of a later commit does not undo this one.
-			if !failing || attempted != applied {
+			if !failing(conditions) || attempted != applied {
 				return ingress.OK.Because("%s has applied %s", what, short(applied))
 			}
 		case k.Spec.Suspend:
-			return ingress.Failed.Because("%s is suspended at %s", what, short(applied)).WithHint("resume it: `flux -n %s resume kustomization %s`", o.Namespace, o.Name)
+			return ingress.Failed.Because("%s is suspended at %s", what, short(applied)).
+				WithHint("%s", resumeHint(kustomization, o))
 		}
-		tried, _ := c.in(attempted) // the verdict is Waiting where that cannot be told
+		var cause ingress.Verdict
+		if !tried && !arrived {
+			cause = source(c)
+		}
+		if ready.Reason == dependencyNotReady {
+			cause = cmp.Or(cause, d.behind(kustomization, o, c, nil))
+		}
 		switch {
-		case tried && failing && ready.Reason != "ArtifactFailed":
-			return ingress.Failed.Because("%s failed at %s: %s", what, short(attempted), cmp.Or(ready, conditions["Stalled"])).WithHint("%s", see)
+		case cause.State != "":
+			return cause
+		case tried && failing(conditions) && ready.Reason != "ArtifactFailed":
+			return ingress.Failed.Because("%s failed at %s: %s", what, short(attempted), cmp.Or(ready, conditions["Stalled"])).
+				WithHint("%s", see)
 		case tried && ready.Status != "":
 			return ingress.Waiting.Because("%s is applying %s: %s", what, short(attempted), ready).WithHint("%s", see)
 		case arrived || tried:
 			return ingress.Waiting.Because("Flux has not reported on %s as it is now", what).WithHint("%s", see)
-		}
-		if v := source(c); v.State != "" {
-			return v
-		}
-		if ready.False() {
+		case ready.False():
 			return ingress.Waiting.Because("%s is at %s, without the change: %s", what, short(applied), ready).WithHint("%s", see)
+		case checksHealth(k, conditions):
+			return ingress.Waiting.Because("%s takes no new commit until its health checks of %s end", what, short(attempted)).
+				WithHint("%s", see)
 		}
 		return ingress.Waiting.Because("%s is at %s, without the change", what, short(applied)).
 			WithHint("wait longer with --timeout, or hurry it: `flux -n %s reconcile kustomization %s --with-source`", o.Namespace, o.Name)
@@ -102,38 +151,4 @@ func (d *deployers) source(id manifest.ID) deployer {
 		}
 		return v.WithHint("see `flux -n %s get source git %s`", id.Namespace, id.Name)
 	}
-}
-
-// helmReleaseOf has no commit to go by, so a suspended release holds the change back unless the ingress shows it.
-func helmReleaseOf(o ingress.LiveObject) deployer {
-	r, conditions := readFlux(o)
-	if !r.Spec.Suspend {
-		return always(judgeRelease(o, conditions))
-	}
-	return func(c change) ingress.Verdict {
-		state := ingress.Failed
-		if c.present && conditions["Ready"].True() {
-			state = ingress.OK
-		}
-		return state.Because("the HelmRelease %s is suspended", o.FullName()).WithHint("resume it: `flux -n %s resume helmrelease %s`", o.Namespace, o.Name)
-	}
-}
-
-func judgeRelease(o ingress.LiveObject, conditions map[string]ingress.Condition) (v ingress.Verdict) {
-	what, ready, released := "the HelmRelease "+o.FullName(), conditions["Ready"], conditions["Released"]
-	switch {
-	case ready.True():
-		return ingress.OK.Because("%s is ready", what)
-	case ready.False() && released.False() && conditions["Remediated"].True():
-		v = ingress.Failed.Because("%s failed and was rolled back: %s", what, released)
-	case ready.False() && released.False():
-		v = ingress.Failed.Because("%s failed: %s", what, released)
-	case ready.False() && (ready.Reason == "UpgradeFailed" || ready.Reason == "InstallFailed" || ready.Reason == "TestFailed"), conditions["Stalled"].True():
-		v = ingress.Failed.Because("%s failed: %s", what, cmp.Or(ready, conditions["Stalled"]))
-	case ready.Status != "":
-		v = ingress.Waiting.Because("%s is not ready: %s", what, ready)
-	default:
-		v = ingress.Waiting.Because("Flux has not reported on %s as it is now", what)
-	}
-	return v.WithHint("see `kubectl -n %s describe helmrelease %s`; `portctl revert COMMIT` takes a change back", o.Namespace, o.Name)
 }

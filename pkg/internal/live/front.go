@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 )
@@ -81,6 +83,7 @@ func servicePorts(c reader, front ingress.Front) (ingress.Listeners, error) {
 			default:
 				open.Host = strings.TrimPrefix(s.Spec.ClusterIP, "None")
 			}
+			open.Served = pods.ready[p.Name] > 0
 			if pods.sliced && pods.ready[p.Name] == 0 {
 				open.Verdict = ingress.Waiting.Because("%s has the port, and no ready pod has it yet", what).
 					WithHint("see how the rollout goes: `kubectl -n %s get pods`", o.Namespace)
@@ -117,32 +120,54 @@ func nodeAddress(c reader) string {
 	return cmp.Or(found["ExternalIP"], found["InternalIP"])
 }
 
+// pod is a ready one of an ingress.
+type pod struct {
+	object ingress.LiveObject
+	Spec   struct {
+		HostNetwork bool
+		Containers  []struct {
+			Args  []string
+			Ports []struct {
+				Name, Protocol string
+				HostPort       ports.Port
+			}
+		}
+	}
+	Status struct {
+		readyStatus
+		HostIP string
+	}
+}
+
+// readyPods returns those that the ingress's Service selects, or else that bear its labels.
+func readyPods(c reader, front ingress.Front) (found []pod, err error) {
+	owns := front.Owns
+	if services, _ := frontServices(c, front); len(services) > 0 { // the labels do where they are hidden
+		if selector := ingress.Decode[service](services[0]).Spec.Selector; len(selector) > 0 {
+			owns = func(o ingress.LiveObject) bool {
+				return o.Namespace == services[0].Namespace && labels.SelectorFromSet(selector).Matches(labels.Set(o.Labels))
+			}
+		}
+	}
+	all, err := c.List(ingress.Query{Versions: "v1", Resource: "pods", Namespace: front.Namespace, Labels: "app.kubernetes.io/name"})
+	for _, o := range all {
+		if p := ingress.Decode[pod](o); owns(o) && p.Status.ready() {
+			p.object = o
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
 // podPorts reads an ingress that clients reach on its pods' nodes.
 func podPorts(c reader, e Expected) (ingress.Listeners, error) {
-	pods, err := c.List(ingress.Query{Versions: "v1", Resource: "pods", Namespace: e.Front.Namespace, Labels: "app.kubernetes.io/name"})
+	pods, err := readyPods(c, e.Front)
 	l := ingress.Listeners{What: "a ready pod of the ingress", Open: map[ports.Key]ingress.Opening{}}
-	for _, o := range slices.Backward(pods) {
-		pod := ingress.Decode[struct {
-			Spec struct {
-				HostNetwork bool
-				Containers  []struct {
-					Ports []struct {
-						Name, Protocol string
-						HostPort       ports.Port
-					}
-				}
-			}
-			Status struct {
-				readyStatus
-				HostIP string
-			}
-		}](o)
-		if !e.Front.Owns(o) || !pod.Status.ready() {
-			continue
-		}
+	for _, pod := range slices.Backward(pods) {
+		o := pod.object
 		l.What, l.Owner = "the pod "+o.FullName(), o
 		open := func(k ports.Key, name, format string) {
-			l.Open[k] = ingress.Opening{Verdict: ingress.OK.Because(format, l.What), Name: name, Host: pod.Status.HostIP, Port: k.Port}
+			l.Open[k] = ingress.Opening{Verdict: ingress.OK.Because(format, l.What), Name: name, Host: pod.Status.HostIP, Port: k.Port, Served: true}
 		}
 		for k := range e.In.Mappings {
 			if e.Front.Undeclared && pod.Spec.HostNetwork {

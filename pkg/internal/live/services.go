@@ -12,6 +12,7 @@ import (
 type service struct {
 	Spec struct {
 		Type, ClusterIP, ExternalName string
+		Selector                      map[string]string
 		ExternalIPs                   []string
 		HealthCheckNodePort           ports.Port
 		Ports                         []servicePort

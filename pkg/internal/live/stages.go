@@ -26,6 +26,9 @@ type view struct {
 	openHidden   error
 	routesHidden error
 	holders      func() (map[ports.Port]ingress.LiveObject, error)
+	pods         func() ([]pod, error)
+	// unwritten returns the keys that have a route in the cluster, and no mapping in the repo.
+	unwritten func() []ports.Key
 }
 
 // judge makes one pass over the cluster, without probes.
@@ -45,22 +48,18 @@ func judge(ctx context.Context, c reader, q Question) Report {
 		v := view{Expected: e, address: q.Address, holders: holders}
 		v.Listeners, v.openHidden = listeners(c, e)
 		v.routes, v.routesHidden = e.Routes(c, v.Open)
-		d := &deployers{c: c, cluster: e.In.Cluster, read: map[manifest.ID]deployer{}}
+		v.pods = sync.OnceValues(func() ([]pod, error) { return readyPods(c, e.Front) })
+		v.unwritten = sync.OnceValue(func() []ports.Key { return slices.DeleteFunc(ingress.Sorted(v.routes), e.In.Has) })
+		d := newDeployers(c, e.In.Cluster)
 		for _, row := range e.Ports {
 			k, p := row.MappingKey(), Port{Port: row, defaultCertificate: e.DefaultCertificate}
-			steps := d.stepsFor(append([]*manifest.Object{e.RouteObjects[k]}, e.Objects...)...)
-			if len(steps) == 0 {
-				steps = d.stepsByLabel(v.Owner)
-			}
 			if row.Status == inventory.Freed {
 				p.Stages = []Stage{{Name: Synced}, {Exposed, v.closed(k)}, {Routed, v.unrouted(k)}}
 			} else {
-				p.Stages = []Stage{{Name: Synced}, {Exposed, v.exposed(&p)}, {Routed, v.routed(k)}, {Target, targets().judge(e.In.Mappings[k], k.Protocol)}}
+				target := targets().judge(e.In.Mappings[k], k.Protocol)
+				p.Stages = []Stage{{Name: Synced}, {Exposed, v.exposed(&p)}, {Routed, v.routed(k)}, {Target, target}}
 			}
-			p.Stages[0].Verdict = d.synced(steps, change{
-				present: p.Stage(Exposed).State != ingress.Waiting && p.Stage(Routed).State != ingress.Waiting,
-				has:     func(commit string) (bool, error) { return q.Has(ctx, commit, e, k) },
-			})
+			v.addSynced(&p, d, change{made: e.made, has: func(commit string) (bool, error) { return q.Has(ctx, commit, e, k) }})
 			deferFailures(p.Stages)
 			report.Ports = append(report.Ports, p)
 		}
@@ -70,6 +69,36 @@ func judge(ctx context.Context, c reader, q Question) Report {
 	}
 	report.conclude()
 	return report
+}
+
+// addSynced fills in the first stage, given the others. Where all is synced and the ingress still differs, it adds why.
+func (v view) addSynced(p *Port, d *deployers, c change) {
+	k, freed := p.MappingKey(), p.Status == inventory.Freed
+	open, found := v.Opening(k)
+	c.objects = append(c.objects, v.RouteObjects[k])
+	c.objects = slices.DeleteFunc(append(c.objects, v.Objects...), func(o *manifest.Object) bool { return o == nil })
+	c.works, c.served = p.Stage(Exposed).State == ingress.OK && p.Stage(Routed).State == ingress.OK, open.Served || freed
+	steps := d.stepsFor(c.objects...)
+	if len(steps) == 0 {
+		steps = d.stepsByLabel(v.Owner)
+	}
+	p.Stages[0].Verdict = d.synced(steps, c)
+	release := slices.IndexFunc(steps, func(s step) bool { return s.Kind == helmRelease })
+	if p.Stages[0].State != ingress.OK || release < 0 || v.Owner.Name == "" {
+		return
+	}
+	// The release makes the port, and the route too where the repo has no object for that.
+	stage := &p.Stages[1]
+	if stage.State == ingress.OK && v.RouteObjects[k] == nil {
+		stage = &p.Stages[2]
+	} else if found != freed {
+		return
+	}
+	twins := k.Port.Keys()
+	m := mismatch{leftOpen: freed, twin: !found && v.In.Has(twins[0]) && v.In.Has(twins[1])}
+	if why := d.whyNotUpgraded(steps[release], v.Objects, m); stage.State == ingress.Waiting && why.State != "" {
+		stage.Message, stage.Hint = stage.Message+"; "+why.Message, why.Hint
+	}
 }
 
 // deferFailures takes no failure for final that the change which is still on its way may put right.
@@ -103,6 +132,7 @@ func (v view) exposed(p *Port) ingress.Verdict {
 				WithHint("free it there, or map the port with another --node-port and --replace")
 		}
 	}
+	outdated := v.outdated(p.MappingKey())
 	switch {
 	case !found && v.openHidden != nil:
 		return hidden(v.openHidden)
@@ -113,6 +143,8 @@ func (v view) exposed(p *Port) ingress.Verdict {
 			WithHint("if the commit is applied, something has changed the ingress since, or overrides the repo; see `portctl check`")
 	case open.State != ingress.OK:
 		return open.Verdict
+	case outdated.State != "":
+		return outdated
 	case unpinned:
 		return ingress.Waiting.Because("%s has the node port %d for it, and not %d", v.What, open.NodePort, pinned).WithHint("see `portctl check`")
 	case host == "" && open.NeedsHost:
@@ -124,38 +156,29 @@ func (v view) exposed(p *Port) ingress.Verdict {
 	return open.Verdict
 }
 
+// outdated finds a ready pod that lacks a setting of the port. A release that does not wait is ready before its pods.
+func (v view) outdated(k ports.Key) ingress.Verdict {
+	if v.Outdated == nil {
+		return ingress.Verdict{}
+	}
+	pods, _ := v.pods() // where they are hidden, the release alone counts
+	for _, p := range pods {
+		var args []string
+		for _, container := range p.Spec.Containers {
+			args = append(args, container.Args...)
+		}
+		if setting := v.Outdated(k, args); setting != "" {
+			return ingress.Waiting.Because("the pod %s is ready, and has %s otherwise than the repo", p.object.FullName(), setting).
+				WithHint("see how the rollout goes: `kubectl -n %s get pods`", p.object.Namespace)
+		}
+	}
+	return ingress.Verdict{}
+}
+
 // ValidHost reports whether a text is an IP address or a DNS name, and so is safe in a shell.
 func ValidHost(host string) bool {
 	return host != "" && len(host) <= 253 && host[0] != '-' &&
 		(net.ParseIP(host) != nil || strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_") == "")
-}
-
-func (v view) routed(k ports.Key) ingress.Verdict {
-	m, routes := v.In.Mappings[k], v.routes[k]
-	var best ingress.Verdict
-	for _, r := range routes {
-		if (!m.Known() || sameTarget(r.Target, m.Target)) && best.State != ingress.OK {
-			best = r.Verdict
-		}
-	}
-	switch {
-	case best.State != "":
-		return best
-	case len(routes) > 0:
-		return ingress.Waiting.Because("%s sends it to %s, and not to %s", routes[0].What, routes[0].Target, m.Target).
-			WithHint("if the commit is applied, something has changed the route since")
-	case v.routesHidden != nil:
-		return hidden(v.routesHidden)
-	case m.Text == "":
-		return ingress.Unknown.Because("neither the repo nor the cluster shows a route for it")
-	}
-	return ingress.Waiting.Because("the cluster has no route for %s", k).WithHint("make sure that the file with its route is deployed; see `portctl check`")
-}
-
-// sameTarget leaves out whether clients send a PROXY header, which not every route says.
-func sameTarget(live, written ports.Target) bool {
-	live.AcceptProxy = live.AcceptProxy || written.AcceptProxy
-	return live == written
 }
 
 // inRepo reports whether the repo has a use for a port.
@@ -181,16 +204,6 @@ func (v view) closed(k ports.Key) ingress.Verdict {
 	return ingress.Waiting.Because("%s still has the port", v.What).WithHint("if the commit is applied, something else adds the port; see `portctl status`")
 }
 
-func (v view) unrouted(k ports.Key) ingress.Verdict {
-	switch routes := v.routes[k]; {
-	case len(routes) > 0:
-		return ingress.Waiting.Because("%s still has it", routes[0].What).WithHint("if the commit is applied, its deployer does not prune; delete the route by hand")
-	case v.routesHidden != nil:
-		return hidden(v.routesHidden)
-	}
-	return ingress.OK.Because("the cluster has no route for it")
-}
-
 func (v view) addDrift(report *Report) {
 	add := func(kind string, k ports.Key, target, format string, args ...any) {
 		report.Drift = append(report.Drift, Drift{kind, v.Name, k.Port, k.Protocol, k.Host, target, fmt.Sprintf(format, args...)})
@@ -202,9 +215,13 @@ func (v view) addDrift(report *Report) {
 	}
 	routed := map[ports.Key]bool{}
 	for _, k := range ingress.Sorted(v.routes) {
-		if r := v.routes[k][0]; !v.In.Has(k) {
-			routed[plain(k)] = true
-			add(NotInGit, k, r.Target.String(), "%s routes %s, and the repo does not", r.What, k)
+		for _, r := range v.routes[k] {
+			if m, mapped := v.In.Mappings[k]; !mapped || m.Unrouted {
+				routed[plain(k)] = true
+				add(NotInGit, k, r.Target.String(), "%s routes %s, and the repo does not", r.What, k)
+			} else if v.leftover(k, r) {
+				add(NotInGit, k, r.Target.String(), "%s routes %s too, and the repo lacks it", r.What, k)
+			}
 		}
 	}
 	for _, k := range ingress.Sorted(v.Open) {

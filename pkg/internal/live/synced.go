@@ -20,8 +20,12 @@ const (
 // change is one mapping on its way to the cluster.
 type change struct {
 	has func(commit string) (bool, error)
-	// present says that the ingress is not seen to lack it.
-	present bool
+	// objects are those of the repo that it depends on.
+	objects []*manifest.Object
+	// made says that this run has written it.
+	made bool
+	// works says that the ingress has it as the repo does, and served that a ready pod is seen to have its port.
+	works, served bool
 }
 
 // in reports whether a commit has the mapping as it should be.
@@ -50,9 +54,14 @@ func queryFor(kind, namespace string) ingress.Query {
 
 // deployers finds and reads those of one ingress, each once.
 type deployers struct {
-	c       reader
-	cluster *deploy.Cluster
-	read    map[manifest.ID]deployer
+	c        reader
+	cluster  *deploy.Cluster
+	read     map[manifest.ID]deployer
+	appliers map[*manifest.Object][]step
+}
+
+func newDeployers(c reader, cluster *deploy.Cluster) *deployers {
+	return &deployers{c, cluster, map[manifest.ID]deployer{}, map[*manifest.Object][]step{}}
 }
 
 // step is a deployer, and its manifest where the repo has it.
@@ -65,12 +74,7 @@ type step struct {
 func (d *deployers) stepsFor(objects ...*manifest.Object) []step {
 	var appliers, releases []step
 	for _, o := range objects {
-		if o == nil {
-			continue
-		}
-		if by := o.AppliedBy; by != nil && (by.Kind == kustomization || by.Kind == application) {
-			appliers = append(appliers, step{by.ID, by})
-		}
+		appliers = append(appliers, d.appliersOf(o)...)
 		if o.Kind != helmRelease && o.Kind != application {
 			continue
 		}
@@ -81,6 +85,26 @@ func (d *deployers) stepsFor(objects ...*manifest.Object) []step {
 		}
 	}
 	return slices.Concat(appliers, releases)
+}
+
+// appliersOf returns what applies an object. Before that comes its parent, where the applier's own spec is behind the
+// repo's: it then applies the new commit with its old patches, and reports that commit as applied.
+func (d *deployers) appliersOf(o *manifest.Object) []step {
+	by := o.AppliedBy
+	if by == nil || by.Kind != kustomization && by.Kind != application {
+		return nil
+	}
+	if _, known := d.appliers[by]; known {
+		return d.appliers[by]
+	}
+	own := []step{{by.ID, by}}
+	d.appliers[by] = own
+	live, found, _ := d.find(by.ID) // reading the applier itself reports what is wrong
+	edits := []string{"patches", "components", "postBuild", "source", "sources"}
+	if found && !sameFields(document(live).Get("spec"), by.Doc().Get("spec"), edits...) {
+		d.appliers[by] = slices.Concat(d.appliersOf(by), own)
+	}
+	return d.appliers[by]
 }
 
 func fluxLabel(o ingress.LiveObject, kind string) manifest.ID {
@@ -144,31 +168,35 @@ func (d *deployers) load(s step) deployer {
 	case s.Kind == kustomization:
 		return d.kustomization(o, s.written)
 	case s.Kind == helmRelease:
-		return helmReleaseOf(o)
+		return d.helmRelease(o)
 	}
 	return d.application(o, s.written)
 }
 
-// synced judges the steps in order. A release's status is about another change until what applies it is done.
+// synced judges the steps in order. One that waits does not hide the failure of another, unless it has yet to
+// apply that other, whose status is then about an earlier change.
 func (d *deployers) synced(steps []step, c change) ingress.Verdict {
 	if len(steps) == 0 {
 		return ingress.Unknown.Because("neither the repo nor the cluster shows that Flux or Argo CD deploys it")
 	}
-	var result ingress.Verdict
+	var result, waiting ingress.Verdict
 	var messages []string
-	for i, s := range steps {
+	pending := map[*manifest.Object]bool{}
+	for _, s := range steps {
+		early := s.Kind == helmRelease || slices.Contains(c.objects, s.written) // any of them may be its applier
+		if s.written != nil && s.written.AppliedBy != nil {
+			early = pending[s.written.AppliedBy]
+		}
+		if early && waiting.State != "" {
+			pending[s.written] = true
+			continue
+		}
 		v := d.of(s)(c)
 		switch {
 		case v.State == ingress.Failed:
-			// A Kustomization that waits for its release only knows that it failed, and the release knows why.
-			if last := steps[len(steps)-1]; i < len(steps)-1 && last.Kind == helmRelease {
-				if release := d.of(last)(c); release.State == ingress.Failed {
-					v.Message += "; " + release.Message
-				}
-			}
 			return v
 		case v.State == ingress.Waiting:
-			return v
+			waiting, pending[s.written] = cmp.Or(waiting, v), true
 		case result.State != ingress.Unknown:
 			result = v
 		}
@@ -177,7 +205,7 @@ func (d *deployers) synced(steps []step, c change) ingress.Verdict {
 		}
 	}
 	result.Message = strings.Join(messages, "; ")
-	return result
+	return cmp.Or(waiting, result)
 }
 
 // commitOf returns the hash in a revision such as main@sha1:HASH or main/HASH, or "".

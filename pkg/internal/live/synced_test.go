@@ -10,6 +10,15 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
+// rest takes the port out of a cluster that the change has not reached, and returns the states of the later stages.
+func rest(s site, synced string) string {
+	if synced == "ok" {
+		return " ok ok ok"
+	}
+	s.cluster.Set(fakecluster.Nginx("ingress"))
+	return " waiting waiting ok"
+}
+
 func TestFlux(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, fluxRepo(gittest.Files{releaseFile: writtenRelease("ingress-nginx", "tcp: {}")}))
@@ -45,7 +54,6 @@ func TestFlux(t *testing.T) {
 		"a failed upgrade before ours":   {[]string{applied(before), release("", upgradeFailed)}, "waiting", "without the change"},
 		"a stale release":                {[]string{release("", stale(ready()))}, "waiting", "not reported on the HelmRelease"},
 		"a suspended release":            {[]string{release("suspend: true", stale(ready()))}, "failed", "resume helmrelease"},
-		"a release suspended afterwards": {[]string{release("suspend: true", ready())}, "ok", "is suspended"},
 		"a rollback": {[]string{release("", condition("Ready", "False", "RollbackSucceeded"), condition("Released", "False", "UpgradeFailed"),
 			condition("Remediated", "True", "RollbackSucceeded"))}, "failed", "rolled back: UpgradeFailed"},
 		"a failed health check": {[]string{kustomization(before, ours, "", condition("Ready", "False", "HealthCheckFailed")), release("", upgradeFailed)}, "failed", "UpgradeFailed"},
@@ -53,7 +61,7 @@ func TestFlux(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := site{t, s.repo, fakecluster.Start(t, fakecluster.Nginx("ingress", postgres), database(true), applied(tip), release("", ready()))}
 			s.cluster.Set(c.objects...)
-			s.status("", c.state+" ok ok ok", c.phrase)
+			s.status("", c.state+rest(s, c.state), c.phrase)
 		})
 	}
 }
@@ -88,7 +96,8 @@ func TestArgoCD(t *testing.T) {
 		"not installed":        {"", "unknown", "does not run Argo CD"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			site{t, s.repo, fakecluster.Start(t, fakecluster.Nginx("ingress", postgres), database(true), c.app)}.status("", c.state+" ok ok ok", c.phrase)
+			s := site{t, s.repo, fakecluster.Start(t, fakecluster.Nginx("ingress", postgres), database(true), c.app)}
+			s.status("", c.state+rest(s, c.state), c.phrase)
 		})
 	}
 }

@@ -49,8 +49,11 @@ func (v *Values) Front(chart string) ingress.Front {
 	anyRelease := v.Chart.Dir == "" && v.Name == "" || v.Object == nil && v.Namespace == ""
 	return ingress.Front{Namespace: namespace, Owns: func(o ingress.LiveObject) bool {
 		instance, component := o.Labels["app.kubernetes.io/instance"], o.Labels["app.kubernetes.io/component"]
+		// Flux shortens a long release name, and labels what it installs with the HelmRelease's own.
+		byFlux := o.Labels["helm.toolkit.fluxcd.io/name"] == v.ID.Name && v.ID.Name != "" &&
+			v.Object != nil && v.Object.InNamespace(o.Labels["helm.toolkit.fluxcd.io/namespace"])
 		return strings.HasSuffix(o.Labels["app.kubernetes.io/name"], v.appName(chart)) &&
 			(component == "" || component == "controller") && !strings.HasSuffix(o.Name, "-metrics") && !strings.HasSuffix(o.Name, "-admission") &&
-			(anyRelease || instance != "" && slices.Contains(instances, instance) || o.Annotations["meta.helm.sh/release-name"] == v.Name)
+			(anyRelease || byFlux || instance != "" && slices.Contains(instances, instance) || o.Annotations["meta.helm.sh/release-name"] == v.Name)
 	}}
 }

@@ -34,6 +34,7 @@ func (g *gateway) observer() ingress.Observer {
 	if g.proxy != nil {
 		its := g.proxy.Observer()
 		o.Objects, o.Front, o.DefaultCertificate = append(o.Objects, its.Objects...), its.Front, its.DefaultCertificate
+		o.Outdated = its.Outdated
 	}
 	written := map[fault.Position]*manifest.Object{}
 	for _, r := range g.routes {

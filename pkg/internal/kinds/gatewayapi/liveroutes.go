@@ -32,7 +32,7 @@ func (g *gateway) liveRoutes(c ingress.LiveCluster, _ map[ports.Key]ingress.Open
 			r := route{Object: manifest.New(doc, doc), namespace: o.Namespace, spec: doc.Get("spec")}
 			for _, l := range fitting {
 				if ref := r.ref(l.listener); ref != nil {
-					addLiveRoute(found, r, l.listener, routeVerdict(o, r, ref))
+					addLiveRoute(found, r, l.listener, routeStatus(o, r, ref))
 				}
 			}
 		}
@@ -40,20 +40,21 @@ func (g *gateway) liveRoutes(c ingress.LiveCluster, _ map[ports.Key]ingress.Open
 	return found, problem
 }
 
-func addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r route, l listener, verdict ingress.Verdict) {
-	target, _ := ports.ReadTarget(r.target()) // a route without a backend goes nowhere
+func addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r route, l listener, live ingress.LiveRoute) {
+	live.What, live.ID = fmt.Sprint("the ", r.ID), r.ID
+	live.Target, _ = ports.ReadTarget(r.target()) // a route without a backend goes nowhere
 	hosts := []string{""}
 	if l.protocol == "TLS" {
 		hosts = r.hosts(l)
 	}
 	for _, host := range hosts {
 		k := ports.Key{Protocol: l.transport(), Port: l.port, Host: host}
-		found[k] = append(found[k], ingress.LiveRoute{Verdict: verdict, What: fmt.Sprint("the ", r.ID), Target: target})
+		found[k] = append(found[k], live)
 	}
 }
 
-// routeVerdict reads the status that answers one of the route's parentRefs.
-func routeVerdict(o ingress.LiveObject, r route, ref *yamledit.Node) ingress.Verdict {
+// routeStatus reads the status that answers one of the route's parentRefs.
+func routeStatus(o ingress.LiveObject, r route, ref *yamledit.Node) ingress.LiveRoute {
 	type parentRef struct{ Name, Namespace, SectionName string }
 	var conditions []ingress.Condition
 	for _, parent := range ingress.Decode[struct {
@@ -83,10 +84,13 @@ func routeVerdict(o ingress.LiveObject, r route, ref *yamledit.Node) ingress.Ver
 	case resolved.False():
 		verdict = ingress.Failed.Because("the %s cannot use its backend: %s", r.ID, resolved)
 	case accepted.True():
-		return ingress.OK.Because("the %s is accepted", r.ID)
+		return ingress.LiveRoute{Verdict: ingress.OK.Because("the %s is accepted", r.ID)}
 	default:
-		return ingress.Waiting.Because("no controller has reported on the %s as it is now", r.ID).
+		verdict = ingress.Waiting.Because("no controller has reported on the %s as it is now", r.ID).
 			WithHint("if this lasts, make sure that the Gateway's controller is set up to watch %ss", r.Kind)
 	}
-	return verdict.WithHint("see `kubectl -n %s describe %s %s`", o.Namespace, strings.ToLower(r.Kind), o.Name)
+	if verdict.Hint == "" {
+		verdict = verdict.WithHint("see `kubectl -n %s describe %s %s`", o.Namespace, strings.ToLower(r.Kind), o.Name)
+	}
+	return ingress.LiveRoute{Verdict: verdict, Refused: verdict.State == ingress.Failed && current["Accepted"].False()}
 }

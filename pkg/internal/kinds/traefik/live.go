@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -15,7 +16,7 @@ import (
 func (t *traefik) observer() ingress.Observer {
 	o := ingress.Observer{
 		Objects: t.Objects(), RouteObjects: map[ports.Key]*manifest.Object{}, Front: t.Front(chartName),
-		Routes: t.liveRoutes, DefaultCertificate: "TRAEFIK DEFAULT CERT",
+		Routes: t.liveRoutes, Outdated: t.outdated, DefaultCertificate: "TRAEFIK DEFAULT CERT",
 	}
 	name := t.FullName(chartName)
 	o.Front.Names = []string{cmp.Or(t.values.Get("service", "nameOverride").Text(), name), name + "-udp"}
@@ -32,6 +33,33 @@ func (t *traefik) observer() ingress.Observer {
 }
 
 func (p proxy) Observer() ingress.Observer { return p.t.observer() }
+
+// outdated compares how an entry point takes the PROXY protocol, which shows on no Service and no route.
+func (t *traefik) outdated(k ports.Key, args []string) string {
+	e := t.entryPointOf(k)
+	if e == nil {
+		return ""
+	}
+	running := map[string]string{}
+	for _, arg := range args {
+		name, value, _ := strings.Cut(strings.ToLower(arg), "=")
+		if field, ok := strings.CutPrefix(name, "--entrypoints."+strings.ToLower(e.name)+".proxyprotocol."); ok {
+			running[field] = cmp.Or(value, "true")
+		}
+	}
+	var peers []string
+	for _, peer := range e.Get("proxyProtocol", "trustedIPs").Items() {
+		peers = append(peers, peer.Text())
+	}
+	trusted, _ := t.argument("entrypoints", e.name, "proxyProtocol", "trustedIPs")
+	trusted = strings.ToLower(cmp.Or(trusted, strings.Join(peers, ",")))
+	insecure, _ := t.argument("entrypoints", e.name, "proxyProtocol", "insecure")
+	trustsAll := insecure == "true" || helm.IsTrue(e.Get("proxyProtocol", "insecure"))
+	if trustsAll != (running["insecure"] == "true") || trusted != running["trustedips"] && !ports.IsTemplate(trusted) {
+		return "the PROXY protocol of the entry point " + e.name
+	}
+	return ""
+}
 
 // observeGateway adds the listeners and routes of the chart's Gateway.
 func (t *traefik) observeGateway(o *ingress.Observer, gateway ingress.Observer) {
@@ -120,7 +148,10 @@ func (t *traefik) addLiveRoute(found map[ports.Key][]ingress.LiveRoute, r *route
 			continue
 		}
 		for _, rule := range r.rules {
-			live := ingress.LiveRoute{What: what, Target: t.target(r, rule), Verdict: ingress.OK.Because("%s has it", what)}
+			live := ingress.LiveRoute{
+				What: what, ID: r.ID, Target: t.target(r, rule), Verdict: ingress.OK.Because("%s has it", what),
+				Conditional: strings.Contains(hostMatcher.ReplaceAllString(rule.Get("match").Text(), ""), "`"),
+			}
 			hosts := slices.Clone(rule.hosts)
 			if rule.catchAll {
 				hosts = append(hosts, "")
