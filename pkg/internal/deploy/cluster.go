@@ -21,6 +21,8 @@ type Cluster struct {
 	Charts []manifest.Chart
 	// Remotes are the manifests that it gets from outside the repo.
 	Remotes []manifest.Remote
+	// Installers are the objects of other clusters that install a release in this one.
+	Installers []*manifest.Object
 
 	deployment *Deployment
 	objects    []*manifest.Object
@@ -44,6 +46,7 @@ func (d *Deployment) newCluster(root string, tool Tool) *Cluster {
 func (c *Cluster) join(other *Cluster) {
 	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders, Remotes: other.Remotes})
 	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
+	c.Installers = append(c.Installers, other.Installers...)
 	maps.Copy(c.files, other.files)
 }
 
@@ -100,7 +103,7 @@ func (c *Cluster) In(namespace string) []*manifest.Object {
 
 // HasNamespace reports whether the repo shows the namespace, or every cluster has it.
 func (c *Cluster) HasNamespace(name string) bool {
-	return slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, name) ||
+	return isBuiltIn(name) ||
 		len(c.byName[kindAndName{"Namespace", name}]) > 0 ||
 		slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
 		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
@@ -108,6 +111,10 @@ func (c *Cluster) HasNamespace(name string) bool {
 		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
 			return o.Mentions("targetNamespace") && o.Doc().Get("spec", "targetNamespace").Text() == name
 		})
+}
+
+func isBuiltIn(namespace string) bool {
+	return slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, namespace)
 }
 
 // Reads reports whether the cluster's objects come from the file. Values files of Apps and Charts do not count.

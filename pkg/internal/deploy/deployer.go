@@ -89,6 +89,8 @@ type Applied struct {
 	Tool Tool
 	// App is set where the object is one.
 	App *App
+	// Installs is set where the object installs a release in another cluster than its own.
+	Installs *manifest.Object
 }
 
 // App is an object that deploys a list of sources, as Argo CD's Application does.
@@ -99,6 +101,8 @@ type App struct {
 	// Namespace is the destination's.
 	Namespace string
 	Sources   []AppSource
+	// Deliver is nil where nothing is known to apply the Application.
+	Deliver manifest.Deliver
 }
 
 // AppSource is one source of an App.

@@ -111,6 +111,9 @@ func (s *installation) apply(ready []applier) {
 			if applied.App != nil {
 				c.Apps = append(c.Apps, *applied.App)
 			}
+			if applied.Installs != nil {
+				c.Installers = append(c.Installers, applied.Installs)
+			}
 			s.add(c, applied.Output)
 		}
 		ready = rest

@@ -77,9 +77,6 @@ func (a *ArgoCD) Build(o *manifest.Object) (deploy.App, *manifest.Output) {
 	}
 	setDefaultNamespace(out, app.Namespace)
 	out.SetAppliedBy(o)
-	for _, chart := range out.Charts {
-		chart.ServerSide = appliesServerSide(o.Doc())
-	}
 	return app, out
 }
 

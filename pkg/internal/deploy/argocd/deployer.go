@@ -10,11 +10,13 @@ import (
 type Deployer struct {
 	*ArgoCD
 	graph *kustomize.Graph
+	// projects are the AppProjects in the repo, whether or not anything applies them.
+	projects []*manifest.Object
 }
 
 // NewDeployer returns Argo CD for one reading of a repo.
 func NewDeployer(reader *manifest.Reader, graph *kustomize.Graph) *Deployer {
-	return &Deployer{New(reader, nil), graph}
+	return &Deployer{ArgoCD: New(reader, nil), graph: graph}
 }
 
 // Follows reports whether the object is an Application or an ApplicationSet.
@@ -39,6 +41,7 @@ func (d *Deployer) Apply(in *deploy.Cluster, objects []*manifest.Object) []deplo
 		if name := Destination(o, secrets); name != InCluster {
 			applied.Cluster = name
 		}
+		d.deliver(in, &app, out, applied.Cluster)
 		all = append(all, applied)
 	}
 	return all

@@ -93,6 +93,7 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 		}
 	}
 	addInline(&r, n)
+	deliverRelease(&r, app, source)
 	for _, list := range []string{"parameters", "fileParameters"} {
 		for _, parameter := range settings.Get(list).Items() {
 			name := parameter.Get("name").Text()

@@ -60,6 +60,8 @@ func (d *Deployer) survey(files []deploy.File) survey {
 	s.broken = out.Unread
 	for _, o := range out.Objects {
 		switch {
+		case o.Kind == "AppProject":
+			d.projects = append(d.projects, o)
 		case !d.Follows(o):
 		case o.Doc() == nil:
 			s.broken = append(s.broken, manifest.UnreadFor(o.File(), o.Err()))

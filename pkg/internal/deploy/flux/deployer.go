@@ -14,18 +14,24 @@ type Deployer struct {
 	reader *manifest.Reader
 	graph  *kustomize.Graph
 	views  map[*deploy.Cluster]*view
+	// hubs has, for each HelmRelease that installs in another cluster, the one in which it runs.
+	hubs map[*manifest.Object]*view
 }
 
 // NewDeployer returns Flux for one reading of a repo.
 func NewDeployer(reader *manifest.Reader, graph *kustomize.Graph) *Deployer {
-	return &Deployer{reader: reader, graph: graph, views: map[*deploy.Cluster]*view{}}
+	return &Deployer{reader: reader, graph: graph, views: map[*deploy.Cluster]*view{}, hubs: map[*manifest.Object]*view{}}
 }
 
-// Follows reports whether the object is a Kustomization.
-func (d *Deployer) Follows(o *manifest.Object) bool { return IsKustomization(o) }
+// Follows reports whether the object is a Kustomization, or a HelmRelease for another cluster.
+func (d *Deployer) Follows(o *manifest.Object) bool {
+	return IsKustomization(o) || o.Kind == "HelmRelease" && destination(o) != ""
+}
 
 // Waits reports whether a Kustomization's source or variables are not there yet.
-func (d *Deployer) Waits(in *deploy.Cluster, ks *manifest.Object) bool { return !d.in(in).Ready(ks) }
+func (d *Deployer) Waits(in *deploy.Cluster, ks *manifest.Object) bool {
+	return IsKustomization(ks) && !d.in(in).Ready(ks)
+}
 
 // Apply builds Kustomizations.
 func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) []deploy.Applied {
@@ -33,9 +39,12 @@ func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) 
 	// All are built before any variable is looked up, since one may bring the variables of another.
 	all := make([]deploy.Applied, len(kustomizations))
 	for i, ks := range kustomizations {
-		kubeConfig := ks.Doc().Get("spec", "kubeConfig")
-		cluster := cmp.Or(kubeConfig.Get("secretRef", "name").Text(), kubeConfig.Get("configMapRef", "name").Text())
-		all[i] = deploy.Applied{Output: flux.Build(ks), Cluster: cluster, Tool: deploy.Flux}
+		all[i] = deploy.Applied{Output: &manifest.Output{}, Cluster: destination(ks), Tool: deploy.Flux}
+		if !IsKustomization(ks) {
+			all[i].Installs, d.hubs[ks] = ks, flux
+			continue
+		}
+		all[i].Output = flux.deliver(ks, flux.Build(ks))
 		flux.expect(all[i].Objects)
 	}
 	for i, ks := range kustomizations {

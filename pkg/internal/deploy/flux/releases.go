@@ -23,7 +23,14 @@ type finder struct {
 func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 	f := finder{d.reader.Files, in, d.in(in)}
 	var all []helm.Release
+	for _, o := range in.Installers {
+		hub := d.hubs[o]
+		all = append(all, finder{f.files, hub.cluster, hub}.helmRelease(o))
+	}
 	for _, o := range f.cluster.Objects("HelmRelease") {
+		if d.hubs[o] != nil {
+			continue
+		}
 		if slices.Contains([]string{"helm.toolkit.fluxcd.io", "helm.fluxcd.io", ""}, o.Group) && o.Doc() != nil {
 			all = append(all, f.helmRelease(o))
 		}
@@ -38,6 +45,7 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 		r.Name, r.Namespace = target+"-"+o.Name, target
 	}
 	r.Name = cmp.Or(spec.Get("releaseName").Text(), r.Name)
+	r.Deliver = f.flux.deliverRelease(o)
 	f.fluxChart(&r, spec)
 	if spec.Get("upgrade", "serverSideApply").Text() != "enabled" {
 		r.ClientSideApply = "set spec.upgrade.serverSideApply: enabled (Flux 2.8 or later)"
@@ -56,6 +64,9 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 		if layer.Role == manifest.Definition || layer.Role == manifest.MergePatch {
 			l = helm.LayerIn(layer.Root, "spec", "values")
 			l.Defines = layer.Role == manifest.Definition
+		}
+		if reason := frozen(o); !reason.IsZero() {
+			l.Delivery = &manifest.Delivery{Frozen: reason}
 		}
 		r.Layers = append(r.Layers, l)
 	}
@@ -122,6 +133,7 @@ func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 		valuesFiles = append(valuesFiles, name)
 	}
 	r.UseFolder(f.files, dir, valuesFiles...)
+	f.flux.deliverChart(r, chart, sourceID(ref, namespace))
 }
 
 // referenced returns what an entry of valuesFrom names, as the cluster gets it and as it is written.
@@ -149,5 +161,6 @@ func (f finder) valuesFrom(r *helm.Release, ref *yamledit.Node) {
 	if o.Kind == "Secret" {
 		l.Base = nil // a diff would show its other lines
 	}
+	l.Delivery = f.flux.deliverValuesFrom(r.Object, o)
 	r.Add(l, values)
 }

@@ -149,7 +149,7 @@ func (d *Deployer) folderRoot(dir, file string, evidence deploy.Evidence) *deplo
 
 // start returns what Flux applies from a root's folder, or else the Kustomization in it that applies it.
 func (v *view) start(r *deploy.Root) (*manifest.Output, *manifest.Object) {
-	out := v.BuildRoot(r.Dir)
+	out := v.deliver(nil, v.BuildRoot(r.Dir))
 	v.expect(out.Objects)
 	kustomizations := slices.DeleteFunc(slices.Clone(out.Objects), func(o *manifest.Object) bool { return !IsKustomization(o) })
 	// The bootstrap source is the best evidence of which repo this is, so it is looked at first.

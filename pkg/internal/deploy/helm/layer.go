@@ -25,6 +25,8 @@ type ValuesLayer struct {
 	Defines bool
 	// Shared marks one that releases of other charts get too.
 	Shared bool
+	// Delivery says what becomes of an edit here, beyond the release's own. It may be nil.
+	Delivery *manifest.Delivery
 	// Err says why the values cannot be read.
 	Err error
 }
@@ -36,6 +38,9 @@ func (l ValuesLayer) Written() *yamledit.Node {
 	}
 	return l.Base.Get(l.Path...)
 }
+
+// Frozen reports whether an edit here never reaches the release.
+func (l ValuesLayer) Frozen() bool { return l.Delivery != nil && !l.Delivery.Frozen.IsZero() }
 
 // Set queues a value at the path.
 func (l ValuesLayer) Set(changes *repofiles.Changes, v yamledit.Value, path ...string) {

@@ -36,6 +36,11 @@ type Release struct {
 	// Ignored are values that are written down, and that the deployer passes over.
 	Ignored *yamledit.Node
 
+	// Deliver is nil where the repo does not show what installs it.
+	Deliver manifest.Deliver
+	// ChartFiles says what becomes of an edit to the chart's own files. It is nil where those are not in this repo.
+	ChartFiles *manifest.Delivery
+
 	// ClientSideApply says how to turn on server-side apply, where it is off.
 	ClientSideApply string
 	// PreserveValues is the setting that keeps removed values in the release, or nil.
@@ -147,6 +152,14 @@ func (r Release) Below(keys ...string) Release {
 	}
 	r.Settings = settings
 	return r
+}
+
+// Delivery returns what will happen to the release.
+func (r Release) Delivery() manifest.Delivery {
+	if r.Deliver == nil {
+		return manifest.Delivery{}
+	}
+	return r.Deliver(nil)
 }
 
 // Home returns the layer that defines the release.

@@ -66,9 +66,9 @@ func (d *Deployer) read(dir string) *manifest.Output {
 			d.reader.Read(file, out)
 		}
 	}
-	out.SetFolder(&manifest.Folder{
+	out.SetFolder(deliverFolder(&manifest.Folder{
 		Path: dir, What: "the k3s or RKE2 manifests folder " + dir, At: fault.Position{File: dir}, Takes: d.takes,
-	})
+	}))
 	return out
 }
 

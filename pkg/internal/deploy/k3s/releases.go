@@ -40,6 +40,7 @@ func helmChart(in *deploy.Cluster, o *manifest.Object) helm.Release {
 		r.ClientSideApply = `set spec.serverSide: "true" where the Helm controller has that field; ` +
 			"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
 	}
+	r.Deliver = deliverRelease(o)
 	addChartValues(&r, o)
 	r.Layers[0].Defines = true
 	if config := in.Find("HelmChartConfig", o.Namespace, o.Name); config != nil && o.Kind == "HelmChart" {

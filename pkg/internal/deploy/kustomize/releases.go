@@ -21,7 +21,8 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 			ClientSideApply: "apply what kustomize builds with server-side apply (Argo CD: ServerSideApply=true)",
 		}
 		r.ID = manifest.ID{Kind: "helmCharts", Namespace: r.Namespace, Name: r.Name}
-		if chart.ServerSide {
+		r.Deliver = func(*manifest.Object) manifest.Delivery { return chart.Folder.Delivery() }
+		if r.Delivery().Apply == manifest.ServerSide {
 			r.ClientSideApply = ""
 		}
 		addFile := func(n *yamledit.Node) {

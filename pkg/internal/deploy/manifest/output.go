@@ -28,8 +28,6 @@ type Chart struct {
 	Namespace string
 	AppliedBy *Object
 	Folder    *Folder
-	// ServerSide says that what it makes is applied on the server's side.
-	ServerSide bool
 }
 
 // Remote is manifests that come from outside the repo.
@@ -49,6 +47,8 @@ type Folder struct {
 	AppliedBy *Object
 	// Takes reports whether it would read a file at that path as a manifest. It is nil where files are listed.
 	Takes func(path string) bool
+	// Deliver is nil where the repo does not show what applies the folder.
+	Deliver Deliver
 }
 
 // Unread is something that might expose a port and could not be worked out.
