@@ -30,6 +30,8 @@ type Capabilities struct {
 	// RoutesByHost lets several mappings share a TCP port by TLS server name. Their keys have a Host.
 	// The ingress counts such a port among Own, and opens it with the first name and closes it with the last.
 	RoutesByHost bool
+	// SourceRanges says that a mapping can have Sources. Admit still refuses those that it cannot write.
+	SourceRanges bool
 	// Observer says what to look for in a running cluster. It may be nil.
 	Observer func() Observer
 }

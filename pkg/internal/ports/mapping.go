@@ -7,6 +7,10 @@ type Mapping struct {
 	Target Target
 	// Unparsed is the text where there is no Target.
 	Unparsed string
+	// Sources is whom the mapping's own list admits. Other lists may lie on the way too.
+	Sources Sources
+	// Trusts is whose PROXY header the port believes, where it accepts one and that is set for each port.
+	Trusts Sources
 }
 
 // To returns a mapping to the target.
@@ -26,6 +30,6 @@ func (m Mapping) Known() bool { return m.Target != Target{} }
 
 // WithoutProxy returns the mapping without its PROXY flags.
 func (m Mapping) WithoutProxy() Mapping {
-	m.Target = m.Target.Plain()
+	m.Target, m.Trusts = m.Target.Plain(), Anybody
 	return m
 }

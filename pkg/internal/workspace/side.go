@@ -41,6 +41,9 @@ func (s Side) Admit(k ports.Key, m ingress.Mapping) error {
 		if had := view.Mappings[k]; had.Mapping == m.Mapping && !had.Partial {
 			continue
 		}
+		if m.Sources != ports.Anybody && !view.Can.SourceRanges {
+			return ingress.NoSourceRanges(k, m, "%s has no list of clients for a single port", view.Object).In(view.Position)
+		}
 		if err := view.Driver.Admit(k, m); err != nil {
 			return err
 		}
