@@ -112,7 +112,7 @@ func (w *writer) printReport(checked report.Checked, landed *landing) error {
 	for _, skipped := range checked.Skipped {
 		w.say(cyan, "note: ", "not checked: "+skipped.Error())
 	}
-	if len(checked.Sources) > 0 {
+	if len(checked.Sources) > 0 || len(checked.Unreadable) == 0 {
 		w.say(plain, "", fmt.Sprintf("%s, %s", plural(count[rules.Error], "error"), plural(count[rules.Warning], "warning")))
 	}
 	switch {

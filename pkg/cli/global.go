@@ -29,7 +29,7 @@ const (
 	formatGitHub = "github"
 )
 
-// extraFormat is the key of the annotation by which a command offers a fourth format.
+// extraFormat is the key of the annotation by which a command offers further formats.
 const extraFormat = "format"
 
 // globalFlags are the flags of every command.
@@ -57,7 +57,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
 	f.StringVar(&g.where.Cluster, "cluster", "", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
 	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
-	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check")
+	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check; markdown on diff and list; csv on list")
 	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
 	f.BoolVar(&g.verbose, "verbose", false, "print each step")
 	f.StringVar(&g.access.SSHKey, "ssh-key", "", "a private key `FILE`; default: the agent and ssh's own keys")
@@ -73,11 +73,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 }
 
 func formats(cmd *cobra.Command) []string {
-	all := []string{formatTable, formatJSON, formatYAML}
-	if extra := cmd.Annotations[extraFormat]; extra != "" {
-		all = append(all, extra)
-	}
-	return all
+	return append([]string{formatTable, formatJSON, formatYAML}, strings.Fields(cmd.Annotations[extraFormat])...)
 }
 
 // fromEnv fills a flag that was not typed from its variable.

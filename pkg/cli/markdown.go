@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/history"
 	"portctl/pkg/internal/inventory"
 )
@@ -26,12 +27,7 @@ func markdown(d history.Diff) string {
 		b.WriteString("\n" + markdownTable(runs))
 	}
 	if len(d.Unread) > 0 {
-		b.WriteString("\n**These cannot be read, and may expose ports:**\n\n")
-		var lines []string
-		for _, u := range d.Unread {
-			lines = append(lines, fmt.Sprintf("- %s: %s\n", codeSpan(u.File), codeSpan(u.Reason)))
-		}
-		b.WriteString(bounded(lines))
+		b.WriteString("\n" + markdownUnread(d.Unread))
 	}
 	if len(d.Unknown) > 0 {
 		b.WriteString("\nThese ports can no longer be seen, and may still be open: " + codeSpan(unknownPorts(d)) + "\n")
@@ -69,16 +65,23 @@ func markdownSummary(d history.Diff) string {
 	return "No port changes in what can be read."
 }
 
-// markdownTable leaves out the columns that are empty.
+// markdownTable returns the changes, as far as a comment has room for them.
 func markdownTable(runs []changeRun) string {
 	head := []string{"Change", "Cluster", "Ingress", "Port", "Protocol", "Status", "Target", "Was", "Node port", "Owner", "Server name", "File"}
-	ownWords := []string{"Change", "Port", "Protocol", "Status"}
-	grid, used := make([][]cell, len(runs)), make([]bool, len(head))
+	grid := make([][]string, len(runs))
 	for i, run := range runs {
-		grid[i] = run.cells()
-		for j, c := range grid[i] {
-			used[j] = used[j] || c.text != ""
+		for _, c := range run.cells() {
+			grid[i] = append(grid[i], c.text)
 		}
+	}
+	return bounded(markdownGrid(head, []string{"Change", "Port", "Protocol", "Status"}, grid))
+}
+
+// markdownGrid returns the lines of a table without its empty columns. Only portctl's own words stand outside code spans.
+func markdownGrid(head, ownWords []string, grid [][]string) []string {
+	used := make([]bool, len(head))
+	for j := range head {
+		used[j] = slices.ContainsFunc(grid, func(row []string) bool { return row[j] != "" })
 	}
 	line := func(text func(column int) string) string {
 		row := "|"
@@ -92,13 +95,21 @@ func markdownTable(runs []changeRun) string {
 	lines := []string{line(func(j int) string { return head[j] }), line(func(int) string { return "---" })}
 	for _, row := range grid {
 		lines = append(lines, line(func(j int) string {
-			if row[j].text == "" || slices.Contains(ownWords, head[j]) && !strings.ContainsFunc(row[j].text, isNotWordOrRange) {
-				return row[j].text
+			if row[j] == "" || slices.Contains(ownWords, head[j]) && !strings.ContainsFunc(row[j], isNotWordOrRange) {
+				return row[j]
 			}
-			return codeSpan(row[j].text)
+			return codeSpan(row[j])
 		}))
 	}
-	return bounded(lines)
+	return lines
+}
+
+func markdownUnread(unread []manifest.Unread) string {
+	var lines []string
+	for _, u := range unread {
+		lines = append(lines, fmt.Sprintf("- %s: %s\n", codeSpan(u.File), codeSpan(u.Reason)))
+	}
+	return "**These cannot be read, and may expose ports:**\n\n" + bounded(lines)
 }
 
 func isNotWordOrRange(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }

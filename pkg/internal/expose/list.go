@@ -15,7 +15,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 	fields := []string{
 		"port", "protocol", "status", "target", "nodePort", "owner", "sni",
 		// `list` prints these too, and they ask for nothing.
-		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line",
+		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line", "via", "chart",
 	}
 	if err := in.checkKeys(n); err != nil {
 		return err

@@ -43,7 +43,9 @@ func (r Reader) Diff(ctx context.Context, from, to string) (Diff, error) {
 	if before.Unmatched != nil && after.Unmatched != nil {
 		return Diff{}, after.Unmatched
 	}
-	return Compare(before, after), nil
+	d := Compare(before, after)
+	d.Unread = append(d.Unread, changedUnread(before, after)...)
+	return d, nil
 }
 
 // Revert returns the write that undoes what a commit did to the ports of its first parent.

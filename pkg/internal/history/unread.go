@@ -48,3 +48,31 @@ func mayHide(unread []manifest.Unread, p inventory.Port, has, lacks *report.Inve
 	other, _ := lacks.Repo.Files.Read(p.File)
 	return bytes.Equal(one, other)
 }
+
+// changedUnread returns what neither side can read, and is not the same on both. What is gone with its file counts too.
+func changedUnread(from, to *report.Inventory) []manifest.Unread {
+	var found []manifest.Unread
+	for _, was := range from.Unread {
+		i := slices.IndexFunc(to.Unread, func(u manifest.Unread) bool { return u.File == was.File && u.Reason == was.Reason })
+		moved := slices.ContainsFunc(to.Unread, func(u manifest.Unread) bool { return u.Reason == was.Reason })
+		switch {
+		case i >= 0 && !sameContent(was, to.Unread[i], from, to):
+			was.Reason = "this has changed, and " + was.Reason
+		case !moved && from.Repo.Files.Has(was.File) && !to.Repo.Files.Has(was.File):
+			was.Reason = "this is gone, and " + was.Reason
+		default:
+			continue
+		}
+		found = append(found, was)
+	}
+	return found
+}
+
+func sameContent(was, is manifest.Unread, from, to *report.Inventory) bool {
+	if was.Digest != "" {
+		return was.Digest == is.Digest
+	}
+	one, _ := from.Repo.Files.Read(was.File) // what cannot be read is empty on both sides
+	other, _ := to.Repo.Files.Read(is.File)
+	return bytes.Equal(one, other)
+}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/deploy"
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 )
 
@@ -16,34 +15,17 @@ func (r *Inventory) deployedSites(keep func(*deploy.Cluster) bool) []*ingress.Si
 	})
 }
 
-// DirectPorts returns the ports that go through no ingress, in the clusters that keep accepts.
+// DirectPorts returns the ports that portctl does not map, in the clusters that keep accepts.
 func (r *Inventory) DirectPorts(keep func(*deploy.Cluster) bool) []Port {
 	var all []Port
 	for _, site := range r.deployedSites(keep) {
-		for _, service := range r.directServices(site.Cluster, ingress.TypeLoadBalancer, ingress.TypeNodePort) {
-			for _, p := range ingress.ServicePorts(service) {
-				if p.Port != 0 {
-					all = append(all, Port{
-						Port: p.Port, Protocol: p.Protocol, Status: Direct, NodePort: p.NodePort,
-						Target:  service.FullName() + ":" + p.Port.String(),
-						Cluster: site.Cluster.Name, File: p.At.File, Line: p.At.Line,
-					})
-				}
-			}
+		rows := r.withMeshRoutes(site.Cluster, r.servicePorts(site.Cluster))
+		rows = append(rows, r.hostPorts(site.Cluster)...)
+		for _, p := range rows {
+			p.Status, p.Cluster = Direct, site.Cluster.Name
+			all = append(all, p)
 		}
 	}
 	Sort(all)
 	return all
-}
-
-// directServices returns a cluster's direct Services. It parses only those that mention one of the words.
-func (r *Inventory) directServices(cluster *deploy.Cluster, words ...string) []*manifest.Object {
-	return slices.DeleteFunc(slices.Clone(cluster.Objects("Service")), func(o *manifest.Object) bool {
-		if o.Group != "" || !slices.ContainsFunc(words, o.Mentions) && !o.Mentions("${") {
-			return true
-		}
-		kind := o.Doc().Get("spec", "type").Text()
-		return kind != ingress.TypeLoadBalancer && kind != ingress.TypeNodePort ||
-			slices.ContainsFunc(r.found, func(c *ingress.Candidate) bool { return slices.Contains(c.Services, o) })
-	})
 }

@@ -129,3 +129,13 @@ func (r *Inventory) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
 	mentions := func(word string) bool { return bytes.Contains(r.Text(u.File), []byte(word)) }
 	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects, mentions)
 }
+
+// VariableCaveats warns a write of the ports that may be any number, as far as the repo tells.
+func VariableCaveats(in *ingress.Ingress) []ingress.Finding {
+	report := ingress.Report{At: in.Position}
+	for _, u := range variableKeys(in) {
+		report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.Reason, "%s", u.Reason).
+			WithHint("keep draws off it with `portctl init --exclude PORT`")
+	}
+	return report.Findings
+}

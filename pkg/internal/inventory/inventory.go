@@ -40,6 +40,7 @@ type Inventory struct {
 	states     map[string]*ledger.State
 	statesWith map[string][]string
 	loaded     map[*ingress.Candidate]loadedIngress
+	services   map[*deploy.Cluster][]Service
 	nodePorts  map[*deploy.Cluster]nodePortIndex
 	unread     map[*deploy.Cluster][]manifest.Unread
 }
@@ -65,6 +66,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 		states:     map[string]*ledger.State{},
 		statesWith: map[string][]string{},
 		loaded:     map[*ingress.Candidate]loadedIngress{},
+		services:   map[*deploy.Cluster][]Service{},
 		nodePorts:  map[*deploy.Cluster]nodePortIndex{},
 		unread:     map[*deploy.Cluster][]manifest.Unread{},
 	}

@@ -61,11 +61,11 @@ func (r *Inventory) nodePortsOf(cluster *deploy.Cluster) nodePortIndex {
 	if cluster == nil {
 		return index
 	}
-	for _, service := range r.directServices(cluster, "odePort") {
+	for _, service := range r.Services(cluster) {
 		holder := nodePortHolder{Holder: Holder{What: service.String(), Rendered: true}}
 		check := service.Doc().Get("spec", "healthCheckNodePort")
 		healthCheck, _ := ports.AsPort(check.Text())
-		for _, p := range append(ingress.ServicePorts(service), ingress.ServicePort{NodePort: healthCheck, At: check.Position()}) {
+		for _, p := range append(ingress.ServicePorts(service.Object), ingress.ServicePort{NodePort: healthCheck, At: check.Position()}) {
 			holder.At = p.At
 			index[p.NodePort] = append(index[p.NodePort], holder)
 		}

@@ -15,10 +15,22 @@ const (
 	Reserved Status = "reserved"
 	Mapped   Status = "mapped"
 	Freed    Status = "freed"
-	// Direct is that of a port of a Service that is no ingress's.
+	// Direct is that of a port that portctl does not map: a Service's, a pod's or one of a service mesh.
 	Direct Status = "direct"
+	// HTTP is that of an ingress's own HTTP and HTTPS ports.
+	HTTP Status = "http"
 	// Proposed is that of a mapping that waits on a branch.
 	Proposed Status = "proposed"
+)
+
+// Via is the way by which a port is exposed.
+type Via string
+
+// The ways. A number that is only open or reserved has none.
+const (
+	ViaIngress Via = "ingress"
+	ViaService Via = "service"
+	ViaHost    Via = "host"
 )
 
 // Port is one row of a result. Scripts depend on its JSON.
@@ -34,11 +46,14 @@ type Port struct {
 	ExpiresAt   time.Time      `json:"expiresAt,omitzero"`
 	HandWritten bool           `json:"handWritten,omitempty"`
 	SNI         string         `json:"sni,omitempty"`
+	Via         Via            `json:"via,omitempty"`
 	// The rest is known to reads only. File and Line are where the mapping or its route is written.
 	Cluster string `json:"cluster,omitempty"`
 	Ingress string `json:"ingress,omitempty"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	// Chart is the chart or operator that makes the port.
+	Chart string `json:"chart,omitempty"`
 	// Branch is where a proposed mapping waits.
 	Branch string `json:"branch,omitempty"`
 }

@@ -72,7 +72,7 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 func MappedPort(in *ingress.Ingress, k ports.Key, claims ledger.Stack) Port {
 	m := in.Mappings[k]
 	return Port{
-		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Target: m.Text,
+		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Via: ViaIngress, Target: m.Text,
 		NodePort:    in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
 		Owner:       claims.ClaimOn(k).Owner,
 		HandWritten: m.HandWritten,
@@ -89,4 +89,21 @@ func Sort(all []Port) {
 	slices.SortStableFunc(all, func(a, b Port) int {
 		return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.SNI, b.SNI))
 	})
+}
+
+// HTTPPortsOf returns an ingress's own HTTP and HTTPS ports.
+func (r *Inventory) HTTPPortsOf(c *ingress.Candidate) []Port {
+	in, err := r.Ingress(c)
+	if err != nil || in.Service.Type == ingress.TypeClusterIP && in.OnHost.At.IsZero() {
+		return nil
+	}
+	at := cmp.Or(in.Service.At, in.Position)
+	var all []Port
+	for _, web := range in.Service.Web {
+		all = append(all, Port{
+			Port: web.Port, Protocol: ports.TCP, Status: HTTP, Via: ViaIngress, NodePort: web.NodePort,
+			Cluster: c.Cluster.Name, Ingress: c.FullName(), File: at.File, Line: at.Line,
+		})
+	}
+	return all
 }

@@ -3,13 +3,10 @@ package inventory
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/kinds"
-	"portctl/pkg/internal/yamledit"
 )
 
 // Unread returns what might expose a port and could not be worked out, in one cluster or, without a name, in the whole repo.
@@ -19,10 +16,11 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 	r.Ports(keep)
 	all := []manifest.Unread{}
 	if cluster == "" {
-		all = append(all, r.Deployment.Unread()...)
+		all = slices.Concat(all, r.Deployment.Unread(), r.unreadValuesFiles())
 	}
 	for _, site := range r.deployedSites(keep) {
-		all = slices.Concat(all, site.Cluster.Unread(), r.unrendered(site))
+		c := site.Cluster
+		all = slices.Concat(all, r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread())
 	}
 	for _, err := range slices.Concat(r.broken, r.templates) {
 		file := fault.From(err).File
@@ -38,8 +36,17 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 	compare := func(a, b manifest.Unread) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason))
 	}
-	slices.SortFunc(all, compare)
-	return slices.CompactFunc(all, func(a, b manifest.Unread) bool { return compare(a, b) == 0 })
+	slices.SortStableFunc(all, compare)
+	// Several clusters may get one thing, each with values of its own.
+	once := all[:0]
+	for _, u := range all {
+		if last := len(once) - 1; last >= 0 && compare(once[last], u) == 0 {
+			once[last].Digest += u.Digest
+		} else {
+			once = append(once, u)
+		}
+	}
+	return once
 }
 
 // unreadOf returns what keeps an ingress's ports from being listed.
@@ -55,53 +62,16 @@ func (r *Inventory) unreadOf(c *ingress.Candidate) []manifest.Unread {
 	for _, unseen := range in.Unseen {
 		all = append(all, manifest.UnreadAt(unseen.At, "%s cannot be read, and may define ports", unseen.What))
 	}
-	return all
+	return append(all, variableKeys(in)...)
 }
 
-// unrendered returns the releases of other charts whose values speak of a route or of a Service that is open to the outside.
-func (r *Inventory) unrendered(site *ingress.Site) []manifest.Unread {
-	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort}
-	for _, kind := range kinds.Objects() {
-		if strings.Contains(kind, "Route") {
-			words = append(words, kind)
-		}
-	}
+// variableKeys returns the entries of an ingress whose port is a variable that the repo gives no value.
+func variableKeys(in *ingress.Ingress) []manifest.Unread {
 	var all []manifest.Unread
-	for _, release := range site.Releases {
-		home := release.Home().At
-		isIngress := slices.ContainsFunc(r.byFile[home.File], func(c *ingress.Candidate) bool {
-			return c.Rejected == nil && slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return l.Position == home })
-		})
-		if n := findWord(release.Values, words); n != nil && !isIngress && release.Keys == nil {
-			all = append(all, manifest.UnreadAt(n.Position(), "portctl does not render the chart of %s, whose values mention %s", release.ID, n.Text()))
+	for _, odd := range in.InvalidKeys {
+		if odd.Problem == ingress.TemplateKey && !odd.OfPin {
+			all = append(all, unknownValue(odd.At, "the port "+odd.Text, in))
 		}
 	}
 	return all
-}
-
-// findWord returns a key or value that is one of the words in any letter case, and is not switched off.
-func findWord(n *yamledit.Node, words []string) *yamledit.Node {
-	is := func(n *yamledit.Node) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(strings.TrimSuffix(n.Text(), "s"), word) })
-	}
-	if is(n) {
-		return n
-	}
-	if n.Get("enabled").Text() == "false" {
-		return nil
-	}
-	for _, item := range n.Items() {
-		if found := findWord(item, words); found != nil {
-			return found
-		}
-	}
-	for _, e := range n.Entries() {
-		if is(e.Key) && e.Value.Kind() != yamledit.Null && e.Value.Get("enabled").Text() != "false" {
-			return e.Key
-		}
-		if found := findWord(e.Value, words); found != nil {
-			return found
-		}
-	}
-	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
@@ -52,7 +51,7 @@ func (c *change) run(request Request) error {
 		if err := c.settle(); err != nil {
 			return err
 		}
-		c.noteVariables()
+		c.result.Warnings = append(c.result.Warnings, inventory.VariableCaveats(c.In())...)
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == inventory.Mapped {
@@ -61,15 +60,6 @@ func (c *change) run(request Request) error {
 	}
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
 	return nil
-}
-
-// noteVariables names the ports that may be any number, as far as portctl can tell.
-func (c *change) noteVariables() {
-	for _, odd := range c.In().InvalidKeys {
-		if odd.Problem == ingress.TemplateKey && !odd.OfPin {
-			c.Note("%s: portctl cannot tell which port %s is; keep draws off it with `portctl init --exclude PORT`", odd.At, odd.Text)
-		}
-	}
 }
 
 // settle does what follows from any change: pins, the refill and the rules.

@@ -50,7 +50,7 @@ func checkRepo(r *workspace.Repo) (Checked, error) {
 	checked := Checked{Findings: []rules.Finding{}}
 	checked.Unreadable, checked.Skipped = r.Unparsed()
 	choices, err := r.Layers()
-	if err != nil && len(checked.Unreadable) == 0 {
+	if err != nil && len(checked.Unreadable) == 0 && !r.HasNoIngress() {
 		return Checked{}, err
 	}
 	for _, c := range choices {

@@ -20,20 +20,28 @@ type Listing struct {
 	Source workspace.Source
 	// Ports are in the order of their numbers, for each ingress. A reservation stays until a write frees it.
 	Ports []inventory.Port
+	// HTTP are the ingresses' own ports, where the listing covers several.
+	HTTP []inventory.Port
 	// Caveats and Unread say why the list may be incomplete.
 	Caveats []rules.Finding
 	Unread  []manifest.Unread
 }
 
 // List returns the open, reserved and mapped ports of the ingress that the flags mean, or of all that they leave.
+// A repo without an ingress gets its direct ports.
 func List(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) (Listing, error) {
 	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return Listing{}, err
 	}
-	if _, preferred, err := r.Choices(); err != nil {
+	if r.HasNoIngress() {
+		return ListEach(r, true)
+	}
+	_, preferred, err := r.Choices()
+	if err != nil {
 		return Listing{}, err
-	} else if !preferred {
+	}
+	if !preferred {
 		return ListEach(r, false)
 	}
 	w, err := r.Open(false)
@@ -65,6 +73,7 @@ func ListEach(r *workspace.Repo, direct bool) (Listing, error) {
 		switch {
 		case err == nil:
 			listing.Ports = append(listing.Ports, found...)
+			listing.HTTP = append(listing.HTTP, r.HTTPPortsOf(c)...)
 		case fault.From(err).Kind == fault.Failed:
 			return Listing{}, err
 		case !slices.Contains(r.Candidates(), c):

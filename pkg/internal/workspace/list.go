@@ -62,3 +62,12 @@ func (r *Repo) Unparsed() (broken, templates []error) {
 
 // Unread is the inventory's, for the cluster that the flags leave.
 func (r *Repo) Unread() []manifest.Unread { return r.Inventory.Unread(r.Where.Cluster) }
+
+// HasNoIngress reports whether the flags name no ingress, and the clusters that they leave have none.
+func (r *Repo) HasNoIngress() bool {
+	broken, _ := r.Unparsed()
+	if r.Where != (Where{Cluster: r.Where.Cluster}) || len(broken) > 0 {
+		return false
+	}
+	return (r.Where.Cluster == "" || r.HasCluster(r.Where.Cluster)) && !slices.ContainsFunc(r.Candidates(), r.Where.means)
+}

@@ -60,6 +60,8 @@ type Unread struct {
 	Err error `json:"-"`
 	// Object is set where it bears on one known object only.
 	Object ID `json:"-"`
+	// Digest changes whenever the thing does. It is empty where the file's content says as much.
+	Digest string `json:"-"`
 }
 
 // UnreadAt returns an entry for a place.

@@ -1,0 +1,102 @@
+package inventory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/yamledit"
+)
+
+const tailscaleExpose = "tailscale.com/expose"
+
+// Service is one that clients outside the cluster can reach, and that is no ingress's.
+type Service struct {
+	*manifest.Object
+	// Maker is the chart or operator that makes it, or empty.
+	Maker string
+}
+
+// Services returns those of a cluster. Callers must not change the slice.
+func (r *Inventory) Services(cluster *deploy.Cluster) []Service {
+	if known, ok := r.services[cluster]; ok {
+		return known
+	}
+	all := operatorServices(cluster)
+	for _, o := range cluster.Objects("Service") {
+		if mayBeOutward(o) && !r.belongsToIngress(o) {
+			all = append(all, Service{Object: o})
+		}
+	}
+	all = slices.DeleteFunc(all, func(s Service) bool { return !isOutward(s.Doc()) })
+	r.services[cluster] = all
+	return all
+}
+
+func (r *Inventory) belongsToIngress(service *manifest.Object) bool {
+	return slices.ContainsFunc(r.found, func(c *ingress.Candidate) bool { return slices.Contains(c.Services, service) })
+}
+
+// mayBeOutward spares parsing most Services.
+func mayBeOutward(o *manifest.Object) bool {
+	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "externalIPs", tailscaleExpose, "${"}
+	return o.Group == "" && slices.ContainsFunc(words, o.Mentions)
+}
+
+func isOutward(service *yamledit.Node) bool {
+	switch service.Get("spec", "type").Text() {
+	case ingress.TypeLoadBalancer, ingress.TypeNodePort:
+		return true
+	}
+	return len(service.Get("spec", "externalIPs").Items()) > 0 ||
+		service.Get("metadata", "annotations", tailscaleExpose).Text() == "true"
+}
+
+func (r *Inventory) servicePorts(cluster *deploy.Cluster) []Port {
+	var all []Port
+	for _, service := range r.Services(cluster) {
+		for _, p := range ingress.ServicePorts(service.Object) {
+			if p.Port != 0 {
+				all = append(all, servicePort(service, p))
+			}
+		}
+	}
+	return all
+}
+
+func servicePort(service Service, p ingress.ServicePort) Port {
+	return Port{
+		Port: p.Port, Protocol: p.Protocol, Via: ViaService, NodePort: p.NodePort, Chart: service.Maker,
+		Target: service.FullName() + ":" + p.Port.String(),
+		File:   p.At.File, Line: p.At.Line,
+	}
+}
+
+// unreadServices returns the Services whose type or port is a variable that the repo gives no value.
+func (r *Inventory) unreadServices(cluster *deploy.Cluster) []manifest.Unread {
+	var all []manifest.Unread
+	for _, o := range cluster.Objects("Service") {
+		if !mayBeOutward(o) {
+			continue
+		}
+		if kind := o.Doc().Get("spec", "type"); strings.Contains(kind.Text(), "${") {
+			all = append(all, unknownValue(kind.Position(), "the type", o.ID))
+		}
+	}
+	for _, service := range r.Services(cluster) {
+		for _, p := range ingress.ServicePorts(service.Object) {
+			if p.Port == 0 {
+				all = append(all, unknownValue(p.At, "a port", service.ID))
+			}
+		}
+	}
+	return all
+}
+
+func unknownValue(at fault.Position, what string, of fmt.Stringer) manifest.Unread {
+	return manifest.UnreadAt(at, "%s of %s is a variable or no valid value; write it out, or set the variable in the repo", what, of)
+}

@@ -1,0 +1,130 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// unreadReleases returns the releases whose chart is not rendered, and whose values ask for a way in.
+func (r *Inventory) unreadReleases(site *ingress.Site) []manifest.Unread {
+	var all []manifest.Unread
+	for _, release := range site.Releases {
+		home := release.Home().At
+		isIngress := slices.ContainsFunc(r.byFile[home.File], func(c *ingress.Candidate) bool {
+			return c.Rejected == nil && slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return l.Position == home })
+		})
+		if isIngress || release.Keys != nil {
+			continue
+		}
+		if sign, text := findSign(release.Values); sign != nil {
+			at := sign.Position()
+			if isPatchOf(release.Object, at.File) {
+				at = home // One chart is one line, however many clusters patch it.
+			}
+			u := manifest.UnreadAt(at, "the chart of %s is not in the repo, and its values set %s; --fetch-charts renders it", release.ID, text)
+			u.Digest = release.Chart.Name + release.Chart.Version + digest(release.Values)
+			all = append(all, u)
+		}
+	}
+	return all
+}
+
+func isPatchOf(o *manifest.Object, file string) bool {
+	return o != nil && file != o.File() && slices.ContainsFunc(o.Layers(), func(l manifest.ObjectLayer) bool { return l.Root.Position().File == file })
+}
+
+// unreadOperators returns the objects of unknown operators that ask for a way in.
+func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
+	// These hold other objects or rules about them, or are read elsewhere.
+	passed := slices.Concat(kinds.Objects(), workloadKinds(), []string{
+		"Application", "ApplicationSet", "Kustomization", "ResourceSet", "FluxInstance", "CustomResourceDefinition",
+	})
+	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "loadbalancer", "hostNetwork", "hostPort", "externalIPs"}
+	var all []manifest.Unread
+	for _, kind := range cluster.Kinds() {
+		if slices.Contains(passed, kind) || strings.HasSuffix(kind, "Policy") {
+			continue
+		}
+		for _, o := range cluster.Objects(kind) {
+			if o.Group == "" || knowsOperator(o.ID) || !slices.ContainsFunc(words, o.Mentions) {
+				continue
+			}
+			if sign, text := findSign(o.Doc().Get("spec")); sign != nil {
+				u := manifest.UnreadAt(sign.Position(), "%s sets %s, and portctl does not know its operator; look up its ports in the cluster", o.ID, text)
+				u.Digest = digest(o.Doc())
+				all = append(all, u)
+			}
+		}
+	}
+	return all
+}
+
+// unreadValuesFiles returns the values files that no release is known to take, and that may be applied by hand:
+// those that map ports of an ingress, and in a repo that shows no deployer, all that ask for a way in.
+func (r *Inventory) unreadValuesFiles() []manifest.Unread {
+	named := map[string]bool{}
+	for _, site := range r.sites {
+		for _, release := range site.Releases {
+			for _, l := range release.Layers {
+				named[l.At.File] = named[l.At.File] || release.Chart.Origin != helm.Unknown
+			}
+		}
+	}
+	for _, c := range r.found {
+		named[c.Home().File] = true
+	}
+	var all []manifest.Unread
+	for _, file := range r.Files.Paths() {
+		if !repofiles.IsYAML(file) || !strings.Contains(strings.ToLower(file), "values") || named[file] || r.reads(file) {
+			continue
+		}
+		has := r.Files.Search(file)
+		if r.Deployment.HasDeployer() && !has("tcp:") && !has("udp:") && !has("exposedPort:") {
+			continue
+		}
+		values, err := r.Files.Values(file)
+		if err != nil || values.Get("apiVersion") != nil {
+			continue
+		}
+		if mapsPorts(values) {
+			all = append(all, manifest.UnreadAt(values.Position(), "it maps ports of an ingress, and nothing in the repo names it; read it with --file"))
+		} else if sign, text := findSign(values); sign != nil && !r.Deployment.HasDeployer() {
+			all = append(all, manifest.UnreadAt(sign.Position(), "it sets %s, and nothing in the repo says for which chart; see what `helm template` makes of it", text))
+		}
+	}
+	return all
+}
+
+// mapsPorts reports whether values have a map of TCP or UDP ports, or entry points that are exposed.
+func mapsPorts(values *yamledit.Node) bool {
+	isMapping := func(e yamledit.Entry) bool { return strings.Contains(e.Value.Text(), "/") }
+	isEntryPoint := func(e yamledit.Entry) bool {
+		return e.Value.Get("exposedPort") != nil && !strings.HasPrefix(e.Key.Text(), "web")
+	}
+	return slices.ContainsFunc(slices.Concat(values.Get("tcp").Entries(), values.Get("udp").Entries()), isMapping) ||
+		slices.ContainsFunc(values.Get("ports").Entries(), isEntryPoint)
+}
+
+// digest is the same for the same content, however it is written.
+func digest(n *yamledit.Node) string {
+	var parts []string
+	for _, e := range n.Entries() {
+		parts = append(parts, strconv.Quote(e.Key.Text())+digest(e.Value))
+	}
+	slices.Sort(parts)
+	for _, item := range n.Items() {
+		parts = append(parts, digest(item))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, parts, n.Text())))
+}
