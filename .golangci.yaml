@@ -11,12 +11,15 @@ linters:
         # it from the packages below: either by listing those, or by excepting the ones above. Tests are free.
         cli: {files: [&internal "**/pkg/internal/**", &tests "!{**_test.go,**/pkg/internal/testkit/**,**/pkg/internal/suites/**}"], deny: [{pkg: portctl/pkg/cli}]}
         httpapi: {files: [*internal, "!**/pkg/internal/httpapi/**", *tests], deny: [{pkg: portctl/pkg/internal/httpapi}]}
-        live: {files: [*internal, "!**/pkg/internal/{httpapi,live}/**", *tests], deny: [{pkg: portctl/pkg/internal/live}]}
-        history: {files: [*internal, "!**/pkg/internal/{httpapi,live,history}/**", *tests], deny: [{pkg: portctl/pkg/internal/history}]}
-        transaction: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction}/**", *tests], deny: [{pkg: portctl/pkg/internal/transaction}]}
-        operation: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
-        expose: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
-        allocate: {files: [*internal, "!**/pkg/internal/{httpapi,live,history,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
+        client: {files: [*internal, "!**/pkg/internal/{httpapi,client}/**", *tests], deny: [{pkg: portctl/pkg/internal/client}]}
+        live: {files: [*internal, "!**/pkg/internal/{httpapi,client,live}/**", *tests], deny: [{pkg: portctl/pkg/internal/live}]}
+        history: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history}/**", *tests], deny: [{pkg: portctl/pkg/internal/history}]}
+        proposal: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal}/**", *tests], deny: [{pkg: portctl/pkg/internal/proposal}]}
+        report: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report}/**", *tests], deny: [{pkg: portctl/pkg/internal/report}]}
+        transaction: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction}/**", *tests], deny: [{pkg: portctl/pkg/internal/transaction}]}
+        operation: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction,operation}/**", *tests], deny: [{pkg: portctl/pkg/internal/operation}]}
+        expose: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
+        allocate: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
         rules: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
         workspace: {files: ["**/pkg/internal/{inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
         inventory: {files: ["**/pkg/internal/{ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/inventory}]}

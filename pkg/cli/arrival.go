@@ -1,28 +1,15 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
-	"portctl/pkg/internal/operation"
-	"portctl/pkg/internal/store"
 )
-
-type decideFunc = func(context.Context, store.Snapshot) (operation.Decision, error)
-
-// waiter follows a write into the cluster.
-type waiter interface {
-	// prepare runs before the push. It returns decide, extended to note which ports the change is about.
-	prepare(ctx context.Context, decide decideFunc) (decideFunc, error)
-	// await blocks until the cluster has those ports as the commit does. Its error is always fault.NotLive.
-	// With made false, the commit is only the tip at which there was nothing to change.
-	await(ctx context.Context, commit string, made bool) (arrival, error)
-}
 
 // arrival is the part of the JSON that says how a wait ended.
 type arrival struct {
@@ -34,15 +21,15 @@ type arrival struct {
 }
 
 // printAndWait prints the result however the wait ends. Lines come at once, and a document when it is whole.
-func (w *writer) printAndWait(out writeResult, v visit, show func([]inventory.Port) string) error {
+func (w *writer) printAndWait(out writeResult, v client.Written, show func([]inventory.Port) string) error {
 	if !w.structured() {
-		if err := w.print(out, v, show); err != nil {
+		if err := w.print(out, v.Outcome, show); err != nil {
 			return err
 		}
 	}
-	arrived, waitErr := arrival{}, w.notMerged
+	arrived, waitErr := arrival{}, v.NotMerged
 	if waitErr == nil {
-		arrived, waitErr = w.wait.await(w.cmd.Context(), v.Commit, v.Changed)
+		arrived, waitErr = w.await(w.cmd.Context(), v.Commit, v.Changed)
 	}
 	var err error
 	switch {

@@ -56,7 +56,7 @@ stale state, and leaves what has no single safe fix.`,
 }
 
 func (w *writer) inspect(cmd *cobra.Command) (checked report.Checked, _ *landing, err error) {
-	if err := w.checkRules(); err != nil {
+	if err := w.guards.Validate(); err != nil {
 		return checked, nil, err
 	}
 	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
@@ -75,7 +75,7 @@ func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, er
 	if err := w.prepare(cmd); err != nil {
 		return checked, nil, err
 	}
-	d, v, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
+	written, err := w.transact(cmd, []string{"fix"}, func(ctx context.Context, snap store.Snapshot) (d operation.Decision, err error) {
 		if d, err = operation.Fix(ctx, snap, w.where, w.newEnv(), w.guards, w.files...); err != nil {
 			return d, err
 		}
@@ -88,8 +88,8 @@ func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, er
 	if err != nil {
 		return checked, nil, err
 	}
-	w.announce(v, checked.Sources...)
-	return checked, new(w.land(d, v)), nil
+	w.announce(written.Outcome, checked.Sources...)
+	return checked, new(w.land(written)), nil
 }
 
 func (w *writer) printReport(checked report.Checked, landed *landing) error {

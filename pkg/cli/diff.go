@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/history"
-	"portctl/pkg/internal/transaction"
 )
 
 func newDiffCommand(a *app) *cobra.Command {
@@ -50,16 +50,12 @@ FROM and TO are branches, tags or commits. TO defaults to the checkout's files, 
 }
 
 // look runs a reader of the repo's commits.
-func (a *app) look(ctx context.Context, look func(context.Context, history.Reader) error) (visit, error) {
-	c, err := a.config()
-	if err != nil {
-		return visit{}, err
-	}
-	return a.within(ctx, c, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
-		return repo.Look(ctx, func(ctx context.Context, past *transaction.Past) error {
-			return look(ctx, history.Reader{Past: past, Where: a.where, Env: a.newEnv()})
-		})
+func (a *app) look(ctx context.Context, look func(context.Context, history.Reader) error) (v client.Outcome, err error) {
+	err = a.within(nil, func(c *client.Client) (err error) {
+		v, err = c.Look(ctx, look)
+		return err
 	})
+	return v, err
 }
 
 func (a *app) printDiff(d history.Diff) error {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/access"
 	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/workspace"
@@ -132,7 +132,7 @@ func (a *app) resolveFiles(cmd *cobra.Command) (err error) {
 }
 
 // config returns how to reach the repo or the checkout.
-func (a *app) config() (transaction.Config, error) {
+func (a *app) config() (client.Config, error) {
 	c := transaction.Config{Repo: a.repo, Branch: a.branch, Dir: ".", Access: a.access, Progress: a.showProgress}
 	if a.verbose {
 		c.Verbose = func(format string, args ...any) { a.say(dim, "", fmt.Sprintf(format, args...)) }
@@ -146,7 +146,7 @@ func (a *app) config() (transaction.Config, error) {
 	if a.tokenFile != "" && a.repo != "" {
 		c.Access.Token, err = readToken("--token-file", a.tokenFile)
 	}
-	return c, err
+	return client.Config{Repo: c, Where: a.where, Env: a.newEnv, Timeout: a.timeout}, err
 }
 
 // readToken never names the file, in case the token itself was given in its place.
@@ -172,54 +172,49 @@ func (a *app) newEnv() workspace.Env {
 	return workspace.Env{Now: time.Now(), Random: rand.Reader, Cache: &a.memory}
 }
 
-// visit is what a command learned about the repo while it ran.
-type visit struct {
-	transaction.Outcome
-	repo string
-}
-
-// within opens the repo for one call, under the timeout.
-func (a *app) within(ctx context.Context, c transaction.Config,
-	call func(context.Context, *transaction.Repo) (transaction.Outcome, error),
-) (visit, error) {
-	repo, err := transaction.Open(c)
+// within opens the repo for one command. adjust may be nil.
+func (a *app) within(adjust func(*client.Config), use func(*client.Client) error) error {
+	config, err := a.config()
 	if err != nil {
-		return visit{}, err
+		return err
 	}
-	defer repo.Close()
-	a.rememberFlags(a.cmd, repo.Source())
+	if adjust != nil {
+		adjust(&config)
+	}
+	c, err := client.Open(config)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	a.rememberFlags(a.cmd, c.Source())
 	defer a.settle()
-	ctx, cancel := context.WithTimeout(ctx, a.timeout)
-	defer cancel()
-	outcome, err := call(ctx, repo)
-	return visit{outcome, repo.Source()}, err
+	a.client = c
+	return use(c)
 }
 
 // read runs inspect on the current files.
-func (a *app) read(ctx context.Context, inspect func(context.Context, store.Snapshot) error) (visit, error) {
-	c, err := a.config()
-	if err != nil {
-		return visit{}, err
-	}
-	return a.within(ctx, c, func(ctx context.Context, repo *transaction.Repo) (transaction.Outcome, error) {
-		return repo.Read(ctx, inspect)
+func (a *app) read(ctx context.Context, inspect transaction.Inspect) (v client.Outcome, err error) {
+	err = a.within(nil, func(c *client.Client) (err error) {
+		v, err = c.Read(ctx, inspect)
+		return err
 	})
+	return v, err
 }
 
-func (v visit) place() string {
+func placeOf(v client.Outcome) string {
 	if v.Branch == "" {
-		return v.repo
+		return v.Repo
 	}
-	return v.repo + ", branch " + v.Branch
+	return v.Repo + ", branch " + v.Branch
 }
 
 // announceRepo names what a command read that is about no single ingress.
-func (a *app) announceRepo(v visit) { a.say(dim, "", "read "+v.place()) }
+func (a *app) announceRepo(v client.Outcome) { a.say(dim, "", "read "+placeOf(v)) }
 
 // announce names the ingresses that a command read, and any that were passed over.
-func (a *app) announce(v visit, sources ...workspace.Source) {
+func (a *app) announce(v client.Outcome, sources ...workspace.Source) {
 	for _, s := range sources {
-		a.say(dim, "", fmt.Sprintf("read %s (%s) in %s", s.File, cmp.Or(s.Object, "no ingress"), v.place()))
+		a.say(dim, "", fmt.Sprintf("read %s (%s) in %s", s.File, cmp.Or(s.Object, "no ingress"), placeOf(v)))
 		if len(s.Others) == 0 {
 			continue
 		}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -54,11 +53,8 @@ ingress-nginx is retired: for a new cluster, add Traefik or a Gateway to the rep
 	w := newWriter(a, cmd)
 	w.allowEmpty = true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		switch {
-		case verb.Create && a.where.File == "":
+		if verb.Create && a.where.File == "" {
 			return fault.New(fault.Usage, "--create needs --file").WithHint("say where the ingress goes: --file infra/ingress.yaml")
-		case !verb.Create && verb.Replicas != 0:
-			return fault.New(fault.Usage, "--replicas needs --create").WithHint("for an existing ingress, edit controller.replicaCount")
 		}
 		verb.SubjectPrefix = w.subjectPrefix
 		verb.Options = map[string]string{}
@@ -67,7 +63,6 @@ ingress-nginx is retired: for a new cluster, add Traefik or a Gateway to the rep
 				verb.Options[key] = **given
 			}
 		}
-		verb.Replicas = cmp.Or(verb.Replicas, 2)
 		return w.run(cmd, verb, nil, slices.DeleteFunc(settings, func(name string) bool { return !f.Changed(name) })...)
 	}
 	return cmd

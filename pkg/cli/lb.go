@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
@@ -42,7 +43,7 @@ An internal Service that gets the same ports has a plan of its own, below the fi
 	return cmd
 }
 
-func (a *app) printPlans(v visit, plans []report.Plan) error {
+func (a *app) printPlans(v client.Outcome, plans []report.Plan) error {
 	if len(plans) == 1 {
 		if a.announce(v, plans[0].Source); a.structured() {
 			return a.encode(plans[0])

@@ -12,7 +12,6 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 )
@@ -50,7 +49,7 @@ cluster, and adds every other way in: Services, also those of charts and operato
 		var listing report.Listing
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
 			if listing, err = list(ctx, snap, a.where, a.newEnv()); err == nil && *proposed {
-				err = operation.AddProposed(ctx, &listing, snap, a.where, a.newEnv())
+				err = a.addProposed(ctx, snap, &listing)
 			}
 			return err
 		})

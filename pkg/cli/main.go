@@ -11,6 +11,8 @@ import (
 	"portctl/pkg/internal/inventory"
 
 	"github.com/spf13/cobra"
+
+	"portctl/pkg/internal/client"
 )
 
 // heapFloor counts as live memory and is never touched, so it takes none. It spares a short run the
@@ -42,6 +44,8 @@ type app struct {
 	started bool
 	cmd     *cobra.Command
 	typed   typed
+	// client is the repo, while a command has it open.
+	client *client.Client
 	// secrets are what no error may repeat of the arguments.
 	secrets []string
 	memory  inventory.Cache

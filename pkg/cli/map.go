@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
@@ -50,42 +48,16 @@ where the port is a number, a name or a range as long as PORT.`,
 				return err
 			}
 		}
-		if verb.Targets, err = parseTargets(args[2], verb.Ports); err != nil {
+		if verb.Targets, err = ports.ParseTargets(args[2]); err != nil {
 			return err
 		}
 		for i, t := range verb.Targets {
 			verb.Targets[i].AcceptProxy, verb.Targets[i].SendProxy = t.AcceptProxy || accept, t.SendProxy || send
 		}
-		switch {
-		case verb.Targets[0].Proxied() && !slices.Contains(verb.Protocols, ports.TCP):
-			return fault.New(fault.Usage, "UDP has no PROXY protocol").WithHint("leave out the PROXY suffix and flags, or map tcp")
-		case verb.NodePort != 0 && !ports.Span(verb.NodePort, len(verb.Targets)).Last.Valid():
-			return fault.New(fault.Usage, "the node ports would run past %d", ports.Max).WithHint("give a lower --node-port")
-		}
-		if err := checkSNI(verb.Host, verb.Protocols, len(verb.Targets)); err != nil {
-			return err
-		}
 		verb.Secret = secret()
 		return w.run(cmd, verb, showNumbers, withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1], args[2])...)
 	}
 	return cmd
-}
-
-// parseTargets reads a TARGET that must be as long as the range, unless that is zero.
-func parseTargets(text string, r ports.Range) ([]ports.Target, error) {
-	targets, err := ports.ParseTargets(text)
-	if err == nil && !r.IsZero() && len(targets) != r.Len() {
-		return nil, fault.New(fault.Usage, "%s and the target %s differ in length: %d and %d", r, text, r.Len(), len(targets)).
-			WithHint("a range maps to a range of the same length, as in 7000-7009 games/srv:7000-7009")
-	}
-	return targets, err
-}
-
-func checkSNI(host string, protocols []ports.Protocol, count int) error {
-	if host != "" && (slices.Contains(protocols, ports.UDP) || count > 1) {
-		return fault.New(fault.Usage, "--sni takes one TCP port").WithHint("give tcp and a single port; UDP has no server names")
-	}
-	return nil
 }
 
 // withHost adds a server name to the words that name a change.

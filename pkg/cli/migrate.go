@@ -34,9 +34,6 @@ until each is resolved or skipped.`,
 	f.Var(listOf(&verb.Skip, parseSkip), "skip", "an `ENTRY` to leave behind: 53, tcp/53, 7000-7009 or a malformed key; may be repeated")
 	w := newWriter(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if verb.To == "" {
-			return fault.New(fault.Usage, "migrate needs --to").WithHint("give it the path of the new ingress's file; `portctl ingresses` lists them")
-		}
 		words := []string{verb.To, verb.ToName}
 		if verb.Remove {
 			words = append(words, "remove")

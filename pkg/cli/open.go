@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -31,8 +30,6 @@ Alone, it fills the pool up to its minimum. With ports or --count it adds exactl
 			}
 		}
 		switch {
-		case len(args) > 0 && verb.Count > 0:
-			return fault.New(fault.Usage, "ports and --count exclude each other").WithHint("name the ports, or say how many to draw")
 		case len(args) > 0 && len(verb.Ports) == 0:
 			return wrongArguments(cmd)
 		case verb.Count > 0:

@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"crypto/sha256"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,12 +13,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"portctl/pkg/internal/testkit/apitest"
 	"portctl/pkg/internal/testkit/clitest"
 	"portctl/pkg/internal/testkit/gittest"
 )
-
-var released = flag.String("released", "", "also require the pinned branch names of the binary at this absolute `path`")
 
 // proposalSite is a repo with one ingress behind git's HTTP server.
 type proposalSite struct {
@@ -51,8 +50,8 @@ func proposeTo(t *testing.T, repo *gittest.Repo, binary, command string) (said [
 	return said
 }
 
-// Changing one of these names would orphan the open pull requests that have it.
-func TestBranchNames(t *testing.T) {
+// Open pull requests have these names, which the shorter scope of an earlier release gave.
+func TestCommandKeepsItsBranch(t *testing.T) {
 	t.Parallel()
 	names := map[string]string{
 		"map tcp 53 dns/coredns:53": "portctl/map-tcp-53-dns-coredns-53-c292b117",
@@ -62,24 +61,53 @@ func TestBranchNames(t *testing.T) {
 		"open --count 3":                                                              "portctl/open-count-3-5f1e5dea",
 		"init --cooldown 1h":                                                          "portctl/init-cooldown-f702ea3a",
 	}
-	branchOf := func(binary, command string) string {
+	for command, branch := range names {
 		repo := gittest.NewRepo(t, gittest.Files{"ingress.yaml": gittest.Ingress(1)})
-		out := proposeTo(t, repo, binary, command)
-		branch := repo.Git("for-each-ref", "--format=%(refname:short)", "refs/heads/portctl")
-		if branch == "" {
-			t.Errorf("%s pushed nothing:\n%s", command, out)
+		repo.Git("branch", branch, "main")
+		said := proposeTo(t, repo, gittest.Binary(t), command)
+		if got := proposalBranches(repo); got != branch || repo.Tip(branch) == repo.Tip("main") {
+			t.Errorf("%q pushed to %q, want %s alone:\n%s", command, got, branch, said)
 		}
-		return branch
 	}
-	for command, want := range names {
-		for _, binary := range []string{gittest.Binary(t), *released} {
-			if binary == "" {
-				continue
-			}
-			if got := branchOf(binary, command); got != want {
-				t.Errorf("%s: %q: %q, want %s", binary, command, got, want)
-			}
-		}
+}
+
+func proposalBranches(repo *gittest.Repo) string {
+	return repo.Git("for-each-ref", "--format=%(refname:short)", "refs/heads/portctl")
+}
+
+func TestProposalOfAnEarlierRelease(t *testing.T) {
+	const branch = "portctl/map-tcp-auto-a-b-1-46d3ed72"
+	archive, err := txtar.ParseFile("testdata/earlier-proposal.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, files := newProposalSite(t, gittest.ServerOptions{}), gittest.Files{}
+	for _, f := range archive.Files[2:] {
+		files[f.Name] = string(f.Data)
+	}
+	s.repo.Git("branch", branch, s.repo.Commit("main", gittest.Files{"ingress.yaml": string(archive.Files[0].Data)}))
+	s.repo.Commit(branch, files)
+	s.rewrite(branch, func(string) string { return string(archive.Files[1].Data) })
+	proposed, held := s.repo.Tip(branch), s.Run("list", "--proposed").Ports[0].Port
+
+	if s.port("map tcp auto x/y:1") == held {
+		t.Errorf("a draw took the proposed port %d", held)
+	}
+	s.Run("refresh")
+	if text := s.repo.File(branch, "ingress.yaml"); !strings.Contains(text, "x/y:1") || !strings.Contains(text, fmt.Sprint(held)) {
+		t.Errorf("refresh left:\n%s", text)
+	}
+
+	s.repo.Git("update-ref", "refs/heads/"+branch, proposed)
+	said := proposeTo(t, s.repo, gittest.Binary(t), "map tcp auto a/b:1 --owner me")
+	if got := proposalBranches(s.repo); got != branch || s.repo.Git("rev-parse", branch+"^") != s.repo.Tip("main") {
+		t.Errorf("the same command again left the branches %q:\n%s", got, said)
+	}
+
+	s.repo.Git("update-ref", "refs/heads/"+branch, proposed)
+	s.Run("unmap", "--all", "--owner", "me")
+	if got := proposalBranches(s.repo); got != "" {
+		t.Errorf("%s was not withdrawn", got)
 	}
 }
 

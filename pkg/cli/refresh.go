@@ -2,27 +2,25 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/transaction"
+	"portctl/pkg/internal/proposal"
 )
 
 // refreshedProposal is one row of the result of refresh.
 type refreshedProposal struct {
-	Branch string             `json:"branch"`
-	Action transaction.Action `json:"action"`
-	Commit string             `json:"commit,omitempty"`
-	Reason string             `json:"reason,omitempty"`
+	Branch string          `json:"branch"`
+	Action proposal.Action `json:"action"`
+	Commit string          `json:"commit,omitempty"`
+	Reason string          `json:"reason,omitempty"`
 	// Ports and Notes are those of one that was rebuilt.
 	Ports []inventory.Port `json:"ports,omitempty"`
 	Notes []string         `json:"notes,omitempty"`
@@ -41,29 +39,19 @@ With BRANCH it keeps to the proposals that are named.`,
   portctl refresh --dry-run -o json`,
 	}
 	var commits commitFlags
-	var forge proposalFlags
+	var forge proposal.Config
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be done, and push nothing")
 	commits.registerCommitter(cmd)
-	forge.registerForge(cmd)
+	forgeFlags(cmd, &forge)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := a.config()
-		if err != nil {
+		var report []proposal.Refreshed
+		var v client.Outcome
+		err := a.within(func(c *client.Config) {
+			commits.apply(&c.Repo)
+			c.Proposal = forge
+		}, func(c *client.Client) (err error) {
+			report, v, err = c.Refresh(cmd.Context(), args, *dryRun)
 			return err
-		}
-		if a.repo == "" {
-			return fault.New(fault.Usage, "refresh needs --repo").WithHint("proposals are branches of the remote: pass --repo URL or set PORTCTL_REPO")
-		}
-		commits.apply(&config)
-		config.Forge, config.APIURL = forge.forge, forge.apiURL
-		var report []transaction.Refreshed
-		rebuilder, results := operation.Rebuilder{Env: a.newEnv()}, map[string][]operation.Result{}
-		v, err := a.within(cmd.Context(), config, func(ctx context.Context, repo *transaction.Repo) (out transaction.Outcome, err error) {
-			report, out, err = repo.Refresh(ctx, args, *dryRun, func(ctx context.Context, stale store.Stale) (store.Change, error) {
-				d, err := rebuilder.Rebuild(ctx, stale)
-				results[stale.Branch] = d.Results
-				return d.Change(), err
-			})
-			return out, err
 		})
 		if err != nil {
 			return err
@@ -72,18 +60,18 @@ With BRANCH it keeps to the proposals that are named.`,
 		for _, text := range slices.Compact(v.Warnings) {
 			a.say(yellow, "warning: ", text)
 		}
-		return cmp.Or(a.printRefreshed(report, results, *dryRun), refreshError(report))
+		return cmp.Or(a.printRefreshed(report, *dryRun), refreshError(report))
 	}
 	return cmd
 }
 
-func (a *app) printRefreshed(report []transaction.Refreshed, results map[string][]operation.Result, dryRun bool) error {
+func (a *app) printRefreshed(report []proposal.Refreshed, dryRun bool) error {
 	rows := []refreshedProposal{}
 	var grid [][]cell
 	for _, r := range report {
 		row := refreshedProposal{Branch: r.Branch, Action: r.Action, Commit: r.Commit, Reason: r.Reason}
-		if r.Action == transaction.Rebuilt {
-			row.Ports, row.Notes = results[r.Branch][0].Ports, results[r.Branch][0].Notes
+		if r.Action == proposal.Rebuilt {
+			row.Ports, row.Notes = r.Result.Ports, r.Result.Notes
 		}
 		if dryRun {
 			row.Commit = ""
@@ -92,7 +80,7 @@ func (a *app) printRefreshed(report []transaction.Refreshed, results map[string]
 		for _, p := range row.Ports {
 			numbers = append(numbers, p.Port)
 		}
-		tint := map[transaction.Action]colour{transaction.Rebuilt: green, transaction.Skipped: yellow, transaction.Failed: red}[r.Action]
+		tint := map[proposal.Action]colour{proposal.Rebuilt: green, proposal.Skipped: yellow, proposal.Failed: red}[r.Action]
 		rows, grid = append(rows, row), append(grid, []cell{
 			{r.Branch, bold}, {string(r.Action), cmp.Or(tint, dim)}, {ports.Join(numbers).String(), plain}, {r.Reason + strings.Join(row.Notes, "; "), plain},
 		})
@@ -113,7 +101,7 @@ func (a *app) printRefreshed(report []transaction.Refreshed, results map[string]
 }
 
 // refreshError sums up the failures. One that another run may fix decides the exit code, and else they count as refused.
-func refreshError(report []transaction.Refreshed) error {
+func refreshError(report []proposal.Refreshed) error {
 	var lines []string
 	kind, hint := fault.Refused, "run the command of each again, or close it"
 	for _, r := range report {

@@ -33,18 +33,12 @@ already held, the reservation is renewed under a new secret.`,
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
-		case w.proposing():
-			return fault.New(fault.Usage, "reserve takes neither --push-branch nor --pr: a reservation would run out while it waits for the merge").
-				WithHint("push the reservation to the branch itself, or use `portctl map PROTOCOL auto TARGET --pr`")
 		case verb.TTL <= 0:
 			return fault.New(fault.Usage, "--ttl must be more than zero").WithHint("give a duration such as 30m or 2h")
 		case len(args) == 1:
 			if verb.Ports, err = countFrom(args[0], verb.Count); err != nil {
 				return err
 			}
-		}
-		if err := checkName("key", verb.Key); err != nil {
-			return err
 		}
 		return w.run(cmd, verb, showNumbers)
 	}

@@ -11,14 +11,14 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/proposal"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
-	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -56,8 +56,8 @@ type warning struct {
 }
 
 // printResult prints a write. show gives the table form of its ports, and is nil where it has none.
-func (w *writer) printResult(d operation.Decision, v visit, show func([]inventory.Port) string) error {
-	r := d.Results[0]
+func (w *writer) printResult(written client.Written, show func([]inventory.Port) string) error {
+	r := written.Decision.Results[0]
 	out := writeResult{}
 	if show != nil {
 		out.Ports = append([]inventory.Port{}, r.Ports...)
@@ -66,26 +66,26 @@ func (w *writer) printResult(d operation.Decision, v visit, show func([]inventor
 		out.Warnings = append(out.Warnings, warning{f.Rule, f.Message, f.File, f.Line, f.Hint})
 	}
 	w.warn(r.Warnings)
-	out.landing = w.land(d, v)
+	out.landing = w.land(written)
 	for i := range out.Ports {
-		if w.dryRun {
+		if w.options.DryRun {
 			out.Ports[i].Secret = ""
 		}
 	}
-	if w.wait != nil && !w.dryRun {
-		return w.printAndWait(out, v, show)
+	if w.options.Watch != nil && !w.options.DryRun {
+		return w.printAndWait(out, written, show)
 	}
-	return w.print(out, v, show)
+	return w.print(out, written.Outcome, show)
 }
 
-func (w *writer) print(out writeResult, v visit, show func([]inventory.Port) string) (err error) {
+func (w *writer) print(out writeResult, v client.Outcome, show func([]inventory.Port) string) (err error) {
 	switch {
 	case w.structured():
 		err = w.encode(out)
 	case w.format == formatEnv:
 		fmt.Fprint(w.err, out.Diff)
 		_, err = io.WriteString(w.out, envLines(out))
-	case w.dryRun:
+	case w.options.DryRun:
 		_, err = io.WriteString(w.out, w.paintDiff(out.Diff))
 	case show != nil && out.PullRequest != "" && out.Provisional:
 		_, err = io.WriteString(w.out, show(out.Ports)+out.PullRequest+"\n")
@@ -110,7 +110,11 @@ func (a *app) warn(findings []rules.Finding) {
 }
 
 // land tells the user what became of a write, and returns the same for scripts.
-func (w *writer) land(d operation.Decision, v visit) landing {
+func (w *writer) land(v client.Written) landing {
+	d := v.Decision
+	for _, branch := range v.WouldWithdraw {
+		w.say(plain, "", "dry run: would withdraw the proposal on "+branch)
+	}
 	for _, note := range d.Results[0].Notes {
 		w.say(cyan, "note: ", note)
 	}
@@ -118,7 +122,7 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 		w.say(yellow, "warning: ", text)
 	}
 	l := landing{
-		Changed: len(d.Edits) > 0, Commit: v.Commit, DryRun: w.dryRun, Provisional: v.PushedBranch != "",
+		Changed: len(d.Edits) > 0, Commit: v.Commit, DryRun: w.options.DryRun, Provisional: v.PushedBranch != "",
 		Branch: v.PushedBranch, PullRequest: v.PullRequestURL, PullRequestState: v.PullRequestState, Clusters: d.Source.Clusters,
 		Withdrawn: v.Withdrawn,
 	}
@@ -133,13 +137,13 @@ func (w *writer) land(d operation.Decision, v visit) landing {
 	case !l.Changed && len(v.Withdrawn) > 0:
 	case !l.Changed:
 		w.say(plain, "", "nothing to change")
-	case w.dryRun:
+	case w.options.DryRun:
 		l.Commit, l.Diff = "", diff(d.Edits)
 		w.say(plain, "", "dry run: would "+what)
 	case l.Provisional:
 		w.say(green, "pushed ", fmt.Sprintf("%s to %s: %s", commit, v.PushedBranch, what))
 		meanwhile := "others can take its ports"
-		if strings.HasPrefix(v.PushedBranch, transaction.BranchPrefix) {
+		if strings.HasPrefix(v.PushedBranch, proposal.BranchPrefix) {
 			meanwhile = "draws pass over its ports"
 		}
 		w.say(cyan, "note: ", fmt.Sprintf("this is provisional until %s is merged into %s; until then %s", v.PushedBranch, v.Branch, meanwhile))

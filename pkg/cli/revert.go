@@ -40,14 +40,14 @@ leaves the commit's other edits alone. It refuses where a port has changed hands
 		}); err != nil {
 			return err
 		}
-		d, v, err := w.transact(cmd, []string{revert.Commit[:10]}, func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
+		written, err := w.transact(cmd, []string{revert.Commit[:10]}, func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
 			return revert.Decide(ctx, snap, w.where, w.newEnv(), w.guards)
 		})
 		if err != nil {
 			return err
 		}
-		w.announceRepo(v)
-		return w.printResult(d, v, w.showTable)
+		w.announceRepo(written.Outcome)
+		return w.printResult(written, w.showTable)
 	}
 	return cmd
 }

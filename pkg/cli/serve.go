@@ -129,10 +129,10 @@ func (s *serveFlags) serverConfig(cmd *cobra.Command) (c httpapi.Config, err err
 			return c, err
 		}
 	}
-	if err := s.checkRules(); err != nil {
+	s.guards.SubjectPrefix = s.subjectPrefix
+	if err := s.guards.Validate(); err != nil {
 		return c, err
 	}
-	s.guards.SubjectPrefix = s.subjectPrefix
 	c = httpapi.Config{
 		Where: s.where, Guards: s.guards, Env: s.newEnv, Access: s.clients, Log: s.logger(), MaxQueue: s.maxQueue, MaxBatch: s.maxBatch,
 	}
@@ -142,7 +142,8 @@ func (s *serveFlags) serverConfig(cmd *cobra.Command) (c httpapi.Config, err err
 	if s.pool.MinOpen != nil || s.pool.Batch != 0 {
 		c.Settings = &s.pool
 	}
-	c.Repo, err = s.config()
+	reach, err := s.config()
+	c.Repo = reach.Repo
 	c.Repo.Progress, c.Repo.Access.Prompt = nil, nil // nobody watches a server's terminal
 	s.apply(&c.Repo)
 	return c, err

@@ -34,7 +34,7 @@ It also names the ports that the ingress has and the repo lacks.`,
 		Args:              arguments(0, 2),
 		ValidArgsFunction: completeProtocol,
 	}
-	s := newAsker(a, cmd)
+	s := newWatch(a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		wanted, err := parseSelection(cmd, args)
 		if err != nil {
@@ -51,22 +51,26 @@ It also names the ports that the ingress has and the repo lacks.`,
 		}
 		a.announceRepo(v)
 		a.sayUnread(unread)
-		if err := s.connect(cmd.Context()); err != nil {
+		config, err := a.config()
+		if err != nil {
 			return err
 		}
-		if err := s.expect(cmd.Context(), all, "--cluster", ""); err != nil {
+		if err := s.Connect(cmd.Context(), config); err != nil {
 			return err
 		}
-		if s.question.Drift = wanted == nil; wanted != nil {
-			if s.question.Expected = onlyPorts(s.question.Expected, wanted); len(s.question.Expected) == 0 {
+		if err := s.Expect(cmd.Context(), all, "--cluster", ""); err != nil {
+			return err
+		}
+		if s.Question.Drift = wanted == nil; wanted != nil {
+			if s.Question.Expected = onlyPorts(s.Question.Expected, wanted); len(s.Question.Expected) == 0 {
 				return fault.New(fault.NotFound, "%s %s is not mapped", args[0], args[1]).WithHint("see `portctl list`")
 			}
 		}
-		report, err := s.ask(cmd.Context(), v.Commit, false)
+		report, err := s.Ask(cmd.Context(), v.Commit, false)
 		if err != nil && fault.From(err).Kind != fault.NotLive {
 			return err
 		}
-		return cmp.Or(a.printStatus(report, s.question), err)
+		return cmp.Or(a.printStatus(report, s.Question), err)
 	}
 	return cmd
 }

@@ -36,7 +36,9 @@ that "list -o yaml" prints, where port may be auto. Drawn ports stay the same fr
 		if len(*sources) == 0 {
 			return fault.New(fault.Usage, "sync needs input").WithHint("pass -f FILE, -f DIR, or -f - for standard input")
 		}
-		if err := w.requireOwner(cmd); err != nil {
+		// The input may be a terminal, so it is not read in vain.
+		w.fromEnv(cmd, "owner", &w.guards.Owner)
+		if err := w.guards.RequireOwner("sync"); err != nil {
 			return err
 		}
 		input, err := interruptible(cmd.Context(), func() (*expose.Input, error) { return expose.Read(*sources, a.in, namespace) })

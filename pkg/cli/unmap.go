@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 )
@@ -30,9 +29,7 @@ of the owner, release its reservations and withdraw its open proposals.`,
 	w.offerWait(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *all && len(args) == 0 && verb.Host == "" {
-			if err := w.requireOwner(cmd); err != nil {
-				return err
-			}
+			w.fromEnv(cmd, "owner", &w.guards.Owner)
 			return w.run(cmd, operation.UnmapAll{Withdraw: true}, showNumbers, "all", w.guards.Owner)
 		}
 		if *all || len(args) < 2 {
@@ -45,23 +42,11 @@ of the owner, release its reservations and withdraw its open proposals.`,
 			return err
 		}
 		if len(args) == 3 {
-			if verb.Targets, err = parseTargets(args[2], verb.Ports); err != nil {
+			if verb.Targets, err = ports.ParseTargets(args[2]); err != nil {
 				return err
 			}
-		}
-		if err := checkSNI(verb.Host, verb.Protocols, verb.Ports.Len()); err != nil {
-			return err
 		}
 		return w.run(cmd, verb, showNumbers, withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1])...)
 	}
 	return cmd
-}
-
-// requireOwner guards the commands that would otherwise sweep up every unowned mapping.
-func (w *writer) requireOwner(cmd *cobra.Command) error {
-	if w.fromEnv(cmd, "owner", &w.guards.Owner); w.guards.Owner == "" {
-		return fault.New(fault.Usage, "this %s needs an owner", cmd.Name()).
-			WithHint("pass a name that is not empty to --owner or PORTCTL_OWNER")
-	}
-	return nil
 }

@@ -10,25 +10,16 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/live"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/store"
 )
-
-// clusterWaiter is the waiter of a write.
-type clusterWaiter struct {
-	*asker
-	// clusterName is the repo's name for the cluster that the context leads to.
-	clusterName string
-}
 
 // offerWait gives a write --wait and the flags that go with it.
 func (w *writer) offerWait(cmd *cobra.Command) {
-	c := &clusterWaiter{asker: newAsker(w.app, cmd)}
-	cmd.Flags().StringVar(&c.clusterName, "wait-cluster", "", "the `NAME` of the cluster that the context leads to, where the write reaches several")
+	c := newWatch(w.app, cmd)
+	cmd.Flags().StringVar(&c.ClusterName, "wait-cluster", "", "the `NAME` of the cluster that the context leads to, where the write reaches several")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
-		case !c.waits:
+		case !c.Waits:
 			for _, flag := range []string{"probe", "address", "kubeconfig", "context", "wait-cluster"} {
 				if cmd.Flags().Changed(flag) {
 					return fault.New(fault.Usage, "--%s needs --wait", flag).WithHint("add --wait; without it, %s asks no cluster", cmd.Name())
@@ -37,37 +28,18 @@ func (w *writer) offerWait(cmd *cobra.Command) {
 			return nil
 		case w.local:
 			return fault.New(fault.Usage, "--wait needs --repo, as --local pushes nothing").WithHint("commit and push the change, and then run `portctl status --wait`")
-		case w.proposing() && !w.pullRequest:
+		case w.proposal.Proposes() && !w.proposal.PullRequest:
 			return fault.New(fault.Usage, "no cluster gets a change that waits on a branch").WithHint("add --pr to wait for the merge; or leave out --wait, and run `portctl status --wait` after the merge")
 		}
-		w.wait = c
+		w.options.Watch = c
 		return nil
 	}
 }
 
-func (c *clusterWaiter) prepare(ctx context.Context, decide decideFunc) (decideFunc, error) {
-	if err := c.connect(ctx); err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context, snap store.Snapshot) (operation.Decision, error) {
-		d, err := decide(ctx, snap)
-		if err != nil {
-			return d, err
-		}
-		expected, err := live.ExpectAfter(ctx, snap, c.where, c.newEnv(), d)
-		if err == nil && len(expected) == 0 && d.Source.File != "" {
-			err = fault.New(fault.Usage, "no cluster is known to get %s, so there is nothing to wait for", d.Source.Object).
-				WithHint("name it with %s, or leave out --wait", d.Source.Flags)
-		}
-		if err != nil {
-			return d, err
-		}
-		return d, c.expect(ctx, expected, "--wait-cluster", c.clusterName)
-	}, nil
-}
-
-func (c *clusterWaiter) await(ctx context.Context, commit string, made bool) (arrival, error) {
-	report, err := c.ask(ctx, commit, made)
+// await blocks until the cluster has the ports as the commit does. Its error is always fault.NotLive.
+// With made false, the commit is only the tip at which there was nothing to change.
+func (w *writer) await(ctx context.Context, commit string, made bool) (arrival, error) {
+	report, err := w.options.Watch.Ask(ctx, commit, made)
 	arrived := arrival{Live: err == nil, ports: report.Ports}
 	for _, p := range report.Ports {
 		if p.Address != "" && !slices.Contains(arrived.addresses, p.Address) {
@@ -80,7 +52,7 @@ func (c *clusterWaiter) await(ctx context.Context, commit string, made bool) (ar
 		f.Kind = fault.NotLive
 		return arrived, f
 	}
-	c.say(green, "live: ", describeArrival(report.Ports))
+	w.say(green, "live: ", describeArrival(report.Ports))
 	return arrived, nil
 }
 

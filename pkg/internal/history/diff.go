@@ -10,13 +10,12 @@ import (
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
-	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/workspace"
 )
 
 // Reader works out the ports of a repo's revisions, as far as Where leaves them.
 type Reader struct {
-	Past  *transaction.Past
+	Past  *Past
 	Where workspace.Where
 	Env   workspace.Env
 }

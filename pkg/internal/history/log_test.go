@@ -30,7 +30,7 @@ func look(t *testing.T, url string, use func(context.Context, history.Reader) er
 	defer repo.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	if _, err := repo.Look(ctx, func(ctx context.Context, past *transaction.Past) error {
+	if _, err := history.Look(ctx, repo, func(ctx context.Context, past *history.Past) error {
 		return use(ctx, history.Reader{Past: past, Env: workspace.Env{Now: time.Now(), Cache: &inventory.Cache{}}})
 	}); err != nil {
 		t.Fatal(err)

@@ -76,7 +76,8 @@ func (v Revert) step(r *workspace.Repo, todo []operation.Difference, g operation
 		return operation.Decision{}, nil, err
 	}
 	mine, rest := within(w, todo)
-	d, err := operation.DecideAlone(w, operation.Request{Verb: operation.Undo{Commit: v.Commit, Differences: mine}, Guards: g})
+	request := operation.Request{Verb: operation.Undo{Commit: v.Commit, Differences: mine}, Guards: g}
+	d, err := operation.Alone(operation.DecideOn(w, operation.Proposals{}, request))
 	return d, rest, err
 }
 

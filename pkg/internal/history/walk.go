@@ -9,7 +9,6 @@ import (
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store/gitremote"
-	"portctl/pkg/internal/transaction"
 )
 
 // firstBatch is how many commits the first fetch asks for. Later ones ask for more.
@@ -32,7 +31,7 @@ func (w *walker) walk(ctx context.Context, visit visitor) error {
 	if err == nil {
 		err = w.workOut(ctx, from)
 	}
-	for count, more := firstBatch, true; err == nil && more && !from.IsZero(); count = min(4*count, transaction.MaxBatch) {
+	for count, more := firstBatch, true; err == nil && more && !from.IsZero(); count = min(4*count, maxBatch) {
 		var line []gitremote.Revision
 		if line, err = w.Past.FirstParents(ctx, from, count); err == nil {
 			from = line[len(line)-1].Parent

@@ -3,11 +3,11 @@ package httpapi
 import (
 	"context"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/transaction"
 )
 
 // decision is a batch as decided, with the numbers that it leaves, where they could be counted.
@@ -24,7 +24,7 @@ func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operat
 	for i, verb := range verbs {
 		requests[i] = operation.Request{Verb: verb, Guards: w.Guards}
 	}
-	if d.Decision, err = operation.Decide(ctx, snap, w.where, w.Env(), requests...); err != nil {
+	if d.Decision, err = w.client.Decide(ctx, snap, requests...); err != nil {
 		return d, err
 	}
 	// Without a census the next check comes sooner, and reports the cause.
@@ -39,7 +39,7 @@ func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operat
 func (w *worker) write(ctx context.Context, jobs []*job) map[*job]answer {
 	answers := map[*job]answer{}
 	var d decision
-	out, err := w.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
+	out, err := w.client.Write(ctx, client.Options{}, func(ctx context.Context, snap store.Snapshot) (_ operation.Decision, err error) {
 		var kept []*job
 		var verbs []operation.Verb
 		for _, j := range jobs {
@@ -52,10 +52,10 @@ func (w *worker) write(ctx context.Context, jobs []*job) map[*job]answer {
 		}
 		jobs = kept
 		d, err = w.decide(ctx, snap, verbs)
-		return d.Change(), err
+		return d.Decision, err
 	})
 	if err == nil {
-		w.landed(d, out)
+		w.landed(d, out.Outcome)
 	}
 	w.learn(err)
 	for i, j := range jobs {
@@ -74,7 +74,7 @@ func (w *worker) write(ctx context.Context, jobs []*job) map[*job]answer {
 }
 
 // landed reports a decision that now holds.
-func (w *worker) landed(d decision, out transaction.Outcome) {
+func (w *worker) landed(d decision, out client.Outcome) {
 	if d.census != nil {
 		w.publish(*d.census)
 	}
@@ -96,8 +96,8 @@ func (w *worker) landed(d decision, out transaction.Outcome) {
 // list answers all the jobs from one look at the tip.
 func (w *worker) list(ctx context.Context, jobs []*job) {
 	var listing report.Listing
-	out, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
-		listing, err = report.List(ctx, snap, w.where, w.Env())
+	out, err := w.client.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
+		listing, err = report.List(ctx, snap, w.client.Where, w.Env())
 		return err
 	})
 	a := answer{ports: listing.Ports, commit: out.Commit}

@@ -111,7 +111,7 @@ func TestClientThatHangsUpDuringALostRaceIsDropped(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer w.repo.Close()
+	defer w.client.Close()
 	race := sync.OnceFunc(func() {
 		r.repo.Commit("main", gittest.Files{"README": "text"})
 		hangUp()

@@ -109,6 +109,9 @@ func (s *server) writing(parse func(body []byte) (operation.Verb, error)) func(*
 			return f
 		}
 		verb, err := parse(body)
+		if err == nil {
+			err = operation.Request{Verb: verb, Guards: s.Guards}.Validate()
+		}
 		if err != nil {
 			return &failure{http.StatusBadRequest, err.Error(), bodyHint}
 		}

@@ -85,8 +85,8 @@ func serve(ctx context.Context, listener net.Listener, c Config, p pace) error {
 	if err != nil {
 		return err
 	}
-	defer w.repo.Close()
-	s.Log.Info("listening", "address", listener.Addr().String(), "repo", w.repo.Source(), "auth", c.Access.Token != "")
+	defer w.client.Close()
+	s.Log.Info("listening", "address", listener.Addr().String(), "repo", w.client.Source(), "auth", c.Access.Token != "")
 
 	// The worker outlives ctx, to finish what is queued.
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
-	"portctl/pkg/internal/transaction"
-	"portctl/pkg/internal/workspace"
 )
 
 // maxGather is the most that a batch is held back for more requests.
@@ -19,9 +18,8 @@ const maxGather = 20 * time.Millisecond
 // worker is the only user of the repo.
 type worker struct {
 	*server
-	repo *transaction.Repo
-	// where is pinned by the start, so that discovery runs once.
-	where   workspace.Where
+	// client's ingress is pinned by the start, so that discovery runs once.
+	client  *client.Client
 	started bool
 	// counted is when the numbers were last counted.
 	counted time.Time
@@ -32,8 +30,8 @@ func newWorker(s *server) (*worker, error) {
 	c.ReuseTip, c.OnPush = true, s.metrics.pushed
 	c.Verbose = func(format string, args ...any) { s.Log.Debug("git", "step", fmt.Sprintf(format, args...)) }
 	c.Access.Verbose = c.Verbose
-	repo, err := transaction.Open(c)
-	return &worker{server: s, repo: repo, where: s.Where}, err
+	opened, err := client.Open(client.Config{Repo: c, Where: s.Where, Env: s.Env, Timeout: s.Timeout})
+	return &worker{server: s, client: opened}, err
 }
 
 // run works until ctx ends. It fails only where the start can never succeed.
@@ -72,8 +70,6 @@ func (w *worker) work(ctx context.Context) {
 		w.idle(ctx, w.refresh-time.Since(w.counted))
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
-	defer cancel()
 	if jobs[0].isListing() {
 		w.list(ctx, jobs)
 		return
@@ -109,13 +105,11 @@ func (w *worker) idle(ctx context.Context, wait time.Duration) {
 
 // check finds out whether the repo can be used, and counts what other writers have done.
 func (w *worker) check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
-	defer cancel()
 	if !w.started {
 		return w.start(ctx)
 	}
-	_, err := w.repo.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
-		census, err := report.Count(ctx, snap, w.where, w.Env())
+	_, err := w.client.Read(ctx, func(ctx context.Context, snap store.Snapshot) error {
+		census, err := report.Count(ctx, snap, w.client.Where, w.Env())
 		if err == nil {
 			w.publish(census)
 		}
@@ -131,7 +125,7 @@ func (w *worker) start(ctx context.Context) error {
 		verbs = []operation.Verb{operation.Init{Pool: *w.Settings}, operation.Open{}}
 	}
 	var d decision
-	out, err := w.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ store.Change, err error) {
+	out, err := w.client.Write(ctx, client.Options{}, func(ctx context.Context, snap store.Snapshot) (_ operation.Decision, err error) {
 		d, err = w.decide(ctx, snap, verbs)
 		for i := 0; i < len(d.Results) && err == nil; i++ {
 			// A pool that a rule keeps from growing still leaves mappings to remove.
@@ -139,12 +133,12 @@ func (w *worker) start(ctx context.Context) error {
 				err = e
 			}
 		}
-		return d.Change(), err
+		return d.Decision, err
 	})
 	if err != nil {
 		return err
 	}
-	w.where, w.started = d.Source.Again, true
+	w.client.Where, w.started = d.Source.Again, true
 	w.Log.Info("serving", "file", d.Source.File, "ingress", d.Source.Object, "branch", out.Branch)
 	for _, r := range d.Results {
 		if r.Err != nil {
@@ -154,7 +148,7 @@ func (w *worker) start(ctx context.Context) error {
 			w.Log.Info("note", "text", note)
 		}
 	}
-	w.landed(d, out)
+	w.landed(d, out.Outcome)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/history"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/transaction"
@@ -69,10 +70,10 @@ func (c *Commits) read(ctx context.Context, hash string) (found commit) {
 	var err error
 	if c.Made {
 		var later map[string]bool
-		later, err = c.Repo.Descendants(ctx, c.Commit)
+		later, err = history.Descendants(ctx, c.Repo, c.Commit)
 		found.contains = later[hash]
 	} else {
-		_, err = c.Repo.Look(ctx, func(ctx context.Context, past *transaction.Past) (err error) {
+		_, err = history.Look(ctx, c.Repo, func(ctx context.Context, past *history.Past) (err error) {
 			found.expected, err = c.expectedAt(ctx, past, hash)
 			return err
 		})
@@ -85,7 +86,7 @@ func (c *Commits) read(ctx context.Context, hash string) (found commit) {
 	return found
 }
 
-func (c *Commits) expectedAt(ctx context.Context, past *transaction.Past, hash string) ([]Expected, error) {
+func (c *Commits) expectedAt(ctx context.Context, past *history.Past, hash string) ([]Expected, error) {
 	id, err := past.Resolve(ctx, hash)
 	if err != nil {
 		return nil, err

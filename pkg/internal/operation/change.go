@@ -41,10 +41,10 @@ type account struct {
 	details []string
 }
 
-func (c *change) run(request Request) error {
+func (c *change) run(verb Verb, proposed func() (*allocate.Proposed, error)) error {
 	c.numbers, c.asked = allocate.New(c.w, c.base, c.Draft, c), map[ports.Port]string{}
-	c.numbers.PassOver(request.proposed)
-	if err := request.Verb.apply(c); err != nil {
+	c.numbers.PassOver(proposed)
+	if err := verb.apply(c); err != nil {
 		return err
 	}
 	if c.summary != "" {

@@ -2,10 +2,12 @@ package operation
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
@@ -13,10 +15,29 @@ import (
 	"portctl/pkg/internal/workspace"
 )
 
+// DecideOn applies the requests in order, and parses and verifies the files once for all of them.
+// A request that is refused fails alone; the error is for what stops them all.
+func DecideOn(w *workspace.Workspace, proposals Proposals, requests ...Request) (Decision, error) {
+	d, err := decide(w, proposals, requests, false)
+	if err != nil && len(requests) > 1 && !errors.Is(err, ErrNeedsProposals) {
+		// An edit that the file cannot take shows only now, so find out whose it is.
+		return decide(w, proposals, requests, true)
+	}
+	return d, err
+}
+
+// Alone makes the refusal of a decision's one request its error.
+func Alone(d Decision, err error) (Decision, error) {
+	if err == nil {
+		err = d.Results[0].Err
+	}
+	return d, err
+}
+
 // decide runs the requests, each on a copy that is kept only if it passes. With probe it also
 // tries each one's edits, which costs a parse a request.
-func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, error) {
-	d := Decision{Source: w.Source()}
+func decide(w *workspace.Workspace, proposals Proposals, requests []Request, probe bool) (Decision, error) {
+	d := Decision{Source: w.Source(), Request: requests[0]}
 	current, expired := w.Tidied()
 	if err := w.CoolReverted(current); err != nil {
 		return d, err
@@ -26,7 +47,14 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	var last *change
 	for _, request := range requests {
 		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
-		err := c.run(request)
+		asked := false
+		err := c.run(request.Verb, func() (*allocate.Proposed, error) {
+			asked = true
+			return proposals.Held, nil
+		})
+		if asked && proposals.Unknown {
+			return d, ErrNeedsProposals
+		}
 		if err == nil && probe && c.summary != "" {
 			_, err = w.Render(c.Draft, c.allows(rules.NoEffect))
 		}
@@ -47,8 +75,11 @@ func decide(w *workspace.Workspace, requests []Request, probe bool) (Decision, e
 	d.describeCommit(w.Repo, current.Sides[0].State, requests[0].Guards)
 	var err error
 	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
-	if d.given = last.numbers.Outcome(); err == nil && requests[0].Propose {
-		d.propose(last, requests[0])
+	d.Given = last.numbers.Outcome()
+	if err == nil && requests[0].Propose {
+		claimed := d.Claimed()
+		nodePorts := len(claimed.NodePorts)+len(claimed.Pooled) > 0
+		d.Edits = append(d.Edits, w.ForceConflicts(current, d.Edits, nodePorts, d.Summary+d.Body)...)
 	}
 	return d, err
 }
@@ -105,13 +136,4 @@ func (d *Decision) describeCommit(r *workspace.Repo, state *ledger.State, g Guar
 		prefix += " "
 	}
 	d.Subject, d.verifiers = prefix+d.Summary, r.Verifiers()
-}
-
-// DecideAlone decides one request on an ingress that is loaded already. A refusal is its error.
-func DecideAlone(w *workspace.Workspace, request Request) (Decision, error) {
-	d, err := decide(w, []Request{request}, false)
-	if err == nil {
-		err = d.Results[0].Err
-	}
-	return d, err
 }

@@ -80,7 +80,7 @@ func fixOne(r *workspace.Repo, c workspace.Choice) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	d, err := decide(w, []Request{{Verb: fix{}}}, false)
+	d, err := DecideOn(w, Proposals{}, Request{Verb: fix{}})
 	if err != nil {
 		return Decision{}, err
 	}
@@ -90,6 +90,8 @@ func fixOne(r *workspace.Repo, c workspace.Choice) (Decision, error) {
 }
 
 type fix struct{}
+
+func (fix) validate(Guards) error { return nil }
 
 func (fix) apply(c *change) error {
 	c.judged = true

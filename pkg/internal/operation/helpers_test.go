@@ -80,3 +80,12 @@ func mapOne(protocol ports.Protocol, port ports.Port, namespace string) Map {
 func unmapOne(protocol ports.Protocol, port ports.Port) Unmap {
 	return Unmap{Protocols: []ports.Protocol{protocol}, Ports: ports.Single(port)}
 }
+
+// ListIDs implements store.Snapshot. Plain files have no ids.
+func (w *world) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
+	paths, err := w.List(ctx, func(string) bool { return true })
+	return paths, nil, err
+}
+
+// Reverts implements store.Snapshot. Plain files have no history.
+func (*world) Reverts(context.Context, string) ([]store.Revert, error) { return nil, nil }

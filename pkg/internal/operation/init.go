@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -21,16 +22,23 @@ type Init struct {
 	LoadBalancer, SubjectPrefix *string
 	// Options are the kind's own settings, by key.
 	Options map[string]string
-	// Create writes a new ingress with this many replicas. Its namespace is the option of that name.
+	// Create writes a new ingress with this many replicas, or two. Its namespace is the option of that name.
 	Create   bool
 	Replicas int
+}
+
+func (i Init) validate(Guards) error {
+	if !i.Create && i.Replicas != 0 {
+		return usage("--replicas needs --create").WithHint("for an existing ingress, edit controller.replicaCount")
+	}
+	return nil
 }
 
 func (i Init) open(r *workspace.Repo) (*workspace.Workspace, error) {
 	if !i.Create {
 		return r.Open(false)
 	}
-	return r.CreateIngress(i.Options["namespace"], i.Replicas)
+	return r.CreateIngress(i.Options["namespace"], cmp.Or(i.Replicas, 2))
 }
 
 func orElse(given *string, otherwise string) string {

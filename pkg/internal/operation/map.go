@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -27,6 +28,16 @@ type Map struct {
 }
 
 func (Map) addsMappings() {}
+
+func (m Map) validate(Guards) error {
+	switch {
+	case m.Targets[0].Proxied() && !slices.Contains(m.Protocols, ports.TCP):
+		return usage("UDP has no PROXY protocol").WithHint("leave out the PROXY suffix and flags, or map tcp")
+	case m.NodePort != 0 && !(m.NodePort.Valid() && ports.Span(m.NodePort, len(m.Targets)).Last.Valid()):
+		return usage("the node ports would run past %d", ports.Max).WithHint("give a lower --node-port")
+	}
+	return cmp.Or(checkTargets(m.Ports, m.Targets), checkHost(m.Host, m.Protocols, len(m.Targets)))
+}
 
 func (m Map) apply(c *change) error {
 	if m.RouteFile != "" && !c.In().Can.WritesRoutes {
@@ -60,7 +71,7 @@ func (m Map) apply(c *change) error {
 			return err
 		}
 		if changed && c.summary == "" {
-			c.did("map %s %s%s to %s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host), describeTargets(m.Targets))
+			c.did("map %s %s%s to %s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host), DescribeTargets(m.Targets))
 		}
 	}
 	return nil
@@ -107,7 +118,8 @@ func (m Map) has(c *change, in *ingress.Ingress, run ports.Range) bool {
 	return true
 }
 
-func describeTargets(targets []ports.Target) string {
+// DescribeTargets returns targets as the command line takes them.
+func DescribeTargets(targets []ports.Target) string {
 	t := targets[0]
 	if len(targets) > 1 {
 		t.Port += "-" + targets[len(targets)-1].Port

@@ -46,6 +46,13 @@ type Skip struct {
 	Text     string
 }
 
+func (m Migrate) validate(Guards) error {
+	if m.To == "" {
+		return usage("migrate needs --to").WithHint("give it the path of the new ingress's file; `portctl ingresses` lists them")
+	}
+	return nil
+}
+
 func (m Migrate) open(r *workspace.Repo) (*workspace.Workspace, error) {
 	return r.OpenBoth(workspace.Where{File: m.To, Name: m.ToName})
 }

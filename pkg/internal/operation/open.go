@@ -14,6 +14,16 @@ type Open struct {
 	Count int
 }
 
+func (o Open) validate(Guards) error {
+	switch {
+	case len(o.Ports) > 0 && o.Count > 0:
+		return usage("ports and --count exclude each other").WithHint("name the ports, or say how many to draw")
+	case o.Count < 0 || o.Count > int(ports.Max):
+		return usage("there are no %d ports to draw", o.Count).WithHint("give --count a number from 1 to %d", ports.Max)
+	}
+	return nil
+}
+
 func (o Open) apply(c *change) error {
 	asked, err := o.add(c)
 	if err != nil {

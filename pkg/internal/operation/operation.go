@@ -4,6 +4,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"portctl/pkg/internal/allocate"
@@ -28,6 +29,8 @@ type Guards struct {
 
 // Verb is a write: Init, Open, Reserve, Release, Map, Unmap, UnmapAll, Sync or Migrate.
 type Verb interface {
+	// validate refuses what is wrong whatever the files hold.
+	validate(g Guards) error
 	apply(c *change) error
 }
 
@@ -35,11 +38,18 @@ type Verb interface {
 type Request struct {
 	Verb Verb
 	Guards
-
-	where workspace.Where
-	// proposed finds what open proposals hold. It may be nil.
-	proposed func() (*allocate.Proposed, error)
 }
+
+// Proposals is what open proposals hold, as far as the caller has looked.
+type Proposals struct {
+	// Unknown says that it has not, as that costs round trips. A decision that depends on them is ErrNeedsProposals.
+	Unknown bool
+	// Held is nil where none is open.
+	Held *allocate.Proposed
+}
+
+// ErrNeedsProposals asks for the same decision again, with the proposals known.
+var ErrNeedsProposals = errors.New("the decision depends on the open proposals")
 
 // Result is the answer to one request.
 type Result struct {
@@ -65,61 +75,23 @@ type Decision struct {
 	Workspace *workspace.Workspace
 	After     *workspace.Draft
 
+	// Request is the first one, and Given is what was drawn for the last one that changed anything.
+	Request Request
+	Given   allocate.Outcome
+
 	verifiers []store.Verifier
-	// given is what the last request that changed anything was given.
-	given allocate.Outcome
-	// These are as in store.Change.
-	record     string
-	collisions func([]store.Proposal) int
-	withdraws  func(store.Proposal) bool
 }
 
 // Drew reports whether portctl chose a number or a node port.
-func (d Decision) Drew() bool { return len(d.given.Drawn)+len(d.given.NodePorts) > 0 }
+func (d Decision) Drew() bool { return len(d.Given.Drawn)+len(d.Given.NodePorts) > 0 }
 
 // Change returns the decision for a store.
 func (d Decision) Change() store.Change {
 	change := store.Change{Subject: d.Subject, Body: d.Body, Verifiers: d.verifiers}
-	change.Record, change.Collisions, change.Withdraws = d.record, d.collisions, d.withdraws
 	for _, e := range d.Edits {
 		change.Files = append(change.Files, store.File{Path: e.Path, Data: e.New, Deleted: e.Deleted})
 	}
 	return change
-}
-
-func decideIn(ctx context.Context, snap store.Snapshot, r *workspace.Repo, where workspace.Where, requests []Request) (Decision, error) {
-	var err error
-	var w *workspace.Workspace
-	if opener, ok := requests[0].Verb.(opener); ok {
-		w, err = opener.open(r)
-	} else {
-		w, err = r.Open(slices.ContainsFunc(requests, func(request Request) bool {
-			_, adds := request.Verb.(adder)
-			return adds
-		}))
-	}
-	if err != nil {
-		return Decision{}, err
-	}
-	if err := w.Writable(); err != nil {
-		return Decision{Source: w.Source()}, err
-	}
-	requests, proposed := slices.Clone(requests), heldByProposals(ctx, snap, w)
-	for i := range requests {
-		requests[i].where, requests[i].proposed = where, proposed
-	}
-	d, err := decide(w, requests, false)
-	if err != nil && len(requests) > 1 && ctx.Err() == nil {
-		// An edit that the file cannot take shows only now, so find out whose it is.
-		return decide(w, requests, true)
-	}
-	if all, ok := requests[0].Verb.(UnmapAll); ok && all.Withdraw {
-		d.withdraws = ownedBy(requests[0].Owner, w)
-	}
-	if err == nil {
-		err = d.noteRivals(ctx, snap, w)
-	}
-	return d, err
 }
 
 // opener is a verb that needs more than the ingress as it is.
@@ -132,16 +104,6 @@ type adder interface{ addsMappings() }
 
 func (g Guards) allows(rule string) bool { return slices.Contains(g.Allow, rule) }
 
-// Decide applies the requests in order, and parses and verifies the files once for all of them.
-// A request that is refused fails alone; the error is for what stops them all.
-func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (Decision, error) {
-	r, err := workspace.Read(ctx, snap, where, env)
-	if err != nil {
-		return Decision{}, err
-	}
-	return decideIn(ctx, snap, r, where, requests)
-}
-
 // Add makes a later step part of the decision.
 func (d *Decision) Add(step Decision, stored *repofiles.Files) {
 	if len(step.Edits) == 0 {
@@ -149,10 +111,42 @@ func (d *Decision) Add(step Decision, stored *repofiles.Files) {
 	}
 	clusters := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Source.Clusters, step.Source.Clusters))))
 	if len(d.Edits) == 0 {
-		d.Source, d.Summary, d.Subject, d.verifiers, d.record = step.Source, step.Summary, step.Subject, step.verifiers, step.record
+		d.Source, d.Summary, d.Subject, d.verifiers = step.Source, step.Summary, step.Subject, step.verifiers
+		d.Workspace, d.After, d.Request = step.Workspace, step.After, step.Request
 	}
 	d.Source.Clusters, d.Edits, d.Body = clusters, stored.Combine(step.Edits, d.Edits), d.Body+"\n"+step.Body+"\n"
 	all, r := &d.Results[0], step.Results[0]
 	all.Changed, all.Ports = true, append(all.Ports, r.Ports...)
 	all.Warnings, all.Notes = append(all.Warnings, r.Warnings...), append(all.Notes, r.Notes...)
+}
+
+// Load loads the ingress that the requests are about, and refuses one that takes no write.
+func Load(r *workspace.Repo, requests ...Request) (w *workspace.Workspace, err error) {
+	if opener, ok := requests[0].Verb.(opener); ok {
+		w, err = opener.open(r)
+	} else {
+		w, err = r.Open(slices.ContainsFunc(requests, func(request Request) bool {
+			_, adds := request.Verb.(adder)
+			return adds
+		}))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, w.Writable()
+}
+
+// Decide is Load and DecideOn, for files against which no proposal is open.
+func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (
+	Decision, error,
+) {
+	r, err := workspace.Read(ctx, snap, where, env)
+	if err != nil {
+		return Decision{}, err
+	}
+	w, err := Load(r, requests...)
+	if err != nil {
+		return Decision{}, err
+	}
+	return DecideOn(w, Proposals{}, requests...)
 }

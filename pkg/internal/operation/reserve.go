@@ -21,6 +21,14 @@ type Reserve struct {
 	Key   string
 }
 
+func (r Reserve) validate(g Guards) error {
+	if g.Propose {
+		return usage("reserve takes neither --push-branch nor --pr: a reservation would run out while it waits for the merge").
+			WithHint("push the reservation to the branch itself, or use `portctl map PROTOCOL auto TARGET --pr`")
+	}
+	return checkName("key", r.Key)
+}
+
 func (r Reserve) apply(c *change) error {
 	secret, err := ledger.NewSecret(c.w.Env.Random)
 	if err != nil {
@@ -94,6 +102,8 @@ type Release struct {
 	Ports  ports.Range
 	Secret string
 }
+
+func (r Release) validate(Guards) error { return requirePorts(r.Ports) }
 
 func (r Release) apply(c *change) error {
 	for p := range r.Ports.All() {

@@ -23,6 +23,8 @@ type wantedPort struct {
 
 func (Sync) addsMappings() {}
 
+func (Sync) validate(g Guards) error { return g.RequireOwner("sync") }
+
 func (s Sync) apply(c *change) error {
 	c.result.Notes = slices.Clone(s.Input.Notes)
 	named, drawn, err := s.group(c)

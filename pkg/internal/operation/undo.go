@@ -17,6 +17,8 @@ type Undo struct {
 	Differences []Difference
 }
 
+func (Undo) validate(Guards) error { return nil }
+
 func (u Undo) apply(c *change) error {
 	// Removals go first, so that a number or a node port that the commit moved is free again.
 	for _, restoring := range []bool{false, true} {

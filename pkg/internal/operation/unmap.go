@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -17,6 +18,10 @@ type Unmap struct {
 	Targets        []ports.Target
 	IgnoreNotFound bool
 	Host           string
+}
+
+func (u Unmap) validate(Guards) error {
+	return cmp.Or(requirePorts(u.Ports), checkTargets(u.Ports, u.Targets), checkHost(u.Host, u.Protocols, u.Ports.Len()))
 }
 
 func (u Unmap) apply(c *change) error {
@@ -80,6 +85,8 @@ type UnmapAll struct {
 	// Withdraw also takes back the owner's proposals.
 	Withdraw bool
 }
+
+func (UnmapAll) validate(g Guards) error { return g.RequireOwner("unmap") }
 
 func (UnmapAll) apply(c *change) error {
 	for _, k := range c.owned(c.OwnerOf) {

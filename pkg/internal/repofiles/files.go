@@ -57,11 +57,7 @@ type file struct {
 // Open lists the files of a snapshot, and reads none yet.
 func Open(ctx context.Context, snap store.Snapshot) (_ *Files, err error) {
 	s := &stored{ctx: ctx, snap: snap, files: map[string]*file{}, large: &lastLarge{}}
-	if ids, ok := store.IDsOf(snap); ok {
-		s.listed, s.ids, err = ids.ListIDs()
-	} else {
-		s.listed, err = snap.List(ctx, func(string) bool { return true })
-	}
+	s.listed, s.ids, err = snap.ListIDs(ctx)
 	return &Files{stored: s, paths: s.listed}, err
 }
 

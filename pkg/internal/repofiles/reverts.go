@@ -2,13 +2,11 @@ package repofiles
 
 import (
 	"time"
-
-	"portctl/pkg/internal/store"
 )
 
 // BeforeReverts visits the files as they were before each of the reverts that last changed a file, newest first.
 func (f *Files) BeforeReverts(name string, visit func(before *Files, at time.Time) error) error {
-	reverts, err := store.RevertsOf(f.ctx, f.snap, name)
+	reverts, err := f.snap.Reverts(f.ctx, name)
 	for i := 0; i < len(reverts) && err == nil; i++ {
 		var before *Files
 		if before, err = Open(f.ctx, reverts[i].Before); err == nil {

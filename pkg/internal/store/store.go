@@ -4,6 +4,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"portctl/pkg/internal/fault"
 )
@@ -21,6 +22,22 @@ type Snapshot interface {
 	// Read returns one Blob for each path, in order. It costs one round trip at most, so ask for
 	// everything at once. Its error is for the store as a whole; a fault of one path is in its Blob.
 	Read(ctx context.Context, paths ...string) ([]Blob, error)
+	// ListIDs returns the sorted paths of all regular files, and the id of each where the store has ids.
+	// It costs no round trip.
+	ListIDs(ctx context.Context) (paths []string, ids []ID, err error)
+	// Reverts returns those that changed a file since anything else did, newest first.
+	// It costs no round trip unless the message of one of the last few commits speaks of a revert.
+	Reverts(ctx context.Context, path string) ([]Revert, error)
+}
+
+// ID changes with a file's content.
+type ID [20]byte
+
+// Revert is a commit that somebody made to undo another.
+type Revert struct {
+	Time time.Time
+	// Before is the files of its first parent.
+	Before Snapshot
 }
 
 // Blob is the result of reading one path. Callers must not change Data.
@@ -59,12 +76,6 @@ type Change struct {
 	Body    string
 	// Verifiers demand signed commits. An unsigned commit to such a branch is refused, and an unsigned proposal gets a warning.
 	Verifiers []Verifier
-	// Record is one line that the commit carries if it is a proposal. It comes back as Proposal.Record.
-	Record string
-	// Collisions counts the proposals that hold something which this one has newly drawn. It is nil where nothing was.
-	Collisions func(others []Proposal) int
-	// Withdraws picks the proposals that are to be taken back along with the change. It may be nil.
-	Withdraws func(Proposal) bool
 }
 
 // Verifier is a setting that demands signed commits on a branch, or without one on any.

@@ -13,7 +13,7 @@ type checkout struct {
 }
 
 func openCheckout(c Config) (place, error) {
-	if c.PushBranch != "" || c.PullRequest || c.Signoff || c.SSHSigningKey != "" || c.GPGSigningKey != "" {
+	if c.Signoff || c.SSHSigningKey != "" || c.GPGSigningKey != "" {
 		return nil, usage("--local makes no commit, so there is nothing to sign, push or propose").
 			WithHint("use --repo, or commit the change with git")
 	}
@@ -24,12 +24,12 @@ func openCheckout(c Config) (place, error) {
 	return checkout{dir: dir, progress: c.Progress}, nil
 }
 
-func (c checkout) source() string { return c.dir.Path() }
+func (c checkout) Source() string { return c.dir.Path() }
 
 func (c checkout) close() error { return c.dir.Close() }
 
 func (c checkout) lock(ctx context.Context, exclusive bool) (unlock func(), err error) {
-	return c.dir.Lock(ctx, exclusive, func() { c.progress("waiting for another portctl in " + c.source()) })
+	return c.dir.Lock(ctx, exclusive, func() { c.progress("waiting for another portctl in " + c.Source()) })
 }
 
 func (c checkout) read(ctx context.Context, inspect Inspect) (Outcome, error) {
@@ -38,7 +38,7 @@ func (c checkout) read(ctx context.Context, inspect Inspect) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer unlock()
-	return Outcome{Attempts: 1}, inspect(ctx, c.dir)
+	return Outcome{Attempts: 1}, inspect(ctx, pathChecked{c.dir})
 }
 
 func (c checkout) write(ctx context.Context, decide Decide) (Outcome, error) {
@@ -48,12 +48,15 @@ func (c checkout) write(ctx context.Context, decide Decide) (Outcome, error) {
 	}
 	defer unlock()
 	out := Outcome{Attempts: 1}
-	change, err := decide(ctx, c.dir)
+	change, err := decide(ctx, pathChecked{c.dir})
+	if err == nil {
+		err = checkFiles(change.Files)
+	}
 	if err != nil {
 		return out, err
 	}
 	if ctx.Err() != nil {
-		return out, contextError(ctx, nil)
+		return out, ContextError(ctx, nil)
 	}
 	out.Changed, err = c.dir.Write(change.Files)
 	return out, err

@@ -51,15 +51,3 @@ func TestDeleteFiles(t *testing.T) {
 		t.Errorf("a pack held more than its commit needs: %s", stray)
 	}
 }
-
-func TestProposalTellsADeletedFileFromAnEmptyOne(t *testing.T) {
-	repo := newRepo(t)
-	r := open(t, Config{Repo: repo.Dir, PushBranch: "ports"})
-	mustWrite(t, r, writeFiles(store.File{Path: "other.txt"}))
-	first := mustWrite(t, r, writeFiles(deletion("other.txt")))
-	wantTree(t, repo, "ports", "dir dir/log.txt")
-	wantTree(t, repo, "main", "dir dir/log.txt other.txt")
-	if again := mustWrite(t, r, writeFiles(deletion("other.txt"))); again.Commit != first.Commit {
-		t.Error("the same deletion was pushed again")
-	}
-}

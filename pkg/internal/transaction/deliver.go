@@ -24,7 +24,7 @@ var errNoAnswer = errors.New("the server has not answered the push")
 //   - it has moved elsewhere: lost, and no copy can land now, as each names the old tip;
 //   - it has not moved: the same update goes again, which can be applied only once.
 type delivery struct {
-	*writer
+	*Writer
 	update gitremote.Update
 	began  time.Time
 
@@ -50,9 +50,9 @@ type delivery struct {
 	refused bool
 }
 
-// deliver returns nil once update has landed, or errLost, or an error for users.
-func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
-	d := &delivery{writer: w, update: update, began: time.Now(), answers: make(chan gitremote.Answer), answerTimeout: w.stallTimeout}
+// Deliver returns nil once update has landed, or ErrLost, or an error for users.
+func (w *Writer) Deliver(ctx context.Context, update gitremote.Update) error {
+	d := &delivery{Writer: w, update: update, began: time.Now(), answers: make(chan gitremote.Answer), answerTimeout: w.stallTimeout}
 	d.sending, d.stopSending = context.WithCancel(w.graceCtx)
 	err := d.run(ctx)
 	d.stopSending()
@@ -62,7 +62,7 @@ func (w *writer) deliver(ctx context.Context, update gitremote.Update) error {
 	switch {
 	case err == nil || d.accepted.Load():
 		result, err = "landed", nil
-	case errors.Is(err, errLost):
+	case errors.Is(err, ErrLost):
 		result = "lost"
 	case d.inDoubt():
 		result, err = "unknown", d.unknown(err)
@@ -92,9 +92,9 @@ func (d *delivery) run(ctx context.Context) error {
 				return err
 			}
 		}
-		if d.proposals.relistSoon {
-			d.proposals.relistSoon = false
-			_ = d.git.Rewatch(d.sending, d.tip.Branch) // It ends once the push is accepted, and a draw can list them itself.
+		if d.listing.relistSoon {
+			d.listing.relistSoon = false
+			_ = d.Git.Rewatch(d.sending, d.Tip.Branch) // It ends once the push is accepted, and a draw can list them itself.
 		}
 		answer := d.await(ctx)
 		if answer.Verdict == gitremote.Accepted {
@@ -107,7 +107,7 @@ func (d *delivery) run(ctx context.Context) error {
 			return err
 		}
 		if d.overloaded = false; answer.Overloaded && ctx.Err() != nil && !d.inDoubt() {
-			return contextError(ctx, d.last)
+			return ContextError(ctx, d.last)
 		}
 		if err := d.allowResend(d.contextFor(ctx), answer); err != nil {
 			return err
@@ -117,7 +117,7 @@ func (d *delivery) run(ctx context.Context) error {
 
 // send starts one more copy of the update on its way.
 func (d *delivery) send(ctx context.Context) error {
-	err := d.retry(ctx, "pushing to "+d.source(), func() error {
+	err := d.Retry(ctx, "pushing to "+d.Source(), func() error {
 		d.connect()
 		err := d.push.Ready(ctx)
 		if err != nil {
@@ -178,8 +178,8 @@ func (d *delivery) noteAnswer(ctx context.Context, answer gitremote.Answer) erro
 	d.last, d.refused = answer.Err, answer.Verdict == gitremote.Rejected
 	if d.refused {
 		d.reason = answer.Reason
-		d.last = fault.New(fault.Failed, "%s refused the push to %s", d.source(), d.update.Branch).
-			WithDetails(answer.Reason...).WithHint("%s", refusalHint(answer.Reason, d.PushBranch != ""))
+		d.last = fault.New(fault.Failed, "%s refused the push to %s", d.Source(), d.update.Branch).
+			WithDetails(answer.Reason...).WithHint("%s", refusalHint(answer.Reason, d.update.Branch != d.Tip.Branch))
 	}
 	d.Verbose("push: %v", d.last)
 	var pause time.Duration
@@ -228,6 +228,6 @@ func (d *delivery) unknown(err error) error {
 	if d.update.New.IsZero() {
 		what, hint = "the deletion", "see `git ls-remote` for whether the branch is still there"
 	}
-	return fault.New(fault.Unknown, "%s was sent to branch %s of %s, and its outcome is unknown: %v", what, d.update.Branch, d.source(), cause).
+	return fault.New(fault.Unknown, "%s was sent to branch %s of %s, and its outcome is unknown: %v", what, d.update.Branch, d.Source(), cause).
 		WithDetails(cause.Details...).WithHint("%s", hint)
 }

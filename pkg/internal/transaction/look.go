@@ -15,7 +15,7 @@ func (d *delivery) look(ctx context.Context) (moved bool, err error) {
 	if !d.refused {
 		return d.checkBranch(d.contextFor(ctx), lost)
 	}
-	if d.update.Branch == d.tip.Branch && d.firstRefusal.IsZero() && !d.inDoubt() {
+	if d.update.Branch == d.Tip.Branch && d.firstRefusal.IsZero() && !d.inDoubt() {
 		lost.paused = drawPause(ctx, d.retries.spreadBeforeLook(lost.window))
 	}
 	if lost.paused > 0 {
@@ -25,23 +25,23 @@ func (d *delivery) look(ctx context.Context) (moved bool, err error) {
 	// The no may have been given to a copy that a proxy made, so this look is worth the grace period.
 	moved, err = d.checkBranch(d.sending, lost)
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = contextError(ctx, d.last)
+		err = ContextError(ctx, d.last)
 	}
 	return moved, err
 }
 
-// checkBranch reports whether the branch has left the old tip. If so, the error is nil or errLost.
+// checkBranch reports whether the branch has left the old tip. If so, the error is nil or ErrLost.
 func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err error) {
 	u := d.update
-	lookup, history := d.git.Lookup, d.git.History
+	lookup, history := d.Git.Lookup, d.Git.History
 	// What shows that a commit to the branch itself has lost is all that the next attempt needs.
-	direct := u.Branch == d.tip.Branch
+	direct := u.Branch == d.Tip.Branch
 	if direct {
-		lookup, history = d.git.Recheck, d.git.CatchUp
+		lookup, history = d.Git.Recheck, d.Git.CatchUp
 	}
 	var landed bool
 	var asked time.Time
-	err = d.retry(ctx, "finding out whether the push has landed", func() (err error) {
+	err = d.Retry(ctx, "finding out whether the push has landed", func() (err error) {
 		asked = time.Now()
 		lost.tip, err = lookup(ctx, u.Branch)
 		moved, landed = lost.tip != u.Old, lost.tip == u.New
@@ -55,7 +55,7 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 			result := d.recheck(ctx)
 			defer func() { lost.newer = result() }()
 		}
-		lost.winners, err = history(ctx, lost.tip, d.tip.ID)
+		lost.winners, err = history(ctx, lost.tip, d.Tip.ID)
 		_, landed = lost.winners[u.New]
 		return err
 	})
@@ -65,7 +65,7 @@ func (d *delivery) checkBranch(ctx context.Context, lost loss) (moved bool, err 
 	if direct {
 		d.lost, d.asked = lost, asked
 	}
-	return moved, errLost
+	return moved, ErrLost
 }
 
 // maxFollows bounds how often the next attempt moves on to a newer tip before it is made.
@@ -79,7 +79,7 @@ type sighting struct {
 
 // recheck asks for the tip beside the next request. Call result after that request.
 func (d *delivery) recheck(ctx context.Context) (result func() sighting) {
-	asked, tip := time.Now(), d.git.RecheckAside(ctx, d.update.Branch)
+	asked, tip := time.Now(), d.Git.RecheckAside(ctx, d.update.Branch)
 	return func() sighting { return sighting{tip(), asked} }
 }
 
@@ -88,7 +88,7 @@ func (d *delivery) recheck(ctx context.Context) (result func() sighting) {
 func (d *delivery) follow(ctx context.Context) {
 	for left := maxFollows; left > 0 && !d.lost.newer.tip.IsZero() && d.lost.newer.tip != d.lost.tip; left-- {
 		next, result := d.lost.newer, d.recheck(ctx)
-		_, err := d.git.CatchUp(ctx, next.tip, d.lost.tip)
+		_, err := d.Git.CatchUp(ctx, next.tip, d.lost.tip)
 		if d.lost.newer = result(); err != nil {
 			return
 		}

@@ -15,10 +15,8 @@ import (
 	"portctl/pkg/internal/store/transport"
 )
 
-const (
-	idKey       = "Portctl-Id: "
-	proposalKey = "Portctl-Proposal: "
-)
+// IDKey starts the last line of every commit that portctl makes.
+const IDKey = "Portctl-Id: "
 
 func checkAuthor(c Config) error {
 	for _, text := range []string{c.AuthorName, c.AuthorEmail} {
@@ -40,7 +38,8 @@ func findAuthor(c Config, link *transport.Remote) (gitremote.Author, error) {
 	return gitremote.Author{Name: strings.TrimSpace(c.AuthorName), Email: strings.TrimSpace(c.AuthorEmail)}, checkAuthor(c)
 }
 
-func checkAppendix(text string) error {
+// CheckAppendix admits plain text.
+func CheckAppendix(text string) error {
 	if !utf8.ValidString(text) || strings.ContainsFunc(strings.ReplaceAll(text, "\r\n", "\n"), isControl) {
 		return usage("--message-appendix holds control characters or is not UTF-8").WithHint("give plain text")
 	}
@@ -66,34 +65,50 @@ func messageText(text string) string {
 	return trailerLookalike.ReplaceAllString(strings.TrimSpace(text), "> $1")
 }
 
-// describe returns the subject of a change, and the rest of its message but for the trailers.
-func (r *remote) describe(change store.Change) (subject, body string) {
-	subject = messageText(strings.Join(strings.Fields(change.Subject), " "))
+// Message is what a commit says. Its texts are safe in a commit message.
+type Message struct {
+	Subject, Body, Appendix string
+	Author                  gitremote.Author
+	Signoff                 bool
+	// Trailers are further lines for the last paragraph.
+	Trailers string
+}
+
+// Message returns that of a change.
+func (w *Writer) Message(change store.Change) Message {
+	subject := messageText(strings.Join(strings.Fields(change.Subject), " "))
 	if strings.HasPrefix(strings.ToLower(subject), "> portctl-") {
 		subject = subject[len("> "):] // The first line is never a trailer, and users choose how it starts.
 	}
-	return subject, strings.TrimSpace(messageText(change.Body) + "\n\n" + messageText(r.Appendix))
+	return Message{
+		Subject: subject, Body: messageText(change.Body), Appendix: messageText(w.Appendix),
+		Author: w.author, Signoff: w.Signoff,
+	}
 }
 
-// message returns a commit message that lacks only its last trailer.
-func (r *remote) message(change store.Change, fingerprint string) string {
-	subject, body := r.describe(change)
-	text := subject + "\n\n"
-	if body != "" {
+// By returns the message as an earlier commit's author made it, with what they added.
+func (m Message) By(author gitremote.Author, appendix string, signoff bool) (Message, error) {
+	m.Author, m.Appendix, m.Signoff = author, messageText(appendix), signoff
+	return m, checkAuthor(Config{AuthorName: author.Name, AuthorEmail: author.Email})
+}
+
+// Text returns what stands between the subject and the trailers.
+func (m Message) Text() string { return strings.TrimSpace(m.Body + "\n\n" + m.Appendix) }
+
+// String returns a commit message that lacks only its last trailer.
+func (m Message) String() string {
+	text := m.Subject + "\n\n"
+	if body := m.Text(); body != "" {
 		text += body + "\n"
 		// Git takes only the last paragraph for trailers, so those of the appendix join portctl's.
-		if !trailers.MatchString(messageText(r.Appendix)) {
+		if !trailers.MatchString(m.Appendix) {
 			text += "\n"
 		}
 	}
-	if r.Signoff {
-		text += fmt.Sprintf("Signed-off-by: %s <%s>\n", r.author.Name, r.author.Email)
+	if m.Signoff {
+		text += fmt.Sprintf("Signed-off-by: %s <%s>\n", m.Author.Name, m.Author.Email)
 	}
-	if fingerprint != "" {
-		text += r.recordTrailers(change)
-		text += proposalKey + fingerprint + "\n"
-	}
-	return text
+	return text + m.Trailers
 }
 
 // idTrailer returns the last line of a message. Its first half is random, so that no two writers
@@ -104,20 +119,17 @@ func idTrailer(branch string, c gitremote.Commit) string {
 
 func withChecksum(nonce, branch string, c gitremote.Commit) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s %s\n%s", nonce, branch, c.Tree, c.Parents, c.Message))
-	return fmt.Sprintf("%s%s-%x\n", idKey, nonce, sum[:6])
+	return fmt.Sprintf("%s%s-%x\n", IDKey, nonce, sum[:6])
 }
 
-// proposalFingerprint returns the fingerprint of a commit that is exactly as portctl proposed it on branch, else "".
-func proposalFingerprint(branch string, c gitremote.Commit) string {
-	at := strings.LastIndex(c.Message, idKey)
+// Unaltered reports whether a commit is exactly as portctl made it for branch.
+func Unaltered(branch string, c gitremote.Commit) bool {
+	at := strings.LastIndex(c.Message, IDKey)
 	if at < 0 {
-		return ""
+		return false
 	}
 	trailer := c.Message[at:]
-	nonce, _, _ := strings.Cut(trailer[len(idKey):], "-")
-	if c.Message = c.Message[:at]; withChecksum(nonce, branch, c) != trailer {
-		return ""
-	}
-	_, fingerprint, _ := strings.Cut(c.Message, "\n"+proposalKey)
-	return strings.TrimSpace(fingerprint)
+	nonce, _, _ := strings.Cut(trailer[len(IDKey):], "-")
+	c.Message = c.Message[:at]
+	return withChecksum(nonce, branch, c) == trailer
 }

@@ -1,18 +1,10 @@
 package transaction
 
 import (
-	"crypto/ed25519"
-	"encoding/pem"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"golang.org/x/crypto/ssh"
-
-	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/testkit/gittest"
 )
 
@@ -43,32 +35,4 @@ func TestAppendixCannotForgeOrHideTrailers(t *testing.T) {
 			t.Errorf("message is %q", message)
 		}
 	}
-}
-
-func TestSignedCommitVerifies(t *testing.T) {
-	if _, err := exec.LookPath("ssh-keygen"); err != nil {
-		t.Skip("git needs ssh-keygen to verify a commit")
-	}
-	repo := newRepo(t)
-	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	block, _ := ssh.MarshalPrivateKey(key, "")
-	public, _ := ssh.NewPublicKey(key.Public())
-	keyFile, signers := filepath.Join(t.TempDir(), "key"), filepath.Join(t.TempDir(), "signers")
-	for path, data := range map[string][]byte{
-		keyFile: pem.EncodeToMemory(block),
-		signers: append([]byte("test@example.com "), ssh.MarshalAuthorizedKey(public)...),
-	} {
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	c := Config{Repo: repo.Dir, SSHSigningKey: keyFile, PushBranch: "ports"}
-	for _, line := range []string{"a", "b"} { // The second run has to know the signed commit for its own.
-		out := mustWrite(t, open(t, c), appendLine(line))
-		repo.Git("-c", "gpg.ssh.allowedSignersFile="+signers, "verify-commit", out.Commit)
-	}
-
-	c.GPGSigningKey = keyFile
-	_, err := open(t, c).Write(t.Context(), appendLine("c"))
-	wantFault(t, err, fault.Usage, "not both")
 }

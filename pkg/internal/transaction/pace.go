@@ -40,7 +40,7 @@ type loss struct {
 func (l loss) toCrowd(first bool) bool {
 	var ours time.Duration
 	for _, c := range l.winners {
-		if strings.Contains(c.Message, idKey) {
+		if strings.Contains(c.Message, IDKey) {
 			ours++
 		}
 	}
@@ -135,7 +135,7 @@ func (p *pushPacer) wait(ctx context.Context) error {
 	}
 	p.streak = 0
 	if gap > 0 && !sleep(ctx, gap) {
-		return contextError(ctx, nil)
+		return ContextError(ctx, nil)
 	}
 	return nil
 }

@@ -55,11 +55,16 @@ func isGitDir(name string) bool {
 	return name == ".git" || name == "git~1"
 }
 
-// checkFile refuses a file that portctl could not read back.
-func checkFile(file store.File) error {
-	if !file.Deleted && len(file.Data) > store.MaxFileSize {
-		return fault.New(fault.BadFile, "the change would take the file over %d MiB", store.MaxFileSize>>20).
-			At(file.Path, 0).WithHint("move the ingress into a file of its own, or spread its ports over several")
+// checkFiles refuses a file that portctl could not read back.
+func checkFiles(files []store.File) error {
+	for _, file := range files {
+		if !file.Deleted && len(file.Data) > store.MaxFileSize {
+			return fault.New(fault.BadFile, "the change would take the file over %d MiB", store.MaxFileSize>>20).
+				At(file.Path, 0).WithHint("move the ingress into a file of its own, or spread its ports over several")
+		}
+		if err := checkPath(file.Path); err != nil {
+			return err
+		}
 	}
-	return checkPath(file.Path)
+	return nil
 }

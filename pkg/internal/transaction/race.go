@@ -11,13 +11,12 @@ import (
 )
 
 // attemptUntilSettled makes attempts until one is not lost, or ctx ends.
-func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
-	defer w.disconnect()
+func (w *Writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 	defer func() { w.outpaced = nil }()
 	w.asked = time.Now()
 	for ; ; reuse = false {
 		err := w.attempt(ctx, reuse)
-		if !errors.Is(err, errLost) {
+		if !errors.Is(err, ErrLost) {
 			return err
 		}
 		w.pacer.lost()
@@ -33,18 +32,18 @@ func (w *writer) attemptUntilSettled(ctx context.Context, reuse bool) error {
 			w.awaitTurn(ctx, pause)
 		}
 		if ctx.Err() != nil {
-			return contextError(ctx, w.outpaced)
+			return ContextError(ctx, w.outpaced)
 		}
 	}
 }
 
-func (w *writer) awaitTurn(ctx context.Context, pause time.Duration) {
-	w.Progress(fmt.Sprintf("%s is busy; waiting for attempt %d", w.tip.Branch, w.out.Attempts+1))
+func (w *Writer) awaitTurn(ctx context.Context, pause time.Duration) {
+	w.Progress(fmt.Sprintf("%s is busy; waiting for attempt %d", w.Tip.Branch, w.Outcome.Attempts+1))
 	w.disconnect()
 	sleep(ctx, pause)
 }
 
-func (w *writer) tooManyRaces() error {
-	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.tip.Branch, w.out.Attempts).
+func (w *Writer) tooManyRaces() error {
+	return fault.New(fault.Failed, "%s kept moving through %d attempts", w.Tip.Branch, w.Outcome.Attempts).
 		WithDetails(w.reason...).WithHint("run this again, with a longer --timeout if the repo stays this busy")
 }

@@ -153,7 +153,7 @@ func (d manualDeadline) Err() error {
 }
 
 func TestSpreadOfPauses(t *testing.T) {
-	const window, ours, theirs = 200 * time.Millisecond, "ingress: map\n\n" + idKey + "A-1\n", "Update\n"
+	const window, ours, theirs = 200 * time.Millisecond, "ingress: map\n\n" + IDKey + "A-1\n", "Update\n"
 	for name, c := range map[string]struct {
 		winners             []string
 		first               bool

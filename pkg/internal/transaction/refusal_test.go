@@ -1,13 +1,9 @@
 package transaction
 
 import (
-	"context"
 	"regexp"
 	"strings"
 	"testing"
-
-	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/store"
 )
 
 func TestRefusalHint(t *testing.T) {
@@ -29,26 +25,4 @@ func TestRefusalHint(t *testing.T) {
 			t.Errorf("%q: %s", reason, hint)
 		}
 	}
-}
-
-func TestHookThatChecksSubjects(t *testing.T) {
-	repo := newRepo(t)
-	repo.Hook("pre-receive", `read -r old new ref
-git log -1 --format=%s "$new" | grep -Eq '^(chore\(ingress\):|portctl-bot:|\[ops\]) add$' || { echo 'start with chore:' >&2; exit 1; }`)
-	for _, branch := range []string{"ports", ""} {
-		r := open(t, Config{Repo: repo.Dir, PushBranch: branch})
-		_, err := r.Write(t.Context(), appendLine("a"))
-		wantFault(t, err, fault.Failed, "start with chore:", "--subject-prefix")
-		if hint := fault.From(err).Hint; strings.Contains(hint, "protected") || strings.Contains(hint, "force") {
-			t.Errorf("the hint blames the branch: %s", hint)
-		}
-		for _, prefix := range []string{"chore(ingress):", "portctl-bot:", "[ops]"} {
-			mustWrite(t, r, func(ctx context.Context, files store.Snapshot) (store.Change, error) {
-				change, err := appendLine("a")(ctx, files)
-				change.Subject = prefix + " add"
-				return change, err
-			})
-		}
-	}
-	wantLog(t, repo, "main", "a\na\na\n")
 }

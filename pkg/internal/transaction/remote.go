@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"portctl/pkg/internal/forge"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
 	"portctl/pkg/internal/store/transport"
@@ -22,14 +21,12 @@ type timing struct {
 	lockWait time.Duration
 }
 
-// remote is a repo that is written by pushing.
-type remote struct {
+// Remote is a repo that is written by pushing. Those who need more of it than its files use Git, through Retry.
+type Remote struct {
 	Config
 	timing
-	link *transport.Remote
-	git  *gitremote.Remote
-	// forge is opened by a write that asks for a pull request.
-	forge *forge.Forge
+	Link *transport.Remote
+	Git  *gitremote.Remote
 	// author and key are loaded by the first write.
 	author gitremote.Author
 	key    signingKey
@@ -38,56 +35,43 @@ type remote struct {
 	pacer pushPacer
 	// outpaced is why time ran out, if it does, once the write under way has lost a race.
 	outpaced error
-	// proposals are those that were last found.
-	proposals foundProposals
-	// base is the branch that the proposal under way is for.
-	base string
+	listing  listing
 }
 
-func openRemote(c Config, t timing) (place, error) {
-	c.Branch, c.PushBranch = strings.TrimPrefix(c.Branch, "refs/heads/"), strings.TrimPrefix(c.PushBranch, "refs/heads/")
-	if err := cmp.Or(checkBranches(c), checkAuthor(c), checkAppendix(c.Appendix)); err != nil {
+func openRemote(c Config, t timing) (*Remote, error) {
+	c.Branch = strings.TrimPrefix(c.Branch, "refs/heads/")
+	if err := cmp.Or(CheckBranch(c.Branch), checkAuthor(c), CheckAppendix(c.Appendix)); err != nil {
 		return nil, err
 	}
 	link, err := transport.Open(c.Repo, c.Access)
 	if err != nil {
 		return nil, err
 	}
-	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: []string{BranchPrefix}}
-	if c.PushBranch != "" {
-		options.Watch = append(options.Watch, c.PushBranch)
-	}
+	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: c.Watch}
 	if c.Access.Prompt != nil {
 		options.StallTimeout *= 12 // The silence may be somebody typing a password.
 	}
-	return &remote{Config: c, timing: t, link: link, git: gitremote.New(link, options)}, nil
+	return &Remote{Config: c, timing: t, Link: link, Git: gitremote.New(link, options)}, nil
 }
 
-func checkBranches(c Config) error {
-	for _, name := range []string{c.Branch, c.PushBranch} {
-		if name != "" && !gitremote.ValidBranch(name) {
-			return usage("%q cannot be the name of a branch", name).WithHint("see `git help check-ref-format`")
-		}
-	}
-	if c.PullRequest && c.PushBranch == "" {
-		return usage("a pull request needs a branch of its own").WithHint("name one with --push-branch")
-	}
-	if c.PushBranch != "" && c.PushBranch == c.Branch {
-		return usage("--push-branch names %s, the branch that the change is for", c.Branch).
-			WithHint("name another branch, or leave the flag out to push there directly")
+// CheckBranch admits the name of a branch, or none.
+func CheckBranch(name string) error {
+	if name != "" && !gitremote.ValidBranch(name) {
+		return usage("%q cannot be the name of a branch", name).WithHint("see `git help check-ref-format`")
 	}
 	return nil
 }
 
-func (r *remote) source() string { return r.link.String() }
+// Source is the URL without its credentials.
+func (r *Remote) Source() string { return r.Link.String() }
 
-func (r *remote) close() error {
-	r.git.Close()
-	return r.link.Close()
+func (r *Remote) close() error {
+	r.Git.Close()
+	return r.Link.Close()
 }
 
-func (r *remote) read(ctx context.Context, inspect Inspect) (Outcome, error) {
-	defer r.git.Idle()
+func (r *Remote) read(ctx context.Context, inspect Inspect) (Outcome, error) {
+	defer r.Git.Idle()
 	r.known = gitremote.Tip{}
 	tip, files, err := r.current(ctx, gitremote.Tip{Branch: r.Branch}, func() {})
 	out := outcomeAt(tip)
@@ -96,7 +80,45 @@ func (r *remote) read(ctx context.Context, inspect Inspect) (Outcome, error) {
 		return out, err
 	}
 	r.known = tip
-	return out, inspect(ctx, files)
+	return out, inspect(ctx, r.Files(files))
+}
+
+// Fetch finds the tip of the branch, and fetches its trees.
+func (r *Remote) Fetch(ctx context.Context) (gitremote.Tip, error) {
+	tip, _, err := r.current(ctx, gitremote.Tip{Branch: r.Branch}, func() {})
+	return tip, err
+}
+
+// current finds where the branch of last is now, calls found, and fetches its trees.
+// A branch that was there is never taken for one that is still to be made.
+func (r *Remote) current(ctx context.Context, last gitremote.Tip, found func()) (
+	tip gitremote.Tip, files *gitremote.Snapshot, err error,
+) {
+	err = r.Retry(ctx, "reading "+r.Source(), func() (err error) {
+		if tip, err = r.Git.Tip(ctx, last.Branch, r.AllowEmpty && last.ID.IsZero()); err != nil {
+			return err
+		}
+		found()
+		if last.ID.IsZero() {
+			files, err = r.Git.Snapshot(ctx, tip.ID)
+		} else {
+			files, err = r.Git.NextSnapshot(ctx, tip.ID)
+		}
+		return err
+	})
+	r.listing.tip, r.listing.reused = tip, false
+	return tip, files, err
+}
+
+// Files returns a commit's files as a decision reads them.
+func (r *Remote) Files(files *gitremote.Snapshot) store.Snapshot {
+	return pathChecked{retryingSnapshot{Snapshot: files, remote: r}}
+}
+
+// retryingSnapshot is a snapshot that retries a read after a transient failure.
+type retryingSnapshot struct {
+	*gitremote.Snapshot
+	remote *Remote
 }
 
 func outcomeAt(tip gitremote.Tip) Outcome {
@@ -107,37 +129,8 @@ func outcomeAt(tip gitremote.Tip) Outcome {
 	return out
 }
 
-// current finds where the branch of last is now, calls found, and fetches its trees.
-// A branch that was there is never taken for one that is still to be made.
-func (r *remote) current(ctx context.Context, last gitremote.Tip, found func()) (tip gitremote.Tip, files retryingSnapshot, err error) {
-	files.remote = r
-	err = r.retry(ctx, "reading "+r.source(), func() (err error) {
-		if tip, err = r.git.Tip(ctx, last.Branch, r.AllowEmpty && r.PushBranch == "" && last.ID.IsZero()); err != nil {
-			return err
-		}
-		found()
-		files.tip = tip
-		if last.ID.IsZero() {
-			files.Snapshot, err = r.git.Snapshot(ctx, tip.ID)
-		} else {
-			files.Snapshot, err = r.git.NextSnapshot(ctx, tip.ID)
-		}
-		return err
-	})
-	return tip, files, err
-}
-
-// retryingSnapshot is a snapshot that retries a read after a transient failure.
-type retryingSnapshot struct {
-	*gitremote.Snapshot
-	remote *remote
-	tip    gitremote.Tip
-	// reused is set where tip is remembered, so that no branches were listed for it.
-	reused bool
-}
-
 func (p retryingSnapshot) Read(ctx context.Context, paths ...string) (blobs []store.Blob, err error) {
-	err = p.remote.retry(ctx, "reading files from "+p.remote.source(), func() (err error) {
+	err = p.remote.Retry(ctx, "reading files from "+p.remote.Source(), func() (err error) {
 		blobs, err = p.Snapshot.Read(ctx, paths...)
 		return err
 	})

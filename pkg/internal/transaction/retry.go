@@ -12,8 +12,8 @@ import (
 	"portctl/pkg/internal/store/gitremote"
 )
 
-// retry calls try until it ends in something other than a transient failure, or ctx ends.
-func (r *remote) retry(ctx context.Context, what string, try func() error) error {
+// Retry calls try until it ends in something other than a transient failure, or ctx ends.
+func (r *Remote) Retry(ctx context.Context, what string, try func() error) error {
 	var pauses backoff
 	var last error
 	for ctx.Err() == nil {
@@ -34,11 +34,11 @@ func (r *remote) retry(ctx context.Context, what string, try func() error) error
 	if last = cmp.Or(last, r.outpaced); last == nil {
 		last = fault.New(fault.Failed, "still %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
 	}
-	return contextError(ctx, last)
+	return ContextError(ctx, last)
 }
 
 // pause waits because of cause, and fails at once where the wait would outlast ctx.
-func (r *remote) pause(ctx context.Context, wait time.Duration, cause error) error {
+func (r *Remote) pause(ctx context.Context, wait time.Duration, cause error) error {
 	if wait <= 0 {
 		return nil
 	}
@@ -49,13 +49,13 @@ func (r *remote) pause(ctx context.Context, wait time.Duration, cause error) err
 	}
 	r.Progress(fmt.Sprintf("%v; trying again in %s", cause, wait.Round(100*time.Millisecond)))
 	if !sleep(ctx, wait) {
-		return contextError(ctx, cause)
+		return ContextError(ctx, cause)
 	}
 	return nil
 }
 
-// contextError is the error for a context that ran out with nothing changed. Its cause may be nil.
-func contextError(ctx context.Context, cause error) error {
+// ContextError is the error for a context that ran out with nothing changed. Its cause may be nil.
+func ContextError(ctx context.Context, cause error) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fault.New(fault.Failed, "%w", stoppedError{"interrupted, and nothing was changed", ctx.Err()}).WithHint("run this again")
 	}

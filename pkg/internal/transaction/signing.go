@@ -36,7 +36,7 @@ func loadSigningKey(c Config, author gitremote.Author) (key signingKey, err erro
 }
 
 // signer returns what signs this write's commit, or nil.
-func (w *writer) signer() func(payload []byte) (string, error) {
+func (w *Writer) signer() func(payload []byte) (string, error) {
 	if w.key.Signer == nil || w.keyFailure != nil {
 		return nil
 	}
@@ -52,29 +52,29 @@ func (w *writer) signer() func(payload []byte) (string, error) {
 
 var errKeyFailed = errors.New("the key in git's configuration did not sign")
 
-// signedIfPossible runs push, which commits the change. It runs it again without an optional key
-// that fails, unless the change must be signed.
-func (w *writer) signedIfPossible(change store.Change, push func() error) error {
+// SignedIfPossible runs push, which commits the change to a branch.
+// It runs it again without an optional key that fails, unless the change must be signed.
+func (w *Writer) SignedIfPossible(change store.Change, branch string, push func() error) error {
 	if w.signer() != nil {
 		if err := push(); !errors.Is(err, errKeyFailed) {
 			return err
 		}
 	}
-	verifier := slices.IndexFunc(change.Verifiers, func(v store.Verifier) bool { return v.Branch == "" || v.Branch == w.tip.Branch })
-	if verifier >= 0 && w.PushBranch == "" {
+	verifier := slices.IndexFunc(change.Verifiers, func(v store.Verifier) bool { return v.Branch == "" || v.Branch == w.Tip.Branch })
+	if verifier >= 0 && branch == w.Tip.Branch {
 		return w.unsignedError(change.Verifiers[verifier].At)
 	}
 	if w.keyFailure != nil {
-		w.warn("the commit is not signed, although git's commit.gpgSign asks for it: %v", w.keyFailure)
+		w.Warn("the commit is not signed, although git's commit.gpgSign asks for it: %v", w.keyFailure)
 	}
 	if verifier >= 0 {
-		w.warn("%s: Flux verifies signatures, and the proposed commit has none: merge it so that the forge signs the result, or %s",
+		w.Warn("%s: Flux verifies signatures, and the proposed commit has none: merge it so that the forge signs the result, or %s",
 			change.Verifiers[verifier].At, signHint)
 	}
 	return push()
 }
 
-func (w *writer) unsignedError(at fault.Position) error {
+func (w *Writer) unsignedError(at fault.Position) error {
 	err := fault.New(fault.Refused, "Flux verifies this repo's signatures, and an unsigned commit would stop every update").
 		In(at).WithHint("%s; the key must be one that Flux trusts", signHint)
 	if w.keyFailure != nil {
@@ -83,6 +83,10 @@ func (w *writer) unsignedError(at fault.Position) error {
 	return err
 }
 
-func (w *writer) warn(format string, args ...any) {
-	w.out.Warnings = append(w.out.Warnings, fmt.Sprintf(format, args...))
+// Signs reports whether the next commit is to be signed.
+func (w *Writer) Signs() bool { return w.signer() != nil }
+
+// Warn adds to the warnings of the attempt.
+func (w *Writer) Warn(format string, args ...any) {
+	w.Outcome.Warnings = append(w.Outcome.Warnings, fmt.Sprintf(format, args...))
 }

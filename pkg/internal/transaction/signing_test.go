@@ -93,16 +93,3 @@ func TestKeyAloneSignsNothing(t *testing.T) {
 	wantFault(t, err, fault.Refused, "sync.yaml:9: ", "--sign-ssh-key")
 	wantLog(t, repo, "main", "")
 }
-
-func TestUnsignedProposalWarnsAndIsSignedOnceTheKeyWorks(t *testing.T) {
-	repo := configuredRepo(t, signWithSSH+"~/key")
-	r := open(t, Config{Repo: repo.Dir, PushBranch: "ports"})
-	first, again := mustWrite(t, r, verified(appendLine("a"))), mustWrite(t, r, verified(appendLine("a")))
-	if again.Commit != first.Commit || len(again.Warnings) != 2 || !strings.HasPrefix(again.Warnings[1], "sync.yaml:9: ") {
-		t.Errorf("first %+v, then %+v", first, again)
-	}
-	at.Write(t, "key", at.NewKey(t).PEM(t, ""))
-	if out := mustWrite(t, r, verified(appendLine("a"))); !isSigned(repo, "ports") || len(out.Warnings) > 0 {
-		t.Errorf("signed %v, warnings %q", isSigned(repo, "ports"), out.Warnings)
-	}
-}

@@ -3,6 +3,7 @@
 package transaction
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,13 +29,10 @@ type Config struct {
 	// Without SSHSigningKey and GPGSigningKey, git's configuration says whether and how to sign.
 	SSHSigningKey, GPGSigningKey string
 
-	// PushBranch gets the commit in place of Branch.
-	PushBranch string
-	// PullRequest asks for PushBranch to be merged. Forge and APIURL may follow from Repo.
-	PullRequest   bool
-	Forge, APIURL string
-	// AutoMerge asks the forge to merge the request once its checks pass.
-	AutoMerge bool
+	// Watch has the starts of the names of other branches, which are listed along with the tip.
+	Watch []string
+	// StallTimeout is how long a server may be silent before portctl tries again. Zero stands for ten seconds.
+	StallTimeout time.Duration
 
 	// AllowEmpty lets a repo with no branch read as no files, and get its first commit.
 	AllowEmpty bool
@@ -56,14 +54,7 @@ type Outcome struct {
 	Commit   string
 	Changed  bool
 	Attempts int
-	// PushedBranch is set where the change is provisional, as it waits on that branch.
-	PushedBranch   string
-	PullRequestURL string
-	// PullRequestState is opened, updated, unchanged or closed.
-	PullRequestState string
-	// Withdrawn are the branches of the proposals that were taken back.
-	Withdrawn []string
-	// Warnings say that a commit went unsigned, or what became of a stale PushBranch. Users should see them.
+	// Warnings are for users to see, such as that a commit went unsigned.
 	Warnings []string
 }
 
@@ -76,10 +67,14 @@ type Inspect = func(context.Context, store.Snapshot) error
 // Repo is a remote or a checkout. Its calls must not overlap.
 type Repo struct {
 	place place
+	// Remote is nil for a checkout.
+	Remote *Remote
+	// Progress is that of Config, and never nil.
+	Progress func(text string)
 }
 
 type place interface {
-	source() string
+	Source() string
 	read(context.Context, Inspect) (Outcome, error)
 	write(context.Context, Decide) (Outcome, error)
 	close() error
@@ -87,7 +82,8 @@ type place interface {
 
 // Open checks c and returns its Repo. It makes no connection yet.
 func Open(c Config) (*Repo, error) {
-	return openWith(c, timing{stallTimeout: 10 * time.Second, grace: 10 * time.Second, lockWait: time.Second})
+	stall := cmp.Or(c.StallTimeout, 10*time.Second)
+	return openWith(c, timing{stallTimeout: stall, grace: 10 * time.Second, lockWait: time.Second})
 }
 
 func openWith(c Config, t timing) (r *Repo, err error) {
@@ -100,11 +96,12 @@ func openWith(c Config, t timing) (r *Repo, err error) {
 	if c.OnPush == nil {
 		c.OnPush = func(string) {}
 	}
-	r = &Repo{}
+	r = &Repo{Progress: c.Progress}
 	if c.Repo == "" {
 		r.place, err = openCheckout(c)
 	} else {
-		r.place, err = openRemote(c, t)
+		r.Remote, err = openRemote(c, t)
+		r.place = r.Remote
 	}
 	if err != nil {
 		return nil, err
@@ -113,13 +110,11 @@ func openWith(c Config, t timing) (r *Repo, err error) {
 }
 
 // Source names the repo for users: a redacted URL, or the checkout's root.
-func (r *Repo) Source() string { return r.place.source() }
+func (r *Repo) Source() string { return r.place.Source() }
 
 // Read hands inspect the current files. It needs no right to push.
 func (r *Repo) Read(ctx context.Context, inspect Inspect) (Outcome, error) {
-	return r.place.read(ctx, func(ctx context.Context, files store.Snapshot) error {
-		return inspect(ctx, pathChecked{files})
-	})
+	return r.place.read(ctx, inspect)
 }
 
 // Write applies the change that decide works out from the current files, and asks again after a lost
@@ -129,13 +124,7 @@ func (r *Repo) Read(ctx context.Context, inspect Inspect) (Outcome, error) {
 // An error is decide's own, or fault.Unknown where a commit may have landed or may yet.
 // After any other, nothing has landed on the branch or can still land.
 func (r *Repo) Write(ctx context.Context, decide Decide) (Outcome, error) {
-	return r.place.write(ctx, func(ctx context.Context, files store.Snapshot) (store.Change, error) {
-		change, err := decide(ctx, pathChecked{files})
-		for i := 0; i < len(change.Files) && err == nil; i++ {
-			err = checkFile(change.Files[i])
-		}
-		return change, err
-	})
+	return r.place.write(ctx, decide)
 }
 
 // Close releases connections and memory.

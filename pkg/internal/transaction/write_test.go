@@ -245,14 +245,11 @@ func TestPathsThatNoRepoHolds(t *testing.T) {
 func TestBadConfig(t *testing.T) {
 	for want, c := range map[string]Config{
 		"name of a branch":      {Repo: "x", Branch: "a b"},
-		"check-ref-format":      {Repo: "x", PushBranch: "a\nb"},
 		`"HEAD" cannot`:         {Repo: "x", Branch: "HEAD"},
-		"the change is for":     {Repo: "x", Branch: "main", PushBranch: "refs/heads/main"},
-		"a branch of its own":   {Repo: "x", PullRequest: true},
 		"commit's author":       {Repo: "x", AuthorName: "A\ncommitter B"},
 		"without < or >":        {Repo: "x", AuthorEmail: "<a@example.com>"},
 		"control characters":    {Repo: "x", Appendix: "a\x00b"},
-		"--local makes no comm": {PushBranch: "b"},
+		"--local makes no comm": {Signoff: true},
 	} {
 		_, err := Open(c)
 		wantFault(t, err, fault.Usage, want)

@@ -43,6 +43,11 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 			}
 		}
 	}
+	for _, e := range made {
+		if !ledger.IsStateFile(e.Path) {
+			seed += fmt.Sprintf("%x", sha256.Sum256(e.New))
+		}
+	}
 	var edits []repofiles.Edit
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if slices.ContainsFunc(made, func(e repofiles.Edit) bool { return e.Path == name }) {

@@ -11,13 +11,13 @@ import (
 )
 
 // List implements store.Snapshot.
-func (s *Snapshot) List(_ context.Context, keep func(string) bool) ([]string, error) {
-	paths, _, err := s.ListIDs()
+func (s *Snapshot) List(ctx context.Context, keep func(string) bool) ([]string, error) {
+	paths, _, err := s.ListIDs(ctx)
 	return slices.DeleteFunc(paths, func(path string) bool { return !keep(path) }), err
 }
 
-// ListIDs implements store.IDs.
-func (s *Snapshot) ListIDs() ([]string, []store.ID, error) {
+// ListIDs implements store.Snapshot.
+func (s *Snapshot) ListIDs(context.Context) ([]string, []store.ID, error) {
 	type file struct {
 		path string
 		id   store.ID

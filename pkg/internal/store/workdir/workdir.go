@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/store"
 )
 
 // Dir is a checkout. It is a store.Snapshot of whatever is on disk.
@@ -98,3 +99,12 @@ func withoutPath(err error) error {
 	}
 	return err
 }
+
+// ListIDs implements store.Snapshot. Plain files have no ids.
+func (d *Dir) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
+	paths, err := d.List(ctx, func(string) bool { return true })
+	return paths, nil, err
+}
+
+// Reverts implements store.Snapshot. Plain files have no history.
+func (*Dir) Reverts(context.Context, string) ([]store.Revert, error) { return nil, nil }

@@ -82,3 +82,12 @@ func (f Files) Write(t testing.TB, dir string) {
 		}
 	}
 }
+
+// ListIDs implements store.Snapshot. Plain files have no ids.
+func (f Files) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
+	paths, err := f.List(ctx, func(string) bool { return true })
+	return paths, nil, err
+}
+
+// Reverts implements store.Snapshot. Plain files have no history.
+func (Files) Reverts(context.Context, string) ([]store.Revert, error) { return nil, nil }

@@ -1,13 +1,15 @@
-package operation
+package proposal
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/report"
@@ -17,9 +19,28 @@ import (
 
 const rerunHint = "run the command of that proposal again, or close it"
 
-// Rebuilder makes the requests of stale proposals again, all on one tip.
-type Rebuilder struct {
-	Env workspace.Env
+var errNotRepeatable = errors.New("it records no request that can be repeated: run its command again")
+
+// staleProposal is the Own one of open, which was made on an earlier tip.
+type staleProposal struct {
+	open Open
+	// before is the files of the commit parent, on which it was made, and after are its own. They differ in changed.
+	parent        string
+	before, after store.Snapshot
+	changed       []string
+	// base is the files of today's tip.
+	base store.Snapshot
+}
+
+// recorded is a request with the flags that choose its ingress.
+type recorded struct {
+	operation.Request
+	where workspace.Where
+}
+
+// rebuilder makes the requests of stale proposals again, all on one tip.
+type rebuilder struct {
+	env workspace.Env
 	// listed has the ports of the commits that several proposals share. The tip's name is "".
 	listed map[listedAt][]inventory.Port
 }
@@ -29,64 +50,69 @@ type listedAt struct {
 	where  workspace.Where
 }
 
-// Rebuild decides a proposal's recorded request on today's tip. The record is not trusted, as reviewers
+// rebuild decides a proposal's recorded request on today's tip. The record is not trusted, as reviewers
 // have seen only the diff: the decision may change no port that the proposal's own files do not.
-func (b *Rebuilder) Rebuild(ctx context.Context, stale store.Stale) (Decision, error) {
-	r, err := readRecord(stale.Record)
+func (b *rebuilder) rebuild(ctx context.Context, stale staleProposal) (operation.Decision, error) {
+	r, err := readRecord(stale.open.Own.Record)
 	if err == nil && r.Request == nil {
-		return Decision{}, store.ErrNotRepeatable
+		return operation.Decision{}, errNotRepeatable
 	}
-	var request Request
+	var request recorded
 	if err == nil {
-		request, err = readRequest(r)
+		request.Request, request.where, err = readRequest(r)
 	}
 	if err != nil {
-		return Decision{}, fault.New(fault.Refused, "its recorded request is malformed, or from a newer portctl").WithHint(rerunHint)
+		return operation.Decision{}, fault.New(fault.Refused, "its recorded request is malformed, or from a newer portctl").WithHint(rerunHint)
 	}
-	request.Allow = b.neededAllowances(ctx, stale.Before, request)
-	d, err := b.decide(ctx, stale.Base, request)
-	if _, releases := request.Verb.(Release); releases && err != nil && fault.From(err).Kind == fault.NotFound {
-		return Decision{}, nil
+	request.Allow = b.neededAllowances(ctx, stale, request)
+	d, err := b.decide(ctx, stale.base, stale.open, request)
+	if _, releases := request.Verb.(operation.Release); releases && err != nil && fault.From(err).Kind == fault.NotFound {
+		return operation.Decision{}, nil
 	}
 	if err != nil || len(d.Edits) == 0 {
 		return d, err
 	}
-	m, _ := request.Verb.(Map)
+	m, _ := request.Verb.(operation.Map)
 	for _, e := range d.Edits {
-		if (e.Path == request.where.File || e.Path == m.RouteFile) && !slices.Contains(stale.Changed, e.Path) {
+		if (e.Path == request.where.File || e.Path == m.RouteFile) && !slices.Contains(stale.changed, e.Path) {
 			return d, fault.New(fault.Refused, "its request would now edit %s, which the proposal does not", e.Path).WithHint(rerunHint)
 		}
 	}
 	return d, b.requireSameEffect(ctx, stale, request, d)
 }
 
-func (b *Rebuilder) decide(ctx context.Context, snap store.Snapshot, request Request) (Decision, error) {
-	d, err := Decide(ctx, snap, request.where, b.Env, request)
-	if err == nil {
-		err = d.Results[0].Err
+func (b *rebuilder) decide(ctx context.Context, snap store.Snapshot, open Open, request recorded) (operation.Decision, error) {
+	r, err := workspace.Read(ctx, snap, request.where, b.env)
+	if err != nil {
+		return operation.Decision{}, err
 	}
-	return d, err
+	w, err := operation.Load(r, request.Request)
+	if err != nil {
+		return operation.Decision{}, err
+	}
+	return operation.Alone(open.Decide(w, request.Request))
 }
 
 // neededAllowances returns the rules that the request had to be let past when it was proposed.
-func (b *Rebuilder) neededAllowances(ctx context.Context, before store.Snapshot, request Request) []string {
+func (b *rebuilder) neededAllowances(ctx context.Context, stale staleProposal, request recorded) []string {
+	alone := Open{Own: stale.open.Own}
 	for _, rule := range request.Allow {
 		without := request
 		without.Allow = slices.DeleteFunc(slices.Clone(request.Allow), func(r string) bool { return r == rule })
-		if _, err := b.decide(ctx, before, without); err == nil {
+		if _, err := b.decide(ctx, stale.before, alone, without); err == nil {
 			request = without
 		}
 	}
 	// Where it fails even with them, nothing shows which were needed.
 	if len(request.Allow) > 0 {
-		if _, err := b.decide(ctx, before, request); err != nil {
+		if _, err := b.decide(ctx, stale.before, alone, request); err != nil {
 			return nil
 		}
 	}
 	return request.Allow
 }
 
-func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, request Request, d Decision) error {
+func (b *rebuilder) requireSameEffect(ctx context.Context, stale staleProposal, request recorded, d operation.Decision) error {
 	// --name and --cluster would hide what happens to the others that get the same file.
 	where := workspace.Where{File: request.where.File, ValuesPath: request.where.ValuesPath}
 	var failure error
@@ -104,18 +130,18 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 		}
 		return b.listed[listedAt{commit, where}]
 	}
-	proposed, rebuilt := effectOf(shared(stale.Parent, stale.Before), list(stale.After)), effectOf(shared("", stale.Base), list(stale.Base, d.Edits...))
+	proposed, rebuilt := effectOf(shared(stale.parent, stale.before), list(stale.after)), effectOf(shared("", stale.base), list(stale.base, d.Edits...))
 	if failure != nil {
 		return failure
 	}
-	open, opens := request.Verb.(Open)
+	open, opens := request.Verb.(operation.Open)
 	drawn := map[ports.Port]bool{}
-	for _, p := range d.given.Drawn {
+	for _, p := range d.Given.Drawn {
 		drawn[p] = true
 	}
 	// The pool and expired reservations change along with any write.
 	incidental := func(p inventory.Port) bool {
-		return p.Status == inventory.Opened && !opens || p.Status == inventory.Reserved && !b.Env.Now.Before(p.ExpiresAt)
+		return p.Status == inventory.Opened && !opens || p.Status == inventory.Reserved && !b.env.Now.Before(p.ExpiresAt)
 	}
 	for _, p := range rebuilt.gone {
 		if !incidental(p) && p.Status != inventory.Opened && !slices.Contains(proposed.gone, p) {
@@ -128,7 +154,7 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 			if anyPort {
 				o.Port = p.Port
 			}
-			if p.NodePort == d.given.NodePorts[p.Port] || p.NodePort == p.Port && anyPort {
+			if p.NodePort == d.Given.NodePorts[p.Port] || p.NodePort == p.Port && anyPort {
 				o.NodePort = p.NodePort
 			}
 			return o == p
@@ -142,12 +168,12 @@ func (b *Rebuilder) requireSameEffect(ctx context.Context, stale store.Stale, re
 }
 
 // list returns every port in a form that does not depend on where it is written.
-func (b *Rebuilder) list(ctx context.Context, snap store.Snapshot, where workspace.Where, edits []repofiles.Edit) ([]inventory.Port, error) {
+func (b *rebuilder) list(ctx context.Context, snap store.Snapshot, where workspace.Where, edits []repofiles.Edit) ([]inventory.Port, error) {
 	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return nil, err
 	}
-	r, err := workspace.OpenRepo(files.With(edits...), where, b.Env)
+	r, err := workspace.OpenRepo(files.With(edits...), where, b.env)
 	if err != nil {
 		return nil, err
 	}

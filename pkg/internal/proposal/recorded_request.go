@@ -1,4 +1,4 @@
-package operation
+package proposal
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/expose"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
@@ -48,69 +49,71 @@ type recordedMapping struct {
 	Host            string      `json:"sni,omitempty"`
 }
 
-// recordRequest returns the request as it can be made again, or nil. It may change who makes it.
-func (c *change) recordRequest(request Request, owner *string) json.RawMessage {
-	at := request.where
+// recordRequest returns a decision's request as it can be made again, or nil, and who is to make it.
+func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
+	w, request := d.Workspace, d.Request
+	at, owner := w.Where, request.Owner
 	r := recordedRequest{
 		File: at.File, Name: at.Name, Cluster: at.Cluster, ValuesPath: at.ValuesPath,
-		Force: c.Force, Strict: c.Strict, Allow: c.Allow, SubjectPrefix: c.SubjectPrefix,
+		Force: request.Force, Strict: request.Strict, Allow: request.Allow, SubjectPrefix: request.SubjectPrefix,
 	}
 	// A secret is recorded as force, which a rebuild confines to the very reservations that the proposal ends.
 	useSecret := func(secret string, numbers ports.Range) {
 		for p := range numbers.All() {
-			if held, ok := c.base.LedgerOf(p).Reservations[p]; ok && held.Opens(secret) {
-				r.Force, *owner = true, cmp.Or(*owner, held.Owner)
+			if held, ok := w.AsRead.LedgerOf(p).Reservations[p]; ok && !held.Expired(w.Env.Now) && held.Opens(secret) {
+				r.Force, owner = true, cmp.Or(owner, held.Owner)
 			}
 		}
 	}
 	switch v := request.Verb.(type) {
-	case Map:
+	case operation.Map:
 		r.Verb, r.Replace, r.RouteFile = "map", v.Replace, v.RouteFile
-		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, describeTargets(v.Targets), v.NodePort, 0, v.Host}
+		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host}
 		useSecret(v.Secret, v.Ports)
-	case Unmap:
+	case operation.Unmap:
 		r.Verb, r.recordedMapping = "unmap", recordedMapping{Protocols: ports.JoinProtocols(v.Protocols), Ports: v.Ports, Host: v.Host}
-	case UnmapAll:
+	case operation.UnmapAll:
 		r.Verb = "unmap-all"
-	case Release:
+	case operation.Release:
 		r.Verb, r.Ports = "release", v.Ports
 		useSecret(v.Secret, v.Ports)
-	case Open:
+	case operation.Open:
 		r.Verb, r.Count = "open", v.Count
 		if len(v.Ports) > 0 {
 			var named []ports.Port
-			for _, p := range c.result.Ports {
+			for _, p := range d.Results[0].Ports {
 				named = append(named, p.Port)
 			}
 			r.Open = ports.Join(named)
 		}
-	case Sync:
+	case operation.Sync:
 		r.Verb, r.Taken = "sync", ports.Join(slices.DeleteFunc(slices.Clone(v.Input.NodePorts), func(p ports.Port) bool { return !p.Valid() }))
 		for _, w := range v.Input.Wants {
 			r.Wants = append(r.Wants, recordedMapping{string(w.Protocol), ports.Single(w.Port), w.Target.String(), w.NodePort, w.ServiceNodePort, w.Host})
 		}
 	default:
-		return nil
+		return nil, owner
 	}
 	data, _ := json.Marshal(r) // It holds only text and numbers.
-	return data
+	return data, owner
 }
 
 // readRequest holds a recorded request to all that the command line would.
-func readRequest(r record) (request Request, err error) {
+func readRequest(r record) (request operation.Request, where workspace.Where, err error) {
 	var q recordedRequest
 	if err := decodeStrictly(string(r.Request), &q); err != nil {
-		return request, err
+		return request, where, err
 	}
-	request.Guards = Guards{Owner: r.Owner, Force: q.Force, Strict: q.Strict, Allow: q.Allow, SubjectPrefix: q.SubjectPrefix, Propose: true}
-	request.where = workspace.Where{File: q.File, Name: q.Name, Cluster: q.Cluster, ValuesPath: q.ValuesPath}
-	unknownRule := slices.ContainsFunc(q.Allow, func(rule string) bool { return !slices.Contains(rules.Names(), rule) })
-	if unknownRule || len(q.Allow) > len(rules.Names()) || !isOneLine(orElse(q.SubjectPrefix, ""), 100) || !isOneLine(q.Name+q.Cluster+q.ValuesPath, 1000) ||
+	request.Guards = operation.Guards{Owner: r.Owner, Force: q.Force, Strict: q.Strict, Allow: q.Allow, SubjectPrefix: q.SubjectPrefix, Propose: true}
+	where = workspace.Where{File: q.File, Name: q.Name, Cluster: q.Cluster, ValuesPath: q.ValuesPath}
+	if len(q.Allow) > len(rules.Names()) || !isOneLine(q.Name+q.Cluster+q.ValuesPath, 1000) ||
 		!staysSame(q.File, repofiles.CleanPath) || !staysSame(q.RouteFile, repofiles.CleanYAMLPath) || !isAscending(q.Taken) || !isAscending(q.Open) {
-		return request, errMalformed
+		return request, where, errMalformed
 	}
-	request.Verb, err = q.verb(r.Owner)
-	return request, err
+	if request.Verb, err = q.verb(); err != nil {
+		return request, where, err
+	}
+	return request, where, request.Validate()
 }
 
 // staysSame reports whether a text is empty, or as its parser would leave it.
@@ -119,54 +122,51 @@ func staysSame(text string, parse func(string) (string, error)) bool {
 	return text == "" || err == nil && parsed == text && isOneLine(text, 4096)
 }
 
-func (q recordedRequest) verb(owner string) (Verb, error) {
+func (q recordedRequest) verb() (operation.Verb, error) {
 	switch {
 	case q.Verb == "map":
-		protocols, targets, err := q.parse()
-		return Map{Protocols: protocols, Ports: q.Ports, Targets: targets, NodePort: q.NodePort, Replace: q.Replace, Host: q.Host, RouteFile: q.RouteFile}, err
-	case q.Verb == "unmap" && !q.Ports.IsZero() && staysSame(q.Host, ports.ParseHost):
+		m, err := q.parse()
+		m.Replace, m.RouteFile = q.Replace, q.RouteFile
+		return m, err
+	case q.Verb == "unmap" && staysSame(q.Host, ports.ParseHost):
 		protocols, err := ports.ParseProtocols(q.Protocols)
-		return Unmap{Protocols: protocols, Ports: q.Ports, Host: q.Host, IgnoreNotFound: true}, err
-	case q.Verb == "unmap-all" && owner != "":
-		return UnmapAll{}, nil
-	case q.Verb == "release" && !q.Ports.IsZero():
-		return Release{Ports: q.Ports}, nil
-	case q.Verb == "open" && q.Count >= 0 && q.Count <= int(ports.Max):
-		return Open{Ports: q.Open, Count: q.Count}, nil
-	case q.Verb == "sync" && owner != "":
+		return operation.Unmap{Protocols: protocols, Ports: q.Ports, Host: q.Host, IgnoreNotFound: true}, err
+	case q.Verb == "unmap-all":
+		return operation.UnmapAll{}, nil
+	case q.Verb == "release":
+		return operation.Release{Ports: q.Ports}, nil
+	case q.Verb == "open":
+		return operation.Open{Ports: q.Open, Count: q.Count}, nil
+	case q.Verb == "sync":
 		return q.sync()
 	}
 	return nil, errMalformed
 }
 
-func (q recordedRequest) sync() (Verb, error) {
+func (q recordedRequest) sync() (operation.Verb, error) {
 	input := &expose.Input{}
 	for _, r := range q.Taken {
 		input.NodePorts = slices.AppendSeq(input.NodePorts, r.All())
 	}
 	for i, w := range q.Wants {
-		protocols, targets, err := w.parse()
-		if err != nil || len(protocols) != 1 || len(targets) != 1 {
+		m, err := w.parse()
+		if err != nil || len(m.Protocols) != 1 || len(m.Targets) != 1 || (operation.Request{Verb: m}).Validate() != nil {
 			return nil, errMalformed
 		}
 		input.Wants = append(input.Wants, expose.Want{
-			Protocol: protocols[0], Port: w.Ports.First, Host: w.Host, Target: targets[0],
+			Protocol: m.Protocols[0], Port: w.Ports.First, Host: w.Host, Target: m.Targets[0],
 			NodePort: w.NodePort, ServiceNodePort: w.ServiceNodePort, File: "the recorded input", Line: i + 1,
 		})
 	}
-	return Sync{Input: input}, nil
+	return operation.Sync{Input: input}, nil
 }
 
-func (m recordedMapping) parse() ([]ports.Protocol, []ports.Target, error) {
+func (m recordedMapping) parse() (operation.Map, error) {
 	protocols, protocolErr := ports.ParseProtocols(m.Protocols)
 	targets, targetErr := ports.ParseTargets(m.Target)
-	inRange := func(first ports.Port) bool {
-		return first == 0 || first.Valid() && ports.Span(first, len(targets)).Last.Valid()
+	if errors.Join(protocolErr, targetErr) != nil || !staysSame(m.Host, ports.ParseHost) ||
+		m.ServiceNodePort != 0 && !m.ServiceNodePort.Valid() {
+		return operation.Map{}, errMalformed
 	}
-	if errors.Join(protocolErr, targetErr) != nil || !m.Ports.IsZero() && m.Ports.Len() != len(targets) ||
-		!inRange(m.NodePort) || !inRange(m.ServiceNodePort) || !staysSame(m.Host, ports.ParseHost) ||
-		m.Host != "" && (len(targets) > 1 || slices.Contains(protocols, ports.UDP)) {
-		return nil, nil, errMalformed
-	}
-	return protocols, targets, nil
+	return operation.Map{Protocols: protocols, Ports: m.Ports, Targets: targets, NodePort: m.NodePort, Host: m.Host}, nil
 }

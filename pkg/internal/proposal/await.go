@@ -1,4 +1,4 @@
-package transaction
+package proposal
 
 import (
 	"context"
@@ -9,9 +9,8 @@ import (
 
 // AwaitMerge waits for the pull request that Write has opened, and returns the commit that it became.
 func (r *Repo) AwaitMerge(ctx context.Context, url string) (commit string, err error) {
-	remote := r.place.(*remote)
-	remote.Progress("waiting for the merge")
-	state, commit, err := remote.forge.AwaitEnd(ctx, url)
+	r.Progress("waiting for the merge")
+	state, commit, err := r.forge.AwaitEnd(ctx, url)
 	switch {
 	case ctx.Err() != nil:
 		return "", fault.New(fault.NotLive, "%s is not merged yet", url).WithHint("run this again to go on waiting, with a longer --timeout")

@@ -1,4 +1,4 @@
-package transaction
+package proposal
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/transaction"
 )
 
 // BranchPrefix starts the name of every branch on which portctl looks for proposals.
@@ -20,8 +20,6 @@ const (
 	maxBranches = 1000
 	// holdFor is how long after its last commit a proposal holds its ports.
 	holdFor = 30 * 24 * time.Hour
-	// Between writes that follow each other within backToBack, a list of branches is good for listFor.
-	backToBack, listFor = 20 * time.Millisecond, time.Second
 )
 
 // branch is a branch that may hold a proposal.
@@ -43,52 +41,57 @@ func (b branch) holdsPorts(base string) bool {
 	return !b.merged && b.record != "" && b.to.Base == base && time.Since(b.pushed) < holdFor
 }
 
-// foundProposals is what the branches held at one tip of the base.
-type foundProposals struct {
+func (b branch) proposal() Proposal { return Proposal{Branch: b.Branch, Record: b.record} }
+
+// found is what the branches held at one tip of the base.
+type found struct {
 	base     gitremote.ID
 	tips     []gitremote.Tip
 	branches []branch
-	// lastWrite is when this process last moved the base.
-	lastWrite time.Time
-	// backToBack says that the write under way began right after that.
-	backToBack bool
-	// relistSoon asks for the branches to be listed during the next push, so that no draw has to wait for that.
-	relistSoon bool
 	// collisions counts the proposals that drew what the one under way drew, over all its attempts.
 	collisions int
 }
 
-// follow notes a commit of this process on the base, which has merged nothing.
-func (f *foundProposals) follow(from, to gitremote.ID) {
-	if f.lastWrite = time.Now(); f.base == from {
-		f.base = to
+// Proposal is a change that waits on a branch of its own.
+type Proposal struct {
+	Branch string
+	// Record is what its commit says of it. Anybody who may push a branch may have written it.
+	Record string
+}
+
+// Open is the proposals that are open for one branch.
+type Open struct {
+	// Own is the one that the change under way replaces, or zero. The others were made Before or After it.
+	Own           Proposal
+	Before, After []Proposal
+	// Skip is how many free numbers a draw should pass over, as others are drawing at this moment.
+	Skip int
+}
+
+// Others returns all but Own.
+func (o Open) Others() []Proposal { return slices.Concat(o.Before, o.After) }
+
+// Proposals returns those that are open for the files of the Read or Write under way.
+// It costs no round trip in a repo without a branch of portctl's, and up to two otherwise.
+func (r *Repo) Proposals(ctx context.Context) (Open, error) {
+	if r.Remote == nil {
+		return Open{}, nil
 	}
-}
-
-// Proposals implements store.ProposalFinder.
-func (c pathChecked) Proposals(ctx context.Context) (store.Proposals, error) {
-	return store.ProposalsOf(ctx, c.Snapshot)
-}
-
-// Proposals implements store.ProposalFinder.
-func (p retryingSnapshot) Proposals(ctx context.Context) (store.Proposals, error) {
-	r := p.remote
-	busy := r.proposals.backToBack && time.Since(r.git.Watched().At) < listFor
-	r.proposals.relistSoon = p.reused && busy && time.Since(r.git.Watched().At) > listFor*2/3
-	branches, err := r.branches(ctx, p.tip, p.reused && !busy)
+	base := r.Remote.Reading()
+	branches, err := r.branches(ctx, base, base.Relist)
 	if err != nil {
-		return store.Proposals{}, err
+		return Open{}, err
 	}
-	branches = slices.DeleteFunc(branches, func(b branch) bool { return !b.holdsPorts(p.tip.Branch) })
+	branches = slices.DeleteFunc(branches, func(b branch) bool { return !b.holdsPorts(base.Branch) })
 	if r.forge != nil {
 		// A forge that does not answer leaves a few ports held, which is no reason to fail.
-		others := slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return b.Branch == r.PushBranch })
-		ended, _ := r.forge.Ended(ctx, p.tip.Branch, askedTimes(others))
+		others := slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return b.Branch == r.ownBranch() })
+		ended, _ := r.forge.Ended(ctx, base.Branch, askedTimes(others))
 		branches = slices.DeleteFunc(branches, func(b branch) bool { return ended[b.Branch] != "" })
 	}
-	open := around(branches, r.PushBranch)
-	if n := r.proposals.collisions; n > 0 {
-		open = store.Proposals{Before: slices.Concat(open.Before, open.After), Skip: rand.N(4*n - 3)}
+	open := around(branches, r.ownBranch())
+	if n := r.found.collisions; n > 0 {
+		open = Open{Before: open.Others(), Skip: rand.N(4*n - 3)}
 	}
 	return open, nil
 }
@@ -105,9 +108,9 @@ func askedTimes(branches []branch) map[string]time.Time {
 }
 
 // around splits branches at the one named own.
-func around(branches []branch, own string) (open store.Proposals) {
+func around(branches []branch, own string) (open Open) {
 	for _, b := range branches {
-		switch p := (store.Proposal{Branch: b.Branch, Record: b.record}); {
+		switch p := b.proposal(); {
 		case b.Branch == own:
 			open.Own = p
 		case open.Own.Branch == "":
@@ -120,31 +123,31 @@ func around(branches []branch, own string) (open store.Proposals) {
 }
 
 // branches returns portctl's branches, oldest first. With relist it does not trust the list that came with the tip.
-func (r *remote) branches(ctx context.Context, base gitremote.Tip, relist bool) ([]branch, error) {
-	err := r.retry(ctx, "reading the open proposals", func() error {
+func (r *Repo) branches(ctx context.Context, base transaction.Reading, relist bool) ([]branch, error) {
+	err := r.Remote.Retry(ctx, "reading the open proposals", func() error {
 		if relist {
-			if err := r.git.Rewatch(ctx, base.Branch); err != nil {
+			if err := r.Remote.Git.Rewatch(ctx, base.Branch); err != nil {
 				return err
 			}
 		}
 		relist = true // A fetch fails where a branch has gone since.
-		tips := slices.DeleteFunc(slices.Clone(r.git.Watched().Tips), func(t gitremote.Tip) bool {
-			return t.Branch == base.Branch || t.Branch != r.PushBranch && !strings.HasPrefix(t.Branch, BranchPrefix)
+		tips := slices.DeleteFunc(slices.Clone(r.Remote.Git.Watched().Tips), func(t gitremote.Tip) bool {
+			return t.Branch == base.Branch || t.Branch != r.ownBranch() && !strings.HasPrefix(t.Branch, BranchPrefix)
 		})
 		tips = tips[:min(len(tips), maxBranches)]
-		if found := &r.proposals; found.base != base.ID || !slices.Equal(found.tips, tips) {
-			branches, err := r.readBranches(ctx, base, tips)
+		if found := &r.found; found.base != base.LastForeign || !slices.Equal(found.tips, tips) {
+			branches, err := r.readBranches(ctx, base.Tip, tips)
 			if err != nil {
 				return err
 			}
-			found.base, found.tips, found.branches = base.ID, tips, branches
+			found.base, found.tips, found.branches = base.LastForeign, tips, branches
 		}
 		return nil
 	})
-	return slices.Clone(r.proposals.branches), err
+	return slices.Clone(r.found.branches), err
 }
 
-func (r *remote) readBranches(ctx context.Context, base gitremote.Tip, tips []gitremote.Tip) ([]branch, error) {
+func (r *Repo) readBranches(ctx context.Context, base gitremote.Tip, tips []gitremote.Tip) ([]branch, error) {
 	if len(tips) == 0 {
 		return nil, nil
 	}
@@ -152,7 +155,7 @@ func (r *remote) readBranches(ctx context.Context, base gitremote.Tip, tips []gi
 	for _, t := range tips {
 		ids = append(ids, t.ID)
 	}
-	commits, err := r.git.CommitsBeyond(ctx, ids, base.ID)
+	commits, err := r.Remote.Git.CommitsBeyond(ctx, ids, base.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -175,13 +178,13 @@ func readBranch(tip gitremote.Tip, commits map[gitremote.ID]gitremote.Commit) br
 	}
 	if len(c.Parents) > 0 {
 		b.commit, b.asked = c, gitremote.ParseAuthor(c.Author).When
-		b.to, b.record = readRecord(c.Message)
+		b.to, b.record = readTrailers(c.Message)
 	}
 	return b
 }
 
 // findSquashed marks the proposals that the base took in as another commit: one with their files, or with their id in its message.
-func (r *remote) findSquashed(ctx context.Context, base gitremote.Tip, branches []branch) error {
+func (r *Repo) findSquashed(ctx context.Context, base gitremote.Tip, branches []branch) error {
 	var behind []*branch
 	for i, b := range branches {
 		if b.holdsPorts(base.Branch) && !b.amended && b.commit.Parents[0] != base.ID {
@@ -192,17 +195,17 @@ func (r *remote) findSquashed(ctx context.Context, base gitremote.Tip, branches 
 		return nil
 	}
 	oldest := slices.MinFunc(behind, func(a, b *branch) int { return a.pushed.Compare(b.pushed) })
-	since, err := r.git.CommitsBeyond(ctx, []gitremote.ID{base.ID}, oldest.commit.Parents[0])
+	since, err := r.Remote.Git.CommitsBeyond(ctx, []gitremote.ID{base.ID}, oldest.commit.Parents[0])
 	trees, ids := map[gitremote.ID]bool{}, map[string]bool{}
 	for _, c := range since {
 		trees[c.Tree] = true
-		for _, rest := range strings.Split(c.Message, idKey)[1:] {
+		for _, rest := range strings.Split(c.Message, transaction.IDKey)[1:] {
 			id, _, _ := strings.Cut(rest, "\n")
 			ids[strings.TrimSpace(id)] = true
 		}
 	}
 	for _, b := range behind {
-		b.merged = trees[b.commit.Tree] || ids[trailer(b.commit.Message, idKey)]
+		b.merged = trees[b.commit.Tree] || ids[trailer(b.commit.Message, transaction.IDKey)]
 	}
 	return err
 }
@@ -211,20 +214,20 @@ var errCollided = errors.New("another proposal drew the same port")
 
 // yieldToOthers returns errCollided if another proposal has what the one just pushed has drawn. Each looks after
 // its own push, so of two that collide at least the later one sees the other, and draws again.
-func (w *writer) yieldToOthers(ctx context.Context, change store.Change) error {
-	if change.Collisions == nil {
+func (w writer) yieldToOthers(ctx context.Context, change Change) error {
+	if len(change.drawn) == 0 {
 		return nil
 	}
-	known := slices.Clone(w.proposals.tips)
-	branches, err := w.branches(ctx, w.tip, true)
+	known := slices.Clone(w.repo.found.tips)
+	branches, err := w.repo.branches(ctx, w.Reading(), true)
 	if err != nil {
-		w.warn("cannot tell whether another proposal drew the same port at the same time: %v", err)
+		w.Warn("cannot tell whether another proposal drew the same port at the same time: %v", err)
 		return nil
 	}
 	// The draw has passed over those that it knew.
-	open := around(slices.DeleteFunc(branches, func(b branch) bool { return slices.Contains(known, b.Tip) || !b.holdsPorts(w.tip.Branch) }), w.PushBranch)
-	n := change.Collisions(slices.Concat(open.Before, open.After))
-	if w.proposals.collisions += n; n > 0 {
+	open := around(slices.DeleteFunc(branches, func(b branch) bool { return slices.Contains(known, b.Tip) || !b.holdsPorts(w.Tip.Branch) }), w.repo.ownBranch())
+	n := change.collisions(open.Others())
+	if w.repo.found.collisions += n; n > 0 {
 		w.Verbose("%d other proposals drew the same port at the same time", n)
 		return errCollided
 	}

@@ -1,4 +1,4 @@
-package operation
+package proposal
 
 import (
 	"cmp"
@@ -12,9 +12,8 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
 
@@ -39,7 +38,11 @@ type holds struct {
 	Pooled ports.Ranges `json:"pooled,omitempty"`
 }
 
-const recordVersion = 1
+const (
+	recordVersion = 1
+	// maxRecordSize is the most that a proposal records of itself.
+	maxRecordSize = 48 << 10
+)
 
 // ingressID names an ingress as one cluster gets it.
 type ingressID struct {
@@ -83,34 +86,24 @@ type proposedMapping struct {
 	SNI      string         `json:"sni,omitempty"`
 }
 
-// newRecord describes a change that is about to be proposed.
-func (c *change) newRecord(request Request) record {
-	r := record{holds: holds{Version: recordVersion, Owner: c.Owner, Ingresses: ingressesOf(c.w)}, Choices: c.numbers.Outcome().Choices}
-	r.Request = c.recordRequest(request, &r.Owner)
-	var numbers, nodePorts []ports.Port
-	for i, s := range c.Sides {
-		was := c.w.AsRead.Sides[i].In
-		for _, k := range ingress.Diff(was, s.In).Written() {
-			p := inventory.MappedPort(s.In, k, c.Draft.Claims())
-			numbers, r.Mappings = append(numbers, k.Port), append(r.Mappings, proposedMapping{k.Protocol, k.Port, p.Target, p.NodePort, k.Host})
-		}
-		for k, pin := range s.In.Pins {
-			if pin.NodePort != 0 && s.In.Serves(k) && (pin.NodePort != was.Pins[k].NodePort || !was.Serves(k)) {
-				nodePorts = append(nodePorts, pin.NodePort)
-			}
-		}
-		if s.In.IsNodePort() {
-			r.Pooled = ports.Join(slices.DeleteFunc(c.Ledger().Open.Sorted(), c.w.AsRead.Ledger().Pooled))
-		}
+// newRecord describes a decision that is about to be proposed.
+func newRecord(d operation.Decision) record {
+	claimed := d.Claimed()
+	r := record{Choices: d.Given.Choices, holds: holds{
+		Version: recordVersion, Ingresses: ingressesOf(d.Workspace),
+		Numbers: claimed.Numbers, NodePorts: claimed.NodePorts, Pooled: claimed.Pooled,
+	}}
+	r.Request, r.Owner = recordRequest(d)
+	for _, p := range claimed.Mappings {
+		r.Mappings = append(r.Mappings, proposedMapping{p.Protocol, p.Port, p.Target, p.NodePort, p.SNI})
 	}
-	r.Numbers, r.NodePorts = ports.Join(numbers), ports.Join(nodePorts)
 	return r
 }
 
 // encode returns one line, with as much as fits.
 func (r record) encode() string {
 	for _, shorter := range []record{r, {holds: r.holds, Request: r.Request, Choices: r.Choices}, {holds: r.holds}} {
-		if data, err := json.Marshal(shorter); err == nil && len(data) <= store.MaxRecordSize {
+		if data, err := json.Marshal(shorter); err == nil && len(data) <= maxRecordSize {
 			return string(data)
 		}
 	}
@@ -122,7 +115,7 @@ var errMalformed = errors.New("it is malformed")
 func decodeStrictly(text string, into any) error {
 	dec := json.NewDecoder(strings.NewReader(text))
 	dec.DisallowUnknownFields()
-	if len(text) > store.MaxRecordSize || !utf8.ValidString(text) || dec.Decode(into) != nil || dec.InputOffset() != int64(len(text)) {
+	if len(text) > maxRecordSize || !utf8.ValidString(text) || dec.Decode(into) != nil || dec.InputOffset() != int64(len(text)) {
 		return errMalformed
 	}
 	return nil

@@ -1,4 +1,4 @@
-package transaction
+package history
 
 import (
 	"bytes"
@@ -18,8 +18,8 @@ import (
 const (
 	// ownDataTimeout is how long git may be silent while it packs a checkout's objects.
 	ownDataTimeout = time.Minute
-	// MaxBatch is the most commits to ask FirstParents for. It bounds the trees that are in memory.
-	MaxBatch = 512
+	// maxBatch is the most commits to ask FirstParents for. It bounds the trees that are in memory.
+	maxBatch = 512
 
 	hintDeepen = "fetch the history with `git fetch --unshallow`, or with `fetch-depth: 0` in actions/checkout; " +
 		"a diff needs only its own two commits, which `git fetch --depth 1 origin BRANCH` gives as FETCH_HEAD"
@@ -39,14 +39,14 @@ func (p *Past) Resolve(ctx context.Context, revision string) (id gitremote.ID, e
 		id, err = p.resolveOnRemote(ctx, revision)
 	}
 	if errors.Is(err, gitremote.ErrNoRevision) {
-		return id, fault.New(fault.Usage, "%s has no branch, tag or commit %q", p.remote.source(), revision).
+		return id, fault.New(fault.Usage, "%s has no branch, tag or commit %q", p.remote.Source(), revision).
 			WithHint("check the name; a commit that is not on the branch needs its full id, and one that is only in your clone needs --local")
 	}
 	return id, err
 }
 
 func (p *Past) find(ctx context.Context, name string) (id gitremote.ID, err error) {
-	err = p.remote.retry(ctx, "reading "+p.remote.source(), func() (err error) {
+	err = p.remote.Retry(ctx, "reading "+p.remote.Source(), func() (err error) {
 		id, err = p.git.Find(ctx, name)
 		return err
 	})
@@ -59,7 +59,7 @@ func (p *Past) resolveOnRemote(ctx context.Context, revision string) (gitremote.
 		id, err := p.resolveOnRemote(ctx, strings.TrimSuffix(revision, suffix))
 		for steps > 0 && err == nil {
 			var line []gitremote.Revision
-			if line, err = p.FirstParents(ctx, id, min(steps, MaxBatch)); err != nil {
+			if line, err = p.FirstParents(ctx, id, min(steps, maxBatch)); err != nil {
 				break
 			}
 			if id, steps = line[len(line)-1].Parent, steps-len(line); id.IsZero() {
@@ -82,12 +82,12 @@ func (p *Past) resolveOnRemote(ctx context.Context, revision string) (gitremote.
 
 // search goes back from a commit to one whose id starts with prefix, as no server looks that up.
 func (p *Past) search(ctx context.Context, from gitremote.ID, prefix string) (gitremote.ID, error) {
-	for count := 32; ; count = min(4*count, MaxBatch) {
+	for count := 32; ; count = min(4*count, maxBatch) {
 		switch found := p.git.Abbreviated(prefix); {
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return gitremote.ID{}, usage("several commits start with %s", prefix).WithHint("give more of the id")
+			return gitremote.ID{}, fault.New(fault.Usage, "several commits start with %s", prefix).WithHint("give more of the id")
 		case from.IsZero():
 			return from, gitremote.ErrNoRevision
 		}
@@ -102,22 +102,22 @@ func (p *Past) search(ctx context.Context, from gitremote.ID, prefix string) (gi
 func (p *Past) resolveInCheckout(ctx context.Context, revision string) (gitremote.ID, error) {
 	shallow, err := p.revParse(ctx, "--is-shallow-repository")
 	if err != nil {
-		return gitremote.ID{}, usage("cannot read the commits of %s: %v", p.remote.source(), err).
+		return gitremote.ID{}, fault.New(fault.Usage, "cannot read the commits of %s: %v", p.remote.Source(), err).
 			WithHint("run this in a git checkout with git installed, or name the repo with --repo")
 	}
 	if id, err := p.revParse(ctx, "--verify", "--quiet", "--end-of-options", revision+"^{commit}"); err == nil {
 		return p.find(ctx, id)
 	}
 	if shallow == "true" {
-		return gitremote.ID{}, usage("this checkout is a shallow clone, and lacks %q", revision).WithHint(hintDeepen)
+		return gitremote.ID{}, fault.New(fault.Usage, "this checkout is a shallow clone, and lacks %q", revision).WithHint(hintDeepen)
 	}
-	return gitremote.ID{}, usage("this checkout has no branch, tag or commit %q", revision).
+	return gitremote.ID{}, fault.New(fault.Usage, "this checkout has no branch, tag or commit %q", revision).
 		WithHint("check the name; a branch that was only fetched is origin/NAME, and `git fetch` brings new ones")
 }
 
 func (p *Past) revParse(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"rev-parse"}, args...)...)
-	cmd.Dir = p.checkout.source()
+	cmd.Dir = p.checkout.Source()
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason, _, _ := bytes.Cut(exit.Stderr, []byte("\n"))

@@ -1,4 +1,4 @@
-package transaction
+package proposal
 
 import (
 	"context"
@@ -23,7 +23,7 @@ import (
 
 // withState adds a state file of each name, which differs at every call as a real one does.
 func withState(decide Decide) Decide {
-	return func(ctx context.Context, files store.Snapshot) (store.Change, error) {
+	return func(ctx context.Context, files store.Snapshot) (Change, error) {
 		change, err := decide(ctx, files)
 		state := fmt.Appendf(nil, "{\n  \"revision\": %q,\n  \"freed\": %q\n}\n", rand.Text(), time.Now().Format(time.RFC3339Nano))
 		change.Files = append(change.Files, store.File{Path: "x.yaml-state.json", Data: state}, store.File{Path: ".portctl/infra+y.yaml.state", Data: state})
@@ -33,7 +33,7 @@ func withState(decide Decide) Decide {
 
 func TestProposalIsRebuiltFromTheBase(t *testing.T) {
 	repo := newRepo(t)
-	r := open(t, Config{Repo: repo.Dir, PushBranch: "ports"})
+	r := open(t, setup{Repo: repo.Dir, PushBranch: "ports"})
 	propose := func(line string) string {
 		t.Helper()
 		base := repo.Tip("main")
@@ -73,16 +73,16 @@ func TestProposalLeavesOthersWorkAlone(t *testing.T) {
 			repo.Commit("ports", gittest.Files{"index.html": ""})
 		},
 		"claims made directly on it": func(t *testing.T, repo *gittest.Repo) {
-			mustWrite(t, open(t, Config{Repo: repo.Dir, Branch: "ports"}), appendLine("claim"))
+			mustWrite(t, open(t, setup{Repo: repo.Dir, Branch: "ports"}), appendLine("claim"))
 		},
 		"proposal merged into it": func(t *testing.T, repo *gittest.Repo) {
-			mustWrite(t, open(t, Config{Repo: repo.Dir, PushBranch: "other"}), appendLine("claim"))
+			mustWrite(t, open(t, setup{Repo: repo.Dir, PushBranch: "other"}), appendLine("claim"))
 			repo.Git("update-ref", "refs/heads/ports", "other")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := newRepo(t)
-			r := open(t, Config{Repo: repo.Dir, PushBranch: "ports"})
+			r := open(t, setup{Repo: repo.Dir, PushBranch: "ports"})
 			mustWrite(t, r, appendLine("a"))
 			meddle(t, repo)
 			theirs := repo.Tip("ports")
@@ -104,7 +104,7 @@ func TestProposalIsACompareAndSwap(t *testing.T) {
 		}
 		return gittest.None
 	})
-	_, err := open(t, Config{Repo: url, PushBranch: "ports"}).Write(t.Context(), appendLine("a"))
+	_, err := open(t, setup{Repo: url, PushBranch: "ports"}).Write(t.Context(), appendLine("a"))
 	wantFault(t, err, fault.Refused)
 	wantLog(t, repo, "ports", "theirs\n")
 }
@@ -112,7 +112,7 @@ func TestProposalIsACompareAndSwap(t *testing.T) {
 func TestProposalSurvivesLostAnswers(t *testing.T) {
 	repo := newRepo(t)
 	url := proxied(t, repo, gittest.OnPushes(gittest.CutBefore, gittest.CutAfter, gittest.CutBefore, gittest.BadGateway))
-	r := open(t, Config{Repo: url, PushBranch: "ports"})
+	r := open(t, setup{Repo: url, PushBranch: "ports"})
 	if out := mustWrite(t, r, appendLine("a")); out.Commit != repo.Tip("ports") {
 		t.Errorf("got %+v", out)
 	}
@@ -125,7 +125,7 @@ func TestProposalSurvivesLostAnswers(t *testing.T) {
 func TestStaleProposalThatCannotBeDeletedIsNamed(t *testing.T) {
 	repo := newRepo(t)
 	repo.Git("config", "receive.denyDeletes", "true")
-	r := open(t, Config{Repo: repo.Dir, PushBranch: "ports"})
+	r := open(t, setup{Repo: repo.Dir, PushBranch: "ports"})
 	mustWrite(t, r, appendLine("a"))
 	if out := mustWrite(t, r, nothing); !strings.Contains(fmt.Sprint(out.Warnings), "ports still holds") {
 		t.Errorf("got %+v", out)
@@ -135,7 +135,7 @@ func TestStaleProposalThatCannotBeDeletedIsNamed(t *testing.T) {
 func TestProposalFailsBeforePushing(t *testing.T) {
 	repo := newRepo(t)
 	before := repo.Git("for-each-ref")
-	for _, c := range []Config{
+	for _, c := range []setup{
 		{Repo: repo.Dir, PushBranch: "main"},
 		{Repo: proxied(t, repo, gittest.OnPushes()), PushBranch: "ports", PullRequest: true, Forge: "gitea"}, // no token
 	} {
@@ -181,7 +181,7 @@ func TestPullRequestFollowsTheBranch(t *testing.T) {
 	host := httptest.NewServer(mux)
 	t.Cleanup(host.Close)
 
-	r := open(t, Config{Repo: host.URL + "/org/repo.git", PushBranch: "ports", PullRequest: true, Forge: "gitea", Access: access.Options{Token: "token"}})
+	r := open(t, setup{Repo: host.URL + "/org/repo.git", PushBranch: "ports", PullRequest: true, Forge: "gitea", Access: access.Options{Token: "token"}})
 	var got []string
 	for _, decide := range []Decide{appendLine("a"), appendLine("a"), appendLine("b"), nothing, nothing} {
 		out := mustWrite(t, r, decide)
@@ -196,5 +196,51 @@ func TestPullRequestFollowsTheBranch(t *testing.T) {
 	}
 	if !slices.Equal(got, want) || repo.Tip("ports") != "" {
 		t.Errorf("got %q, with the branch at %q", got, repo.Tip("ports"))
+	}
+}
+
+func TestProposalTellsADeletedFileFromAnEmptyOne(t *testing.T) {
+	repo := newRepo(t)
+	r := open(t, setup{Repo: repo.Dir, PushBranch: "ports"})
+	mustWrite(t, r, writeFile(store.File{Path: "other.txt"}))
+	first := mustWrite(t, r, writeFile(store.File{Path: "other.txt", Deleted: true}))
+	if got := repo.Git("diff", "--name-status", "main", "ports"); got != "D\tother.txt" {
+		t.Errorf("the proposal is %q", got)
+	}
+	if again := mustWrite(t, r, writeFile(store.File{Path: "other.txt", Deleted: true})); again.Commit != first.Commit {
+		t.Error("the same deletion was pushed again")
+	}
+}
+
+func TestHookThatChecksSubjects(t *testing.T) {
+	repo := newRepo(t)
+	repo.Hook("pre-receive", `read -r old new ref
+git log -1 --format=%s "$new" | grep -Eq '^(chore\(ingress\):|portctl-bot:|\[ops\]) add$' || { echo 'start with chore:' >&2; exit 1; }`)
+	for _, branch := range []string{"ports", ""} {
+		r := open(t, setup{Repo: repo.Dir, PushBranch: branch})
+		_, err := r.Write(t.Context(), appendLine("a"))
+		wantFault(t, err, fault.Failed, "start with chore:", "--subject-prefix")
+		if hint := fault.From(err).Hint; strings.Contains(hint, "protected") || strings.Contains(hint, "force") {
+			t.Errorf("the hint blames the branch: %s", hint)
+		}
+		for _, prefix := range []string{"chore(ingress):", "portctl-bot:", "[ops]"} {
+			mustWrite(t, r, func(ctx context.Context, files store.Snapshot) (Change, error) {
+				change, err := appendLine("a")(ctx, files)
+				change.Subject = prefix + " add"
+				return change, err
+			})
+		}
+	}
+	wantLog(t, repo, "main", "a\na\na\n")
+}
+
+func TestBadConfig(t *testing.T) {
+	for want, s := range map[string]setup{
+		"check-ref-format":  {Repo: "x", PushBranch: "a\nb"},
+		"the change is for": {Repo: "x", Branch: "main", PushBranch: "refs/heads/main"},
+		"need --repo":       {PushBranch: "b"},
+	} {
+		_, err := s.open()
+		wantFault(t, err, fault.Usage, want)
 	}
 }

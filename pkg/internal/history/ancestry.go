@@ -1,4 +1,4 @@
-package transaction
+package history
 
 import (
 	"context"
@@ -6,21 +6,22 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"portctl/pkg/internal/store/gitremote"
+	"portctl/pkg/internal/transaction"
 )
 
 // Descendants returns a commit, and those of the branch that contain it. A checkout has none.
-func (r *Repo) Descendants(ctx context.Context, commit string) (map[string]bool, error) {
+func Descendants(ctx context.Context, repo *transaction.Repo, commit string) (map[string]bool, error) {
 	found := map[string]bool{commit: true}
-	remote, ok := r.place.(*remote)
-	if !ok {
+	remote := repo.Remote
+	if remote == nil {
 		return found, nil
 	}
-	defer remote.git.Idle()
+	defer remote.Git.Idle()
 	var history map[gitremote.ID]gitremote.Commit
-	err := remote.retry(ctx, "reading the history of "+remote.source(), func() error {
-		tip, err := remote.git.Tip(ctx, remote.Branch, false)
+	err := remote.Retry(ctx, "reading the history of "+remote.Source(), func() error {
+		tip, err := remote.Git.Tip(ctx, remote.Branch, false)
 		if err == nil {
-			history, err = remote.git.History(ctx, tip.ID, plumbing.NewHash(commit))
+			history, err = remote.Git.History(ctx, tip.ID, plumbing.NewHash(commit))
 		}
 		return err
 	})
