@@ -104,11 +104,17 @@ type Probe struct {
 	ServerName string
 	// Client is an IPv4 address that a PROXY header claims.
 	Client string
+	// From is the local address to send from, or empty.
+	From string
 }
 
 // Ask returns the first line that comes back from an address.
 func (p Probe) Ask(address string) (string, error) {
-	conn, err := net.DialTimeout(p.Protocol, address, answerLimit)
+	dialer := net.Dialer{Timeout: answerLimit, LocalAddr: &net.TCPAddr{IP: net.ParseIP(p.From)}}
+	if p.Protocol == "udp" {
+		dialer.LocalAddr = &net.UDPAddr{IP: net.ParseIP(p.From)}
+	}
+	conn, err := dialer.Dial(p.Protocol, address)
 	if err != nil {
 		return "", err
 	}
