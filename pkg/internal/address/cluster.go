@@ -1,6 +1,7 @@
 package address
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -84,6 +85,9 @@ func (c *Cluster) Of(s Service) Address {
 	}
 	if external := scopeOfAll(s.ExternalIPs); external == Public || s.Type != TypeLoadBalancer {
 		a.Scope = external
+	}
+	if s.Annotations[TailscaleExpose] == "true" && cmp.Or(s.Type, "ClusterIP") == "ClusterIP" {
+		a.Scope = cmp.Or(a.Scope, Private)
 	}
 	a.asked = append(a.asked, s.ExternalIPs...)
 	a.IPs = JoinIPs(a.asked)

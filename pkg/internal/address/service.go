@@ -17,6 +17,9 @@ import (
 // TypeLoadBalancer is the type of Service that a load balancer serves.
 const TypeLoadBalancer = "LoadBalancer"
 
+// TailscaleExpose is the annotation that opens a Service of any type to a tailnet.
+const TailscaleExpose = "tailscale.com/expose"
+
 const local = "Local"
 
 // Service is what decides a Service's address.
@@ -73,6 +76,14 @@ const (
 	Public  Scope = "public"
 	Private Scope = "private"
 )
+
+// Widest returns the scope of something that has all of these.
+func Widest(scopes ...Scope) Scope {
+	if slices.Contains(scopes, Public) {
+		return Public
+	}
+	return slices.Min(scopes) // one that is not known may be public
+}
 
 func scopeOf(ip netip.Addr) Scope {
 	carrierGrade := netip.MustParsePrefix("100.64.0.0/10")

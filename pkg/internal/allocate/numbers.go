@@ -49,6 +49,9 @@ func (a *Allocator) known() (*numbers, error) {
 		if i == 0 || a.Pooling(s) {
 			for _, subject := range rules.Subjects(a.w, a.Draft, s) {
 				n.suit(subject.In, subject.Balancer())
+				for _, taken := range subject.Taken() {
+					n.own.Add(taken.Port.Port)
+				}
 			}
 		}
 	}

@@ -16,6 +16,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 		"port", "protocol", "status", "target", "nodePort", "owner", "sni",
 		// `list` prints these too, and they ask for nothing.
 		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line", "via", "chart",
+		"ips", "scope",
 	}
 	if err := in.checkKeys(n); err != nil {
 		return err

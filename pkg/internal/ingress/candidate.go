@@ -41,6 +41,9 @@ type Candidate struct {
 // FullName returns namespace/name, or the name alone.
 func (c *Candidate) FullName() string { return Object{Name: c.Name, Namespace: c.Namespace}.FullName() }
 
+// ServiceID tells its Service from those of the cluster's other ingresses.
+func (c *Candidate) ServiceID() string { return c.FullName() + c.ValuesPath }
+
 // Home returns the layer that defines the ingress.
 func (c *Candidate) Home() Layer {
 	return c.Layers[max(0, slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Defines }))]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
@@ -39,6 +40,8 @@ type Ingress struct {
 	Mappings map[ports.Key]Mapping
 	Pins     map[ports.Key]Pin
 	Service  Service
+	// Addresses returns the load balancers of its cluster. A kind must not call it while it loads the ingress.
+	Addresses func() *address.Cluster
 	// Fix asks Write to make the repairs of Can.Fixes.
 	Fix bool
 

@@ -3,6 +3,7 @@ package ingress
 import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/rules/loadbalancer"
 )
 
 // The types of a Service. An ingress without a Service has none.
@@ -14,6 +15,15 @@ const (
 
 // Service is the Kubernetes Service in front of the ingress.
 type Service struct {
+	// ID is the same for all ingresses of a cluster that are behind one Service.
+	ID, Namespace string
+	// Provider is the kind of load balancer that the user recorded, or empty.
+	Provider       loadbalancer.Kind
+	LoadBalancerIP string
+	ExternalIPs    []string
+	// Labels and Selector are nil where the kind does not know them.
+	Labels, Selector map[string]string
+
 	Type                  string
 	Class                 string
 	Annotations           map[string]string

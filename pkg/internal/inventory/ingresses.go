@@ -23,6 +23,7 @@ func (r *Inventory) LoadViews(l ingress.Layer, reach []*ingress.Candidate, named
 			return nil, err
 		}
 		in.Caveats = append(in.Caveats, r.caveats(candidate, in)...)
+		r.attachAddresses(candidate, in, state)
 		views[i] = in
 	}
 	return views, nil

@@ -3,6 +3,7 @@ package inventory
 import (
 	"time"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/ports"
 )
 
@@ -47,6 +48,8 @@ type Port struct {
 	HandWritten bool           `json:"handWritten,omitempty"`
 	SNI         string         `json:"sni,omitempty"`
 	Via         Via            `json:"via,omitempty"`
+	IPs         address.IPs    `json:"ips,omitempty"`
+	Scope       address.Scope  `json:"scope,omitempty"`
 	// The rest is known to reads only. File and Line are where the mapping or its route is written.
 	Cluster string `json:"cluster,omitempty"`
 	Ingress string `json:"ingress,omitempty"`

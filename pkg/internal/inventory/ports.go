@@ -64,6 +64,7 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 	for i := range all {
 		all[i].Cluster, all[i].Ingress = c.Cluster.Name, c.FullName()
 	}
+	SetAddresses(in, all)
 	Sort(all)
 	return all
 }

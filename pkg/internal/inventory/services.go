@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/yamledit"
 )
-
-const tailscaleExpose = "tailscale.com/expose"
 
 // Service is one that clients outside the cluster can reach, and that is no ingress's.
 type Service struct {
@@ -43,7 +42,7 @@ func (r *Inventory) belongsToIngress(service *manifest.Object) bool {
 
 // mayBeOutward spares parsing most Services.
 func mayBeOutward(o *manifest.Object) bool {
-	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "externalIPs", tailscaleExpose, "${"}
+	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "externalIPs", address.TailscaleExpose, "${"}
 	return o.Group == "" && slices.ContainsFunc(words, o.Mentions)
 }
 
@@ -53,26 +52,27 @@ func isOutward(service *yamledit.Node) bool {
 		return true
 	}
 	return len(service.Get("spec", "externalIPs").Items()) > 0 ||
-		service.Get("metadata", "annotations", tailscaleExpose).Text() == "true"
+		service.Get("metadata", "annotations", address.TailscaleExpose).Text() == "true"
 }
 
 func (r *Inventory) servicePorts(cluster *deploy.Cluster) []Port {
 	var all []Port
 	for _, service := range r.Services(cluster) {
+		at := r.Addresses(cluster).Of(ingress.ReadAddress(service.Object))
 		for _, p := range ingress.ServicePorts(service.Object) {
 			if p.Port != 0 {
-				all = append(all, servicePort(service, p))
+				all = append(all, servicePort(service, at, p))
 			}
 		}
 	}
 	return all
 }
 
-func servicePort(service Service, p ingress.ServicePort) Port {
+func servicePort(service Service, at address.Address, p ingress.ServicePort) Port {
 	return Port{
 		Port: p.Port, Protocol: p.Protocol, Via: ViaService, NodePort: p.NodePort, Chart: service.Maker,
 		Target: service.FullName() + ":" + p.Port.String(),
-		File:   p.At.File, Line: p.At.Line,
+		File:   p.At.File, Line: p.At.Line, IPs: at.IPs, Scope: at.Scope,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/yamledit"
 )
@@ -52,7 +53,7 @@ func isSign(key string, value *yamledit.Node) bool {
 		return value.Text() == "true"
 	}
 	keys := []string{
-		"hostnetwork", "usehostport", "externalips", "loadbalancerip", "nodeport", tailscaleExpose,
+		"hostnetwork", "usehostport", "externalips", "loadbalancerip", "nodeport", address.TailscaleExpose,
 		"lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips", "kube-vip.io/loadbalancerips",
 		"metallb.io/loadbalancerips", "metallb.universe.tf/loadbalancerips",
 	}

@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/kinds/configmap"
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
@@ -93,3 +94,6 @@ func Find(site *ingress.Site) []*ingress.Candidate {
 		return c.Rejected != nil && taken[place{c.Home().Position, c.ValuesPath}]
 	})
 }
+
+// IsK3s reports whether the repo shows that a cluster runs k3s.
+func IsK3s(site *ingress.Site) bool { return chart.DistributionOf(site) == chart.K3s }

@@ -58,6 +58,7 @@ func (c *change) run(verb Verb, proposed func() (*allocate.Proposed, error)) err
 			c.result.Ports[i] = inventory.MappedPort(c.Sides[c.shown].In, p.MappingKey(), c.Draft.Claims())
 		}
 	}
+	inventory.SetAddresses(c.Sides[c.shown].In, c.result.Ports)
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
 	return nil
 }

@@ -53,6 +53,7 @@ func checkRepo(r *workspace.Repo) (Checked, error) {
 	if err != nil && len(checked.Unreadable) == 0 && !r.HasNoIngress() {
 		return Checked{}, err
 	}
+	var named []string
 	for _, c := range choices {
 		found, err := checked.check(r, c)
 		switch {
@@ -65,7 +66,11 @@ func checkRepo(r *workspace.Repo) (Checked, error) {
 			checked.Unreadable = append(checked.Unreadable, err)
 		}
 		checked.Findings = append(checked.Findings, found...)
+		if r.Where.File != "" || r.Where.Name != "" {
+			named = append(named, c.Reach[0].ServiceID())
+		}
 	}
+	checked.Findings = append(checked.Findings, rules.Addresses(r, named)...)
 	misplaced, _ := rules.MisplacedStates(r)
 	checked.Findings = append(checked.Findings, misplaced...)
 	return checked, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
@@ -109,8 +110,11 @@ func SharedOnce(rows []inventory.Port) []inventory.Port {
 	for _, p := range rows {
 		same := p
 		same.Cluster, same.Ingress, same.File, same.Line = "", "", "", 0
+		same.IPs, same.Scope = "", ""
 		if i, seen := first[same]; seen {
 			kept[i].Cluster = ""
+			kept[i].IPs = address.JoinIPs(append(kept[i].IPs.List(), p.IPs.List()...))
+			kept[i].Scope = address.Widest(kept[i].Scope, p.Scope)
 		} else {
 			first[same], kept = len(kept), append(kept, p)
 		}

@@ -97,7 +97,10 @@ func (c *checker) balancerIssues() []loadbalancer.Issue {
 func BalancerChange(before, after Subject, r *ingress.Report) {
 	check := func(which string, before, after Subject) {
 		if after.hasBalancerWork() {
-			after.report(r, which, after.Balancer().CheckChange(before.Service(), after.Service()))
+			issues := after.Balancer().CheckChange(before.Service(), after.Service())
+			after.report(r, which, slices.DeleteFunc(issues, func(issue loadbalancer.Issue) bool {
+				return issue.Rule == loadbalancer.SharedIP && len(after.In.Taken()) > 0 // the repo shows who has which port
+			}))
 		}
 	}
 	check("", before, after)

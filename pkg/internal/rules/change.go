@@ -25,6 +25,7 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 		}
 	}
 	c.targetPorts(d.Written())
+	c.takenNumbers(before)
 	if len(d.Written())+len(d.Removed) > 0 {
 		c.notePinnedRevision()
 	}

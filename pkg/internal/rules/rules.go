@@ -37,6 +37,8 @@ const (
 	NoEffect           = workspace.NoEffectRule
 	StateFilePlace     = "state-file-place"
 	SharedNodePort     = "shared-node-port"
+	AddressClash       = "address-clash"
+	AddressSharing     = "address-sharing"
 )
 
 // Names returns every rule's name.
@@ -44,7 +46,7 @@ func Names() []string {
 	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
-		TargetPort, NotDeployed, Unread, NoEffect, StateFilePlace,
+		TargetPort, NotDeployed, Unread, NoEffect, StateFilePlace, AddressClash, AddressSharing,
 	}, kinds.Rules(), loadbalancer.Rules())
 }
 

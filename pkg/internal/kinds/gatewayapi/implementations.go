@@ -23,6 +23,8 @@ type implementation struct {
 
 	// needsEntryPoints says that a listener only names a port that its pods must have already.
 	needsEntryPoints bool
+	// readsEnvoyProxy says that an EnvoyProxy describes its Service, whose externalIPs are the Gateway's addresses.
+	readsEnvoyProxy bool
 
 	own []ownPort
 	// ownOnUDP says that it refuses its own ports for UDP too.
@@ -61,7 +63,7 @@ func implementations() []implementation {
 		own: []ownPort{
 			{port: 19000, use: "admin"}, {port: 19001, use: "metrics"}, {port: 19002, use: "shutdown manager"}, {port: 19003, use: "readiness"},
 		},
-		lowPortShift: 10000,
+		lowPortShift: 10000, readsEnvoyProxy: true,
 	}, {
 		name: "Cilium", controllerName: "io.cilium/gateway-controller", classes: []string{"cilium"},
 		chart: "cilium", image: "cilium/operator-generic", tagValue: "image.tag",

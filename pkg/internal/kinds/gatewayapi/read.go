@@ -75,6 +75,7 @@ func Load(
 	g.pods = g.proxy
 	g.in.Can = ingress.Capabilities{NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Observer: g.observer}
 	g.readListeners()
+	g.readService()
 	if g.proxy != nil {
 		g.proxy.Describe(g.in)
 	}

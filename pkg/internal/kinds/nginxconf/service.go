@@ -13,6 +13,8 @@ func ReadService(spec, annotations *yamledit.Node, serviceType string) ingress.S
 	s := ingress.Service{
 		Type:                  serviceType,
 		Class:                 spec.Get("loadBalancerClass").Text(),
+		LoadBalancerIP:        spec.Get("loadBalancerIP").Text(),
+		ExternalIPs:           ingress.Texts(spec.Get("externalIPs")),
 		Annotations:           ingress.Strings(annotations),
 		ExternalTrafficPolicy: spec.Get("externalTrafficPolicy").Text(),
 		HealthCheckNodePort:   chart.Port(spec.Get("healthCheckNodePort"), 0),

@@ -24,6 +24,11 @@ func (t *traefik) readService() {
 	n, kind := t.values.Get("service"), t.serviceField("type")
 	s := &t.in.Service
 	*s = ingress.Service{
+		ID:                    t.Candidate.ServiceID(),
+		Namespace:             t.Candidate.Namespace,
+		LoadBalancerIP:        t.serviceField("loadBalancerIP").Text(),
+		ExternalIPs:           ingress.Texts(cmp.Or(n.Get("externalIPs"), n.Get("spec", "externalIPs"))),
+		Labels:                ingress.Strings(n.Get("labels")),
 		Type:                  cmp.Or(kind.Text(), ingress.TypeLoadBalancer),
 		Class:                 t.serviceField("loadBalancerClass").Text(),
 		Annotations:           ingress.Strings(n.Get("annotations")),

@@ -23,14 +23,16 @@ const (
 	ruleMixedProtocols = "lb-mixed-protocols"
 	ruleFivePorts      = "lb-five-ports"
 	ruleRecreated      = "lb-rule-recreated"
-	ruleSharedIP       = "lb-shared-ip"
+
+	// SharedIP warns of Services on the address that the repo does not show.
+	SharedIP = "lb-shared-ip"
 )
 
 // Rules names every rule that Check and CheckChange report.
 func Rules() []string {
 	return []string{
 		ruleListenerLimit, ruleNoUDP, ruleRefusedPort, rulePairAnnotation, rulePairNodePort, ruleUDPHealthCheck,
-		ruleProxyProtocol, ruleMixedProtocols, ruleFivePorts, ruleRecreated, ruleSharedIP,
+		ruleProxyProtocol, ruleMixedProtocols, ruleFivePorts, ruleRecreated, SharedIP,
 		ruleTLS, ruleHTTP, ruleHTTPProbe, ruleSecurityGroup,
 	}
 }
@@ -203,7 +205,7 @@ func (b Balancer) checkSharedIP(svc Service, before, after []Port) []Issue {
 		return nil
 	}
 	return []Issue{{
-		Rule: ruleSharedIP, Key: added[0].Key,
+		Rule: SharedIP, Key: added[0].Key,
 		Message: "the Service shares its MetalLB address, and cannot keep it if another Service there has a port that this change adds",
 		Hint:    "check the Services with the same allow-shared-ip key, and keep their ports out of the pool with `portctl init --exclude`",
 	}}
