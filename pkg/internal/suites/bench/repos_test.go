@@ -53,12 +53,8 @@ func (s repoSize) generate(t *testing.T, dir string, files gittest.Files) {
 	repo := gittest.Open(t, dir+".new")
 	_ = os.RemoveAll(repo.Dir)
 	gittest.Run(t, "", "", "git", "init", "--quiet", "--bare", "--initial-branch=main", repo.Dir)
-	for _, setting := range []string{"uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "http.receivepack"} {
-		repo.Git("config", setting, "true")
-	}
 	repo.Import(s.history(files))
-	repo.Git("repack", "-adfq", "--write-bitmap-index")
-	repo.Git("commit-graph", "write", "--reachable")
+	prepareToServe(repo)
 	if t.Failed() {
 		t.FailNow()
 	}
@@ -100,4 +96,13 @@ const commitHeader = "commit refs/heads/main\ncommitter Test <test@example.com> 
 
 func putFile(stream *strings.Builder, path, content string) {
 	fmt.Fprintf(stream, "M 100644 inline %s\ndata %d\n%s\n", path, len(content), content)
+}
+
+// prepareToServe sets a repo up as a git host keeps it.
+func prepareToServe(repo *gittest.Repo) {
+	for _, setting := range []string{"uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "http.receivepack"} {
+		repo.Git("config", setting, "true")
+	}
+	repo.Git("repack", "-adq", "--write-bitmap-index")
+	repo.Git("commit-graph", "write", "--reachable")
 }

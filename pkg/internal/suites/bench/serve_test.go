@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	serveClients  = 64
+	serveClients  = 256
 	serveMappings = 1000
 )
 
@@ -88,22 +88,24 @@ func TestServeThroughput(t *testing.T) {
 	}
 	var results []result
 	for range turns {
-		results = append(results, run(16*serveClients))
+		results = append(results, run(8*serveClients))
 	}
 	batched := addMedian("`serve`", results...)
-	single := addMedian("`serve --max-batch 1`", run(serveClients, "--max-batch=1"))
+	single := addMedian("`serve --max-batch 1`", run(64, "--max-batch=1"))
 	targets := newTargets(t)
 	targets.target("batches give 10x the rate", batched >= 10*single, "%.0fx", batched/single)
-	show("serve: 64 clients, 1,000 mappings", figures, targets)
+	targets.target("600 operations a second (goal: 1,000)", batched >= 600, "%.0f", batched)
+	show("serve: 256 clients, 1,000 mappings", figures, targets)
 }
 
 func TestServeMemory(t *testing.T) {
 	const stages, rounds = 5, 667
 	server, _ := startServer(t)
 	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
-	var resident []float64
+	var resident, rates []float64
 	for stage := 1; stage <= stages; stage++ {
 		l := runClients(t, server, rounds)
+		rates = append(rates, l.rate())
 		// Only Linux reports the resident size. The heap goal is twice what the last collection found alive.
 		resident = append(resident, server.Metric("process_resident_memory_bytes")/(1<<20))
 		figures.row("%d | %.0f | %.0f | %.0f | %.0f", stage*len(l.latencies), l.rate(), resident[stage-1],
@@ -112,5 +114,7 @@ func TestServeMemory(t *testing.T) {
 	growth := resident[stages-1] / resident[0]
 	targets := newTargets(t)
 	targets.target("flat: the last within 1.25x of the first", growth <= 1.25, "%.2fx", growth)
+	// Two stages of one run differ by up to a tenth.
+	targets.target("no slower after 10,000", rates[stages-1] >= 0.9*rates[0], "%.2fx the first rate", rates[stages-1]/rates[0])
 	show("serve: memory over 10,000 operations", figures, targets)
 }

@@ -5,6 +5,9 @@
 //	infrastructure/CLUSTER/        its overlay
 //	apps/base/TEAM/APP/            a Deployment or a HelmRelease, with a Service, an Ingress and a ConfigMap
 //	apps/CLUSTER/TEAM/             the team's overlay, with a patch for each app
+//
+// Three teams in four are laid out as most public repos are: a Flux Kustomization for each app, which its parent
+// patches, with a component and a release of app-template. One such app in ten has a chart of its own in charts/.
 package bigrepo
 
 import (
@@ -47,6 +50,7 @@ type scope struct {
 	App           app
 	Apps          []app
 	Extra         []string
+	OwnChart      bool
 }
 
 // app is an app's number.
@@ -60,28 +64,62 @@ func (a app) IsChart() bool { return a%3 == 2 }
 // IsPublic gives a few apps a load balancer of their own.
 func (a app) IsPublic() bool { return a%50 == 49 }
 
-// Files returns a repo of exactly count YAML files, or of MinFiles if that is more. It is the same on every call.
+// Files returns a repo of exactly count files, or of MinFiles if that is more. It is the same on every call.
 func Files(count int) gittest.Files {
 	g := newGenerator()
-	g.files[IngressFile] = gittest.Ingress(Mappings)
 	left := max(count, MinFiles) - sharedFiles
 	for team := 0; left >= teamFiles+appFiles; team++ {
-		s := scope{Team: fmt.Sprint("team-", team)}
-		for left -= teamFiles; left >= appFiles && len(s.Apps) < appsInTeam; left -= appFiles {
-			s.App = app(team*appsInTeam + len(s.Apps))
-			s.Apps = append(s.Apps, s.App)
-			g.render("app", s)
-		}
-		g.render("team", s)
+		apps := min((left-teamFiles)/appFiles, appsInTeam)
+		left -= teamFiles + apps*appFiles
+		g.addTeam(team, apps, func(a app) bool { return a%10 == 9 })
 	}
+	g.addShared(left)
+	return g.files
+}
+
+// Charts returns a repo of one cluster, prod, in which each of count apps is a release of a chart of its own.
+// Every fiftieth has a load balancer.
+func Charts(count int) gittest.Files {
+	g := newGenerator()
+	g.clusters = []string{"prod"}
+	g.addTeam(1, count, func(app) bool { return true })
+	g.addShared(0)
+	return g.files
+}
+
+func (g generator) addTeam(team, apps int, ownChart func(app) bool) {
+	s := scope{Team: fmt.Sprint("team-", team)}
+	overlays := team%4 == 0
+	for i := range apps {
+		s.App = app(team*appsInTeam + i)
+		s.Apps = append(s.Apps, s.App)
+		s.OwnChart = ownChart(s.App)
+		switch {
+		case overlays:
+			g.render(s, "app")
+		case s.OwnChart:
+			g.render(s, "flux-app", "own-chart")
+		default:
+			g.render(s, "flux-app", "app-template")
+		}
+	}
+	if overlays {
+		g.render(s, "team")
+	} else {
+		g.render(s, "flux-team")
+	}
+}
+
+// addShared adds the clusters and their ingress, and extra files to make up a count.
+func (g generator) addShared(extra int) {
+	g.files[IngressFile] = gittest.Ingress(Mappings)
 	var shared scope
-	for i := range left {
+	for i := range extra {
 		s := scope{App: app(i)}
 		shared.Extra = append(shared.Extra, s.App.String())
-		g.render("extra", s)
+		g.render(s, "extra")
 	}
-	g.render("shared", shared)
-	return g.files
+	g.render(shared, "shared")
 }
 
 // Revise returns a file with new digests and settings, as a later commit would have it.
@@ -97,13 +135,14 @@ func hash(random *rand.Rand) string {
 }
 
 type generator struct {
-	files gittest.Files
+	files    gittest.Files
+	clusters []string
 	// groups has the templates by the first word of their names. Each prints a path, then the content.
 	groups map[string][]*template.Template
 }
 
 func newGenerator() generator {
-	g := generator{files: gittest.Files{}, groups: map[string][]*template.Template{}}
+	g := generator{files: gittest.Files{}, clusters: Clusters(), groups: map[string][]*template.Template{}}
 	random := rand.New(rand.NewChaCha8([32]byte{}))
 	functions := template.FuncMap{"hash": func() string { return hash(random) }}
 	for _, file := range txtar.Parse(manifests).Files {
@@ -113,20 +152,26 @@ func newGenerator() generator {
 	return g
 }
 
-// render adds a group's files. One whose path names the cluster is made for each.
-func (g generator) render(group string, s scope) {
-	for _, t := range g.groups[group] {
-		clusters := []string{""}
-		if strings.Contains(t.Name(), ".Cluster") {
-			clusters = Clusters()
+// render adds the files of groups. One whose path names the cluster is made for each.
+func (g generator) render(s scope, groups ...string) {
+	for _, group := range groups {
+		for _, t := range g.groups[group] {
+			g.renderFile(s, t)
 		}
-		for _, s.Cluster = range clusters {
-			var text strings.Builder
-			if err := t.Execute(&text, s); err != nil {
-				panic(err) // the templates are fixed
-			}
-			path, content, _ := strings.Cut(text.String(), "\n")
-			g.files[path] = content
+	}
+}
+
+func (g generator) renderFile(s scope, t *template.Template) {
+	clusters := []string{""}
+	if strings.Contains(t.Name(), ".Cluster") {
+		clusters = g.clusters
+	}
+	for _, s.Cluster = range clusters {
+		var text strings.Builder
+		if err := t.Execute(&text, s); err != nil {
+			panic(err) // the templates are fixed
 		}
+		path, content, _ := strings.Cut(text.String(), "\n")
+		g.files[path] = content
 	}
 }
