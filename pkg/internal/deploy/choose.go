@@ -6,26 +6,34 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/fault"
 )
 
 func (d *Deployment) findClusters() {
 	roots, broken := d.findRoots()
-	first := slices.IndexFunc(roots, func(r *Root) bool { return r.Evidence == Fallback })
-	if first < 0 {
-		first = len(roots)
-	}
-	homes := d.joinClusters(withoutStrays(d.followRoots(roots[:first])))
-	if !slices.ContainsFunc(d.Clusters, func(c *Cluster) bool { return c.Deployer == Flux || c.Deployer == ArgoCD }) {
+	isFallback := func(r *Root) bool { return r.Evidence == Fallback }
+	installations := d.followRoots(slices.DeleteFunc(slices.Clone(roots), isFallback))
+	installations = joinParts(installations, func(s, other *installation) bool { return s.Dir == other.Dir })
+	installations = joinParts(d.withoutStrays(installations), func(_, _ *installation) bool { return true })
+	origins := d.addClusters(installations)
+	if !slices.ContainsFunc(d.Clusters, (*Cluster).BuildsKustomizations) {
 		d.unread = append(d.unread, broken...)
-		for _, r := range roots[first:] {
+	}
+	deployed := slices.Clone(d.Clusters)
+	for _, r := range roots {
+		switch {
+		case !isFallback(r) || slices.ContainsFunc(deployed, r.Repeats):
+		case r.isSetAside():
+			d.reportSetAside(r)
+		default:
 			c := d.newCluster(r.Dir, r.Tool)
 			out, _ := r.Start(c)
 			c.add(out)
 			d.Clusters = append(d.Clusters, c)
-			homes[c] = r.Dir
+			origins[c] = r
 		}
 	}
-	nameClusters(d.Clusters, homes)
+	nameClusters(d.Clusters, origins)
 	slices.SortFunc(d.Clusters, func(a, b *Cluster) int { return cmp.Compare(a.Name, b.Name) })
 }
 
@@ -33,11 +41,16 @@ func (d *Deployment) findClusters() {
 func (d *Deployment) followRoots(roots []*Root) []*installation {
 	var all []*installation
 	for _, r := range roots {
-		if slices.ContainsFunc(all, func(s *installation) bool { return s.reads(r) || s.rulesOut(r) }) {
+		if slices.ContainsFunc(all, func(s *installation) bool { return s.reads(r) || s.rulesOut(r) }) ||
+			r.isSetAside() && r.Evidence == Single {
 			continue
 		}
-		if s := d.install(r); !r.Unproven || slices.ContainsFunc(s.clusters(), hasAppliedObjects) {
+		switch s := d.install(r); {
+		case r.Unproven && !slices.ContainsFunc(s.clusters(), hasAppliedObjects):
+		case !r.isSetAside() || s.namesItself():
 			all = append(all, s)
+		case slices.ContainsFunc(s.clusters(), hasAppliedObjects) || s.nested || !s.isPart() && len(s.home.objects) > 0:
+			d.reportSetAside(r)
 		}
 	}
 	all = dropWhere(all, func(s, other *installation) bool { return s.reads(other.Root) })
@@ -46,6 +59,23 @@ func (d *Deployment) followRoots(roots []*Root) []*installation {
 
 func hasAppliedObjects(c *Cluster) bool {
 	return slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.AppliedBy != nil })
+}
+
+// namesItself reports whether a root that is set aside has itself applied from where it is now, which a copy would not.
+func (s *installation) namesItself() bool {
+	return slices.ContainsFunc(s.home.folders, func(folder *manifest.Folder) bool {
+		_, holdsRoot := manifest.Within(folder.Path, s.shownIn())
+		return holdsRoot && IsSetAside(folder.Path+"/") && (folder.AppliedBy != nil || s.Evidence == Bootstrapped)
+	})
+}
+
+// reportSetAside records the first root in each folder that is passed over for its name.
+func (d *Deployment) reportSetAside(r *Root) {
+	const reason = "it would start a cluster, but the name of the folder %s says that it is not deployed; if it is, rename that"
+	entry := manifest.UnreadAt(fault.Position{File: r.shownIn()}, reason, setAsideFolder(r.shownIn()))
+	if !slices.ContainsFunc(d.unread, func(u manifest.Unread) bool { return u.Reason == entry.Reason }) {
+		d.unread = append(d.unread, entry)
+	}
 }
 
 // dropWhere drops each installation that another drops. Of two that drop each other, the first stays.
@@ -57,6 +87,11 @@ func dropWhere(all []*installation, drops func(s, other *installation) bool) []*
 	}
 	return all
 }
+
+// shownIn returns the file that makes it a root.
+func (r *Root) shownIn() string { return cmp.Or(r.Settings, r.File) }
+
+func (r *Root) isSetAside() bool { return IsSetAside(r.shownIn()) }
 
 // isPart reports whether other roots may lead to the same cluster.
 func (r *Root) isPart() bool { return r.Cluster != "" || r.Evidence == Single }
@@ -74,18 +109,24 @@ func (s *installation) isMain() bool {
 	return s.Evidence <= SelfApplied
 }
 
-// withoutStrays drops the deployers that merely lie around beside a better root of their kind.
-func withoutStrays(all []*installation) []*installation {
+// withoutStrays drops the roots that merely lie around beside a better one of their tool. Applications that nothing in
+// the repo applies are applied from outside, as by Terraform, but for a lone copy of one that a cluster has.
+func (d *Deployment) withoutStrays(all []*installation) []*installation {
 	mains := slices.DeleteFunc(slices.Clone(all), func(s *installation) bool { return !s.isMain() })
 	return slices.DeleteFunc(all, func(s *installation) bool {
 		rivals := slices.DeleteFunc(slices.Clone(mains), func(main *installation) bool { return main.Tool != s.Tool })
-		generates := len(s.home.Objects("ApplicationSet")) > 0
-		if len(rivals) == 0 || s.isMain() || s.Evidence == Bootstrapped || ClusterFolder(s.File) != "" || generates {
+		isSibling := func(main *installation) bool { return main.Dir == s.Dir || areSiblings(main.Dir, s.Dir) }
+		switch {
+		case len(rivals) == 0 || s.isMain() || s.Evidence == Bootstrapped || ClusterFolder(s.File) != "":
+			return false
+		case s.Cluster != "":
+			return len(s.followed) == 1 && slices.ContainsFunc(rivals, s.clashesWith)
+		case slices.ContainsFunc(rivals, isSibling):
 			return false
 		}
-		return !slices.ContainsFunc(rivals, func(main *installation) bool {
-			return main.Dir == s.Dir || s.Cluster == "" && areSiblings(main.Dir, s.Dir)
-		})
+		const reason = "nothing in the repo applies it, so what it deploys was left out; if it is deployed, add it to a cluster's folder"
+		d.unread = append(d.unread, manifest.UnreadAt(fault.Position{File: s.File}, reason))
+		return true
 	})
 }
 

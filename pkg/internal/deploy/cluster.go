@@ -31,6 +31,7 @@ type Cluster struct {
 	files      map[string]bool
 	folders    []*manifest.Folder
 	unread     []manifest.Unread
+	passedOver []manifest.Unread
 }
 
 type kindAndName struct{ kind, name string }
@@ -44,7 +45,9 @@ func (d *Deployment) newCluster(root string, tool Tool) *Cluster {
 
 // join takes in all of another cluster.
 func (c *Cluster) join(other *Cluster) {
-	c.add(&manifest.Output{Objects: other.objects, Unread: other.unread, Folders: other.folders, Remotes: other.Remotes})
+	c.add(&manifest.Output{
+		Objects: other.objects, Unread: other.unread, Folders: other.folders, Remotes: other.Remotes, PassedOver: other.passedOver,
+	})
 	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
 	c.Installers = append(c.Installers, other.Installers...)
 	maps.Copy(c.files, other.files)
@@ -67,6 +70,7 @@ func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
 	}
 	c.folders, c.unread = append(c.folders, out.Folders...), append(c.unread, out.Unread...)
 	c.Remotes = append(c.Remotes, out.Remotes...)
+	c.passedOver = append(c.passedOver, out.PassedOver...)
 	return c.objects[first:]
 }
 
@@ -154,3 +158,6 @@ func (c *Cluster) Releases() []helm.Release {
 	}
 	return helm.Complete(all)
 }
+
+// BuildsKustomizations reports whether its deployer is one that would build the repo's kustomizations.
+func (c *Cluster) BuildsKustomizations() bool { return c.Deployer == Flux || c.Deployer == ArgoCD }

@@ -64,6 +64,16 @@ func (d *Deployment) Unread() []manifest.Unread {
 	return slices.CompactFunc(unread, func(a, b manifest.Unread) bool { return compareUnread(a, b) == 0 })
 }
 
+// PassedOver returns why a deployer passes over a file that it seems to deploy, or "".
+func (d *Deployment) PassedOver(file string) string {
+	for _, c := range d.Clusters {
+		if i := slices.IndexFunc(c.passedOver, func(u manifest.Unread) bool { return u.File == file }); i >= 0 {
+			return c.passedOver[i].Reason
+		}
+	}
+	return ""
+}
+
 // Loose returns the files, as they are written, as one assumed cluster with no name.
 // As in any cluster, a broken object may reach Unread only once its Doc has been asked for.
 func (d *Deployment) Loose(files ...string) *Cluster {

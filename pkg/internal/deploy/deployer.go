@@ -53,6 +53,8 @@ type Root struct {
 	Evidence Evidence
 	// Dir is its folder, and File is one that whatever else applies it would read, or "".
 	Dir, File string
+	// Settings is the file that says so, where that is another than File.
+	Settings string
 	// Cluster is what the tool calls the cluster that it runs in, if it has a name for that.
 	// The root is then one of any number that lead there.
 	Cluster string
@@ -60,6 +62,8 @@ type Root struct {
 	Lists bool
 	// Unproven says that it is a root only if it leads to something in this repo.
 	Unproven bool
+	// Repeats reports whether a Fallback root only repeats what another deployer gives a cluster.
+	Repeats func(*Cluster) bool
 	// Start returns the cluster's first objects, or else the one object that applies them.
 	Start func(home *Cluster) (*manifest.Output, *manifest.Object)
 }
@@ -85,7 +89,7 @@ type Applied struct {
 	*manifest.Output
 	// Cluster names the destination. It is "" for the cluster in which the object runs.
 	Cluster string
-	// Tool is what deploys there.
+	// Tool is what deploys there. It is None where the object only makes others.
 	Tool Tool
 	// App is set where the object is one.
 	App *App
@@ -108,6 +112,8 @@ type App struct {
 // AppSource is one source of an App.
 type AppSource struct {
 	Node *yamledit.Node
+	// Overrides are the files that are laid over the written source, in rising order. Node has them all.
+	Overrides []*yamledit.Node
 	// Local says that it is in this repo. Dir is then its path from the repo's root, and IsChart says that Helm builds it.
 	Local, IsChart bool
 	Dir            string

@@ -21,6 +21,8 @@ type installation struct {
 	followed map[applierID]bool
 	// nested says that an object that deploys others is itself deployed by one.
 	nested bool
+	// deploysHome says that something is deployed to its own cluster, and not only to others.
+	deploysHome bool
 }
 
 // applier is an object that deploys others, in the cluster where it runs.
@@ -43,6 +45,7 @@ func (d *Deployment) install(r *Root) *installation {
 	} else {
 		s.add(s.home, out)
 	}
+	s.deploysHome = len(s.pending) == 0
 	s.follow()
 	return s
 }
@@ -114,6 +117,7 @@ func (s *installation) apply(ready []applier) {
 			if applied.Installs != nil {
 				c.Installers = append(c.Installers, applied.Installs)
 			}
+			s.deploysHome = s.deploysHome || c == s.home && applied.Tool != None
 			s.add(c, applied.Output)
 		}
 		ready = rest

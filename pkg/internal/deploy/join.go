@@ -1,65 +1,63 @@
 package deploy
 
 import (
-	"cmp"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 )
 
-// joinClusters fills in the clusters, and returns the folder of each that is named after one.
-// Destinations of one name are one cluster. So are roots that do not say which cluster they are
-// for, unless they hold deployers of the same name, which one cluster could not.
-func (d *Deployment) joinClusters(all []*installation) map[*Cluster]string {
-	homes, remote := map[*Cluster]string{}, map[string]*Cluster{}
-	var open []*installation
+// joinParts makes one of the roots that do not say which cluster they are for, unless they hold appliers of the
+// same name, which one cluster could not. Each joins the nearest earlier one that may have it.
+func joinParts(all []*installation, mayJoin func(s, other *installation) bool) []*installation {
+	var joined []*installation
 	for _, s := range all {
-		for _, c := range s.clusters()[1:] {
-			if same := remote[c.Name]; same != nil {
-				same.join(c)
-			} else {
-				remote[c.Name], d.Clusters = c, append(d.Clusters, c)
+		var nearest *installation
+		for _, other := range joined {
+			fits := s.isPart() && other.isPart() && s.Tool == other.Tool && s.Cluster == other.Cluster && mayJoin(s, other) &&
+				s.deploysHome == other.deploysHome && ClusterFolder(s.File) == ClusterFolder(other.File) && !s.clashesWith(other)
+			if fits && (nearest == nil || len(commonFolder(other.Dir, s.Dir)) > len(commonFolder(nearest.Dir, s.Dir))) {
+				nearest = other
 			}
 		}
-		if s.Cluster != "" && len(s.home.Apps) == 0 {
-			d.unread = append(d.unread, s.home.Unread()...)
-			continue
-		}
-		if s.isPart() {
-			if i := slices.IndexFunc(open, s.fitsWith); i >= 0 {
-				same := open[i].home
-				same.join(s.home)
-				homes[same] = commonFolder(homes[same], s.Dir)
-				continue
-			}
-			open = append(open, s)
-		}
-		s.home.Name = s.Cluster
-		homes[s.home] = s.Dir
-		d.Clusters = append(d.Clusters, s.home)
-	}
-	for c, dir := range homes {
-		c.Root = ""
-		if c.Name == "" {
-			c.Root = dir
+		if nearest == nil {
+			joined = append(joined, s)
+		} else {
+			nearest.join(s)
 		}
 	}
-	return homes
+	return joined
 }
 
-func (s *installation) fitsWith(other *installation) bool {
-	if s.Tool != other.Tool || ClusterFolder(s.File) != ClusterFolder(other.File) {
-		return false
-	}
+// clashesWith reports whether the other has an applier of the same name. One with no namespace gets some namespace.
+func (s *installation) clashesWith(other *installation) bool {
 	for id := range s.followed {
-		if id.in == s.home && other.home.Find(id.Kind, id.Namespace, id.Name) != nil {
-			return false
+		isNamesake := func(o *manifest.Object) bool {
+			return o.Namespace == id.Namespace || o.Namespace == "" || id.Namespace == ""
+		}
+		if id.in == s.home && slices.ContainsFunc(other.home.byName[kindAndName{id.Kind, id.Name}], isNamesake) {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+func (s *installation) join(other *installation) {
+	s.home.join(other.home)
+	for _, c := range other.clusters()[1:] {
+		if same := s.remote[c.Name]; same != nil {
+			same.join(c)
+		} else {
+			s.remote[c.Name] = c
+		}
+	}
+	for id := range other.followed {
+		if id.in == other.home {
+			s.followed[applierID{id.ID, s.home}] = true
+		}
+	}
+	s.nested = s.nested || other.nested
+	s.Dir = commonFolder(s.Dir, other.Dir)
 }
 
 func commonFolder(a, b string) string {
@@ -71,39 +69,28 @@ func commonFolder(a, b string) string {
 	}
 }
 
-// nameClusters names each cluster after its last folder or its destination. Those that would share
-// a name are named after the folders in which their paths differ.
-func nameClusters(clusters []*Cluster, homes map[*Cluster]string) {
-	namesakes := map[string][]*Cluster{}
-	for _, c := range clusters {
-		if c.Name == "" {
-			c.Name = path.Base(c.Root)
-		}
-		if c.Name == "." {
-			c.Name = "root"
-		}
-		namesakes[c.Name] = append(namesakes[c.Name], c)
-	}
-	for _, group := range namesakes {
-		uses := map[string]int{}
-		for _, c := range group {
-			for _, folder := range slices.Compact(slices.Sorted(strings.SplitSeq(homes[c], "/"))) {
-				uses[folder]++
+// addClusters fills in the clusters, and returns the root of each that has one. Destinations of one name are one cluster.
+func (d *Deployment) addClusters(all []*installation) map[*Cluster]*Root {
+	origins, remote := map[*Cluster]*Root{}, map[string]*Cluster{}
+	for _, s := range all {
+		for _, c := range s.clusters()[1:] {
+			if same := remote[c.Name]; same != nil {
+				same.join(c)
+			} else {
+				remote[c.Name] = c
+				d.Clusters = append(d.Clusters, c)
 			}
 		}
-		for _, c := range group {
-			own := slices.DeleteFunc(strings.Split(homes[c], "/"), func(folder string) bool { return uses[folder] == len(group) || folder == "." })
-			c.Name = cmp.Or(strings.Join(own, "-"), c.Name)
+		if s.Cluster != "" && !s.deploysHome {
+			d.unread = append(d.unread, s.home.Unread()...)
+			continue
 		}
+		s.home.Name, s.home.Root = s.Cluster, s.Dir
+		if s.Cluster != "" {
+			s.home.Root = ""
+		}
+		origins[s.home] = s.Root
+		d.Clusters = append(d.Clusters, s.home)
 	}
-	taken := map[string]bool{}
-	for _, c := range slices.SortedStableFunc(slices.Values(clusters), func(a, b *Cluster) int { return cmp.Compare(a.Deployer, b.Deployer) }) {
-		if taken[c.Name] && c.Deployer == ArgoCD && homes[c] == "" {
-			c.Name += "-argocd"
-		}
-		for name, n := c.Name, 2; taken[c.Name]; n++ {
-			c.Name = fmt.Sprint(name, "-", n)
-		}
-		taken[c.Name] = true
-	}
+	return origins
 }

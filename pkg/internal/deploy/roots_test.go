@@ -52,6 +52,9 @@ func summary(d *deploy.Deployment) string {
 		}
 		clusters = append(clusters, text)
 	}
+	for _, u := range d.Unread() {
+		clusters = append(clusters, "unread "+u.File)
+	}
 	return strings.Join(clusters, "; ")
 }
 
@@ -66,7 +69,24 @@ func rootCases() []rootCase {
 		{"an app left out of a kustomization", "apps: a", ab + lists("apps", "a") + lists("apps/a", "a.yaml") + lists("apps/b", "b.yaml")},
 		{"overlays of one name", "a: a; b: b", ab + lists("apps/a/prod", "../a.yaml") + lists("apps/b/prod", "../b.yaml")},
 		{"bootstrap, with strays", "prod: a", ab + boot + file("clusters/prod/a.yaml", ks("a", "apps/a", "")) + lists("apps/b", "b.yaml") +
-			file("apps/b/ks.yaml", ks("b", "apps/b", "")) + file("scratch/b.yaml", ks("b", "apps/b", "")) + file("archive/b.yaml", ks("flux-system", "archive", ""))},
+			file("apps/b/ks.yaml", ks("b", "apps/b", "")) + file("archive/apps/b/ks.yaml", ks("b", "apps/gone", ""))},
+		{"a Kustomization that nothing applies", "prod:; unread scratch/b.yaml", ab + boot + file("scratch/b.yaml", ks("b", "apps/b", ""))},
+		{"a cluster in a folder that is set aside", "prod:; unread clusters/attic/a.yaml", ab + boot +
+			file("clusters/attic/a.yaml", ks("a", "apps/a", "")) + file("clusters/attic/b.yaml", ks("b", "apps/b", ""))},
+		{"a bootstrap that was moved there", "prod:; unread old/clusters/dev/a.yaml", ab + boot +
+			file("old/clusters/dev/a.yaml", ks("flux-system", "clusters/dev", ""), ks("a", "apps/a", ""))},
+		{"a bootstrap that names that folder", "attic: a; prod:", ab + boot +
+			file("clusters/attic/a.yaml", ks("flux-system", "clusters/attic", ""), ks("a", "apps/a", ""))},
+		{"a FluxInstance that names it", "docs: a", service("clusters/docs", "a") +
+			file("clusters/docs/flux.yaml", "kind: FluxInstance\nspec: {sync: {path: clusters/docs}}")},
+		{"an Application that names it", "in-cluster: a", ab + file("docs/apps.yaml", app("root", "docs", "in-cluster"), app("a", "apps/a", "in-cluster"))},
+		{"Applications and an overlay that are set aside", "unread apps-disabled/a.yaml; unread envs/attic/kustomization.yaml",
+			ab + file("apps-disabled/a.yaml", app("a", "apps/a", "in-cluster")) + lists("envs/attic", "../../apps/b/b.yaml")},
+		{"clusters that share folders' names", "dev-00: a; dev-01: a; prod-00: a; prod-01: a", ab + lists("dev/00", "../../apps/a/a.yaml") +
+			lists("dev/01", "../../apps/a/a.yaml") + lists("prod/00", "../../apps/a/a.yaml") + lists("prod/01", "../../apps/a/a.yaml")},
+		{"an Argo CD for each file", "prod: a; test: b", ab + file("app-prod.yaml", app("app", "apps/a", "in-cluster")) + file("app-test.yaml", app("app", "apps/b", "in-cluster"))},
+		{"Applications whose root is outside the repo", "one: a; two: b a", ab + file("one/root.yaml", app("root", "one/apps", "in-cluster")) +
+			file("one/apps/a.yaml", app("a", "apps/a", "in-cluster")) + file("two/0.yaml", app("b", "apps/b", "in-cluster")) + file("two/a.yaml", app("a", "apps/a", "in-cluster"))},
 		{"a cluster whose bootstrap is not committed", "new: b; prod:", ab + boot + file("clusters/new/b.yaml", ks("b", "apps/b", ""))},
 		{"no bootstrap, and an app commented out", "cluster: a", ab + file("flux/cluster/apps.yaml", ks("apps", "apps", "")) + lists("apps", "a/ks.yaml") +
 			file("apps/a/ks.yaml", ks("a", "apps/a", "")) + file("apps/b/ks.yaml", ks("b", "apps/b", ""))},
@@ -84,7 +104,7 @@ func rootCases() []rootCase {
 		{"only another repo", "", file("flux/other.yaml", ks("other", "elsewhere", ""))},
 		{"an app of apps, with strays", "in-cluster: a", ab + file("setup/root.yaml", app("root", "argo", "in-cluster")) + lists("argo", "a.yaml, a-self.yaml") + lists("setup", "") +
 			file("argo/a-self.yaml", app("argocd", "setup", "in-cluster")) + file("argo/a.yaml", app("a", "apps/a", "in-cluster")) +
-			file("argo/b.yaml", app("b", "apps/b", "in-cluster")) + file("scratch/b.yaml", app("b", "apps/b", "in-cluster"))},
+			file("argo/b.yaml", app("b", "apps/b", "in-cluster")) + file("scratch/a.yaml", app("a", "apps/b", "in-cluster"))},
 		{"Applications that are applied by hand", "edge: b; in-cluster: a b", ab + file("x/a.yaml", app("a", "apps/a", "in-cluster")) +
 			file("y/b.yaml", app("b", "apps/b", "in-cluster"), app("c", "apps/b", "edge"))},
 		{"an Application left out of a kustomization", "in-cluster: a", ab + lists("argo", "a.yaml") + file("argo/a.yaml", app("a", "apps/a", "in-cluster")) + file("argo/b.yaml", app("b", "apps/b", "in-cluster"))},
@@ -104,7 +124,7 @@ func rootCases() []rootCase {
 func TestRoots(t *testing.T) {
 	for _, c := range rootCases() {
 		for _, archive := range []string{c.archive, strings.ReplaceAll(strings.ReplaceAll(c.archive, " --\n", " --\n\ufeff# saved on Windows\n"), "\n", "\r\n")} {
-			if d := resolve(t, archive); summary(d) != c.want || len(d.Unread()) > 0 {
+			if d := resolve(t, archive); summary(d) != c.want {
 				t.Errorf("%s: got %q, want %q; unread %v", c.name, summary(d), c.want, d.Unread())
 			}
 		}

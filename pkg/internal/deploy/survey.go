@@ -25,7 +25,7 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 	paths := d.reader.Files.Paths()
 	noticed := make([]bool, len(paths)*len(d.deployers))
 	parallel.Each(paths, func(i int, name string) {
-		if !repofiles.IsYAML(name) || IsSetAside(name) {
+		if !repofiles.IsYAML(name) {
 			return
 		}
 		file := d.file(name)
@@ -40,12 +40,14 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 				files = append(files, d.file(name))
 			}
 		}
+		slices.SortStableFunc(files, func(a, b File) int { return setAsideLast(a.Path, b.Path) })
 		found, unread := deployer.Roots(files)
+		unread = slices.DeleteFunc(unread, func(u manifest.Unread) bool { return IsSetAside(u.File) })
 		roots, broken = append(roots, found...), append(broken, unread...)
 	}
 	slices.SortStableFunc(roots, func(a, b *Root) int {
 		depth := strings.Count(a.File, "/") - strings.Count(b.File, "/")
-		return cmp.Or(cmp.Compare(a.Evidence, b.Evidence), depth, cmp.Compare(a.File, b.File))
+		return cmp.Or(setAsideLast(a.shownIn(), b.shownIn()), cmp.Compare(a.Evidence, b.Evidence), depth, cmp.Compare(a.File, b.File))
 	})
 	return roots, broken
 }
@@ -61,16 +63,32 @@ func (d *Deployment) file(name string) File {
 }
 
 // IsSetAside reports whether a file is in a folder whose name says that nothing starts from there.
-func IsSetAside(file string) bool {
+func IsSetAside(file string) bool { return setAsideFolder(file) != "" }
+
+// setAsideFolder returns the outermost such folder, or "".
+func setAsideFolder(file string) string {
+	end := -1
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
-		if len(folder) > 1 && folder[0] == '.' || slices.Contains([]string{
-			"archive", "archives", "archived", "attic", "deprecated", "disabled", "graveyard", "old", "retired", "unused",
-			"doc", "docs", "example", "examples", "fixtures", "samples", "testdata", "node_modules",
-		}, strings.ToLower(strings.Trim(folder, "_"))) {
-			return true
+		end += 1 + len(folder)
+		name := strings.ToLower(strings.Trim(folder, "_"))
+		switch name {
+		case "attic", "old", "doc", "docs", "example", "examples", "fixtures", "samples", "testdata", "node_modules":
+			return file[:end]
+		}
+		// These say so also as the last word, as in apps-disabled.
+		switch name[strings.LastIndexAny(name, "-_.")+1:] {
+		case "archived", "deprecated", "disabled", "graveyard", "inactive", "retired", "unused", "bak":
+			return file[:end]
+		}
+		if len(folder) > 1 && folder[0] == '.' || name == "archive" || name == "archives" {
+			return file[:end]
 		}
 	}
-	return false
+	return ""
+}
+
+func setAsideLast(a, b string) int {
+	return cmp.Compare(min(len(setAsideFolder(a)), 1), min(len(setAsideFolder(b)), 1))
 }
 
 // ClusterFolder returns the clusters/NAME that a file is in, or "".

@@ -127,6 +127,9 @@ func (r *Inventory) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
 	if u.Object.Name == c.Name && u.Object.Kind == c.Home().Kind {
 		return true
 	}
+	if _, within := manifest.Within(u.Below, c.Home().File); within && u.Below != "" {
+		return true
+	}
 	mentions := func(word string) bool { return bytes.Contains(r.Text(u.File), []byte(word)) }
 	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects, mentions)
 }

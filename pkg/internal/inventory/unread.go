@@ -51,6 +51,9 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 
 // unreadOf returns what keeps an ingress's ports from being listed.
 func (r *Inventory) unreadOf(c *ingress.Candidate) []manifest.Unread {
+	if !r.Deployed(c) && r.Deployment.PassedOver(c.Home().File) != "" {
+		return nil
+	}
 	if !r.Deployed(c) {
 		return []manifest.Unread{manifest.UnreadAt(c.Home().Position, "it holds an ingress that no cluster is known to get")}
 	}

@@ -65,6 +65,9 @@ func (c *change) run(verb Verb, proposed func() (*allocate.Proposed, error)) err
 
 // settle does what follows from any change: pins, the refill and the rules.
 func (c *change) settle() error {
+	if err := c.refusePassedOver(); err != nil {
+		return err
+	}
 	if err := c.numbers.PinPending(c.shown, c.mayPin); err != nil {
 		return err
 	}

@@ -29,8 +29,8 @@ func newWorld(file, text string) *world {
 	}
 }
 
-func (w *world) List(_ context.Context, keep func(string) bool) ([]string, error) {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.files)), func(name string) bool { return !keep(name) }), nil
+func (w *world) List(context.Context) (store.Listing, error) {
+	return store.Listing{Paths: slices.Sorted(maps.Keys(w.files))}, nil
 }
 
 func (w *world) Read(_ context.Context, paths ...string) ([]store.Blob, error) {
@@ -79,12 +79,6 @@ func mapOne(protocol ports.Protocol, port ports.Port, namespace string) Map {
 
 func unmapOne(protocol ports.Protocol, port ports.Port) Unmap {
 	return Unmap{Protocols: []ports.Protocol{protocol}, Ports: ports.Single(port)}
-}
-
-// ListIDs implements store.Snapshot. Plain files have no ids.
-func (w *world) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
-	paths, err := w.List(ctx, func(string) bool { return true })
-	return paths, nil, err
 }
 
 // Reverts implements store.Snapshot. Plain files have no history.

@@ -28,6 +28,9 @@ type stored struct {
 	ctx    context.Context
 	snap   store.Snapshot
 	listed []string
+	// links has the target of each symlink.
+	links map[string]string
+	urls  []string
 	// edited are the files that With made last, and wereEdited those of the commit before, which this one may have.
 	edited, wereEdited map[string]*file
 	// ids are those of the listed files, or nil.
@@ -55,9 +58,12 @@ type file struct {
 }
 
 // Open lists the files of a snapshot, and reads none yet.
-func Open(ctx context.Context, snap store.Snapshot) (_ *Files, err error) {
-	s := &stored{ctx: ctx, snap: snap, files: map[string]*file{}, large: &lastLarge{}}
-	s.listed, s.ids, err = snap.ListIDs(ctx)
+func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
+	l, err := snap.List(ctx)
+	s := &stored{
+		ctx: ctx, snap: snap, listed: l.Paths, ids: l.IDs, links: l.Links, urls: l.URLs,
+		files: map[string]*file{}, large: &lastLarge{},
+	}
 	return &Files{stored: s, paths: s.listed}, err
 }
 

@@ -17,17 +17,25 @@ const LargeFileSize = 256 << 10
 
 // Snapshot is the files of a repo at one moment. Paths are clean, slash-separated and start at the root.
 type Snapshot interface {
-	// List returns the sorted paths of the regular files that keep accepts. It costs no round trip.
-	List(ctx context.Context, keep func(path string) bool) ([]string, error)
+	// List says which files there are. It costs a round trip only for symlinks that it has not seen before.
+	List(ctx context.Context) (Listing, error)
 	// Read returns one Blob for each path, in order. It costs one round trip at most, so ask for
 	// everything at once. Its error is for the store as a whole; a fault of one path is in its Blob.
 	Read(ctx context.Context, paths ...string) ([]Blob, error)
-	// ListIDs returns the sorted paths of all regular files, and the id of each where the store has ids.
-	// It costs no round trip.
-	ListIDs(ctx context.Context) (paths []string, ids []ID, err error)
 	// Reverts returns those that changed a file since anything else did, newest first.
 	// It costs no round trip unless the message of one of the last few commits speaks of a revert.
 	Reverts(ctx context.Context, path string) ([]Revert, error)
+}
+
+// Listing is what a snapshot has.
+type Listing struct {
+	// Paths are those of the regular files, sorted. IDs has the id of each, or is nil where the store has no ids.
+	Paths []string
+	IDs   []ID
+	// Links has the target of each symlink, as it is written.
+	Links map[string]string
+	// URLs are the repo's addresses, as far as they are known.
+	URLs []string
 }
 
 // ID changes with a file's content.

@@ -30,22 +30,12 @@ func IsApplicationSet(o *manifest.Object) bool {
 	return o.Kind == "ApplicationSet" && o.Group == "argoproj.io"
 }
 
-func sourcesOf(spec *yamledit.Node) []*yamledit.Node {
-	if sources := spec.Get("sources").Items(); len(sources) > 0 {
-		return sources
-	}
-	if source := spec.Get("source"); source.Kind() == yamledit.Map {
-		return []*yamledit.Node{source}
-	}
-	return nil
-}
-
 // Destination returns the name of the cluster that an Application deploys to. secrets may describe clusters.
 func Destination(app *manifest.Object, secrets []*manifest.Object) string {
 	destination := app.Doc().Get("spec", "destination")
 	name, server := destination.Get("name").Text(), destination.Get("server").Text()
-	for _, c := range knownClusters(secrets) {
-		if name == "" && c.server == server || name == c.name {
+	for _, c := range describedClusters(secrets) {
+		if c.name != "" && (name == "" && c.server == server || name == c.name) {
 			name, server = c.name, c.server
 		}
 	}
@@ -62,22 +52,36 @@ func (a *ArgoCD) Build(o *manifest.Object) (deploy.App, *manifest.Output) {
 	app, out := deploy.App{Object: o, Namespace: spec.Get("destination", "namespace").Text()}, &manifest.Output{Files: []string{o.File()}}
 	a.learn(evidenceIn(spec))
 	for _, node := range sourcesOf(spec) {
-		source := deploy.AppSource{Node: node, Local: node.Get("chart") == nil && a.isOwn(node.Get("repoURL").Text())}
-		if source.Local {
-			source.Dir, source.Local = manifest.Join(".", node.Get("path").Text())
-			source.IsChart = source.Local && node.Get("path").Text() != "" && node.Get("directory") == nil &&
-				node.Get("kustomize") == nil && a.reader.Files.Has(path.Join(source.Dir, "Chart.yaml"))
-		}
-		app.Sources = append(app.Sources, source)
+		app.Sources = append(app.Sources, a.source(o, node, out))
 	}
 	for _, source := range app.Sources {
-		if source.Node.Get("chart") == nil && source.Node.Get("path").Text() != "" {
-			out.Append(a.buildSource(app, source))
+		if source.Node.Get("chart").Text() == "" && source.Node.Get("path").Text() != "" {
+			built := a.buildSource(app, source)
+			setDefaultNamespace(built, app.Namespace)
+			dropReplaced(out, built.Objects)
+			out.Append(built)
 		}
 	}
-	setDefaultNamespace(out, app.Namespace)
 	out.SetAppliedBy(o)
 	return app, out
+}
+
+// dropReplaced takes out the objects that a later source of the Application makes again.
+func dropReplaced(out *manifest.Output, later []*manifest.Object) {
+	if len(out.Objects) == 0 {
+		return
+	}
+	files := map[manifest.ID]string{}
+	for _, o := range later {
+		files[o.ID] = o.File()
+	}
+	out.Objects = slices.DeleteFunc(out.Objects, func(o *manifest.Object) bool {
+		by, replaced := files[o.ID]
+		if replaced {
+			out.PassOver(o.File(), "a later source of its Argo CD Application replaces the %s with the one in %s", o.ID, by)
+		}
+		return replaced
+	})
 }
 
 func setDefaultNamespace(out *manifest.Output, namespace string) {
@@ -94,7 +98,7 @@ func setDefaultNamespace(out *manifest.Output, namespace string) {
 func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.Output {
 	out, node := &manifest.Output{}, source.Node
 	folder := &manifest.Folder{Path: source.Dir, What: "the Argo CD Application " + app.Object.FullName(), At: node.Position()}
-	hasKustomization := kustomize.FileIn(a.reader, source.Dir) != ""
+	asked := askedBuilders(node)
 	switch {
 	case !source.Local:
 		out.Remotes = append(out.Remotes, manifest.Remote{
@@ -106,19 +110,28 @@ func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.
 	case !a.reader.IsFolder(source.Dir):
 		out.Skip(folder.At, "%s deploys %s, which does not exist", folder.What, source.Dir)
 		return out
+	case len(asked) > 1:
+		out.Skip(folder.At, "%s sets both %s and %s, which Argo CD refuses", folder.What, asked[0], asked[1])
+		return out
 	case source.IsChart:
 		out = a.buildChart(source.Dir, app, node.Get("helm"))
-	case hasKustomization && node.Get("directory") == nil:
+	case a.builder(source) == byKustomize:
 		settings := node.Get("kustomize")
 		out = kustomize.Build(a.reader, source.Dir, kustomize.Options{
 			Namespace: settings.Get("namespace"), NamePrefix: settings.Get("namePrefix"), NameSuffix: settings.Get("nameSuffix"),
 			Patches: settings.Get("patches"), Components: settings.Get("components"),
+			IgnoreMissingComponents: settings.Get("ignoreMissingComponents").Text() == "true",
 		})
-	case node.Get("plugin") != nil:
-		out.Skip(folder.At, "%s uses a plugin, which portctl does not run; its files were read as they are", folder.What)
-		a.readDirectory(source.Dir, nil, out)
+		if a.reader.Files.Has(path.Join(source.Dir, "Chart.yaml")) {
+			out.PassOver(path.Join(source.Dir, "values.yaml"), "%s builds its folder with Kustomize, and not with Helm", folder.What)
+		}
 	default:
 		folder.Takes = a.readDirectory(source.Dir, node.Get("directory"), out)
+	}
+	if slices.Contains(asked, byPlugin) {
+		entry := manifest.UnreadAt(folder.At, "%s uses a plugin, which portctl does not run; its files were read as they are", folder.What)
+		entry.Below = source.Dir
+		out.Unread = append(out.Unread, entry)
 	}
 	out.SetFolder(folder)
 	return out
@@ -133,9 +146,9 @@ func (a *ArgoCD) readDirectory(dir string, settings *yamledit.Node, out *manifes
 		return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) &&
 			(recurse || !strings.Contains(name, "/")) && include(name) && !exclude(name)
 	}
-	for _, file := range a.reader.Files.Below(dir) {
-		switch {
-		case !takes(file) || kustomize.IsFile(file):
+	for _, name := range a.reader.Files.WithLinks(dir) {
+		switch file := a.reader.Files.Resolve(name); {
+		case !takes(name) || !a.reader.Files.Has(file) || kustomize.IsFile(name):
 		case path.Ext(file) == ".jsonnet":
 			out.Skip(fault.Position{File: file}, "it is Jsonnet, which portctl does not run")
 		case a.reader.Ready(file):

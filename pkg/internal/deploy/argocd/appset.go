@@ -84,7 +84,7 @@ func (s *appSet) skip(at *yamledit.Node, format string, args ...any) {
 func (s *appSet) addApplication(spec, generator *yamledit.Node, p parameters) error {
 	template := spec.Get("template")
 	for _, e := range generator.Entries() {
-		template = yamledit.Overlay(template, e.Value.Get("template"))
+		template = yamledit.Overlay(template, withoutEmpty(e.Value.Get("template")))
 	}
 	if template.Kind() != yamledit.Map {
 		return errors.New("it is no map")

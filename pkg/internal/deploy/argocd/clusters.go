@@ -1,7 +1,9 @@
 package argocd
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
@@ -12,51 +14,73 @@ const (
 	secretTypeLabel = "argocd.argoproj.io/secret-type"
 )
 
-// cluster is one that Argo CD can deploy to.
+// secretKinds are a Secret, and the objects that make one from a template.
+func secretKinds() []string { return []string{"Secret", "ExternalSecret", "SealedSecret"} }
+
+// cluster is one that Argo CD can deploy to. It has no name where its Secret cannot be read.
 type cluster struct {
-	name, server string
+	name, server, project string
 	// metadata is its Secret's, or nil.
 	metadata *yamledit.Node
 }
 
-// knownClusters returns those that a clear Secret describes, and Argo CD's own.
-func knownClusters(secrets []*manifest.Object) []cluster {
+// describedClusters returns one for each of the objects that is or makes a cluster's Secret.
+func describedClusters(secrets []*manifest.Object) []cluster {
 	var clusters []cluster
-	for _, secret := range secrets {
-		if !secret.Mentions(secretTypeLabel) || secret.Doc().Get("metadata", "labels", secretTypeLabel).Text() != "cluster" {
+	for _, o := range secrets {
+		if !o.Mentions(secretTypeLabel) {
 			continue
 		}
-		name, _, nameErr := secret.Text("name")
-		server, _, serverErr := secret.Text("server")
-		if nameErr == nil && serverErr == nil && name != "" {
-			clusters = append(clusters, cluster{name, server, secret.Doc().Get("metadata")})
+		secret := cmp.Or(o.Doc().Get("spec", "target", "template"), o.Doc().Get("spec", "template"), o.Doc())
+		if secret.Get("metadata", "labels", secretTypeLabel).Text() != "cluster" {
+			continue
 		}
-	}
-	if !slices.ContainsFunc(clusters, func(c cluster) bool { return c.server == inClusterServer }) {
-		clusters = append(clusters, cluster{name: InCluster, server: inClusterServer})
+		value := func(key string) string {
+			text, _, err := o.Text(key)
+			if o.Kind != "Secret" {
+				text = secret.Get("data", key).Text()
+			}
+			if err != nil || strings.Contains(text, "{{") {
+				return ""
+			}
+			return text
+		}
+		// The name stands in for a server that is kept secret.
+		name := value("name")
+		clusters = append(clusters, cluster{name, cmp.Or(value("server"), name), value("project"), secret.Get("metadata")})
 	}
 	return clusters
 }
 
+// clusters is the cluster generator. Argo CD's own cluster needs no Secret, but is then left out by any selector.
 func (s *appSet) clusters(settings *yamledit.Node) []parameters {
+	known, selector := describedClusters(s.secrets), settings.Get("selector")
+	if len(known) == 0 {
+		s.skip(settings, "generates Applications for the clusters that Argo CD knows, and the repo does not list them")
+	}
+	if withoutEmpty(selector) == nil && !slices.ContainsFunc(known, func(c cluster) bool { return c.server == inClusterServer }) {
+		known = append(known, cluster{name: InCluster, server: inClusterServer})
+	}
 	var all []parameters
-	described := false
-	for _, c := range knownClusters(s.secrets) {
-		described = described || c.metadata != nil
+	for _, c := range known {
 		labels := map[string]string{}
 		for _, e := range c.metadata.Get("labels").Entries() {
 			labels[e.Key.Text()] = e.Value.Text()
 		}
-		if selects(settings.Get("selector"), labels) {
+		switch {
+		case !selects(selector, labels):
+		case c.name == "":
+			s.skip(settings, "generates Applications for a cluster whose name cannot be read in %s", c.metadata.Position().File)
+		case !slices.ContainsFunc(all, func(p parameters) bool { return p["name"] == c.name }):
 			metadata, _ := plainValue(c.metadata).(map[string]any)
 			all = append(all, parameters{
-				"name": c.name, "nameNormalized": normalized(c.name), "server": c.server,
+				"name": c.name, "nameNormalized": normalized(c.name), "server": c.server, "project": c.project,
 				"metadata": merged(map[string]any{"labels": map[string]any{}, "annotations": map[string]any{}}, metadata),
 			})
 		}
 	}
-	if !described {
-		s.skip(settings, "generates Applications for the clusters that Argo CD knows, and the repo does not list them")
+	if settings.Get("flatList").Text() == "true" {
+		return []parameters{{"clusters": all}}
 	}
 	return all
 }

@@ -1,6 +1,8 @@
 package argocd
 
 import (
+	"slices"
+
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
@@ -10,6 +12,8 @@ import (
 type Deployer struct {
 	*ArgoCD
 	graph *kustomize.Graph
+	// secrets are those of clusters that are written anywhere in the repo.
+	secrets []*manifest.Object
 	// projects are the AppProjects in the repo, whether or not anything applies them.
 	projects []*manifest.Object
 }
@@ -30,7 +34,7 @@ func (d *Deployer) Waits(_ *deploy.Cluster, o *manifest.Object) bool {
 // Apply builds Applications, and generates those of ApplicationSets.
 func (d *Deployer) Apply(in *deploy.Cluster, objects []*manifest.Object) []deploy.Applied {
 	var all []deploy.Applied
-	secrets := in.Objects("Secret")
+	secrets := d.secretsFor(in)
 	for _, o := range objects {
 		if IsApplicationSet(o) {
 			all = append(all, deploy.Applied{Output: d.Generate(o, secrets)})
@@ -45,4 +49,18 @@ func (d *Deployer) Apply(in *deploy.Cluster, objects []*manifest.Object) []deplo
 		all = append(all, applied)
 	}
 	return all
+}
+
+// secretsFor returns those that describe clusters to the Argo CD in a cluster. Where it gets none from a deployer,
+// those in the repo are applied by hand.
+func (d *Deployer) secretsFor(in *deploy.Cluster) []*manifest.Object {
+	var secrets []*manifest.Object
+	for _, kind := range secretKinds() {
+		secrets = append(secrets, in.Objects(kind)...)
+	}
+	secrets = slices.DeleteFunc(secrets, func(o *manifest.Object) bool { return !o.Mentions(secretTypeLabel) })
+	if len(describedClusters(secrets)) == 0 {
+		return d.secrets
+	}
+	return secrets
 }

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -17,7 +16,8 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 	for _, app := range slices.Concat(in.Apps, looseApps(in)) {
 		first := len(all)
 		for _, source := range app.Sources {
-			plain := source.Local && !source.IsChart && source.Node.Get("helm") == nil
+			isBuilt := source.Local && (d.builder(source) == byKustomize || !slices.Contains(askedBuilders(source.Node), byHelm))
+			plain := isBuilt && !source.IsChart
 			onlyRef := source.Node.Get("ref") != nil && source.Node.Get("path") == nil && source.Node.Get("chart") == nil
 			if !plain && !onlyRef {
 				all = append(all, d.release(app, source))
@@ -49,12 +49,7 @@ func looseApps(in *deploy.Cluster) []deploy.App {
 		}
 		spec := appSpec(o.Doc())
 		app := deploy.App{Object: o, Namespace: spec.Get("destination", "namespace").Text()}
-		// Argo CD ignores source where there are sources.
-		sources := spec.Get("sources").Items()
-		if len(sources) == 0 && spec.Get("source") != nil {
-			sources = []*yamledit.Node{spec.Get("source")}
-		}
-		for _, source := range sources {
+		for _, source := range sourcesOf(spec) {
 			app.Sources = append(app.Sources, deploy.AppSource{Node: source})
 		}
 		apps = append(apps, app)
@@ -68,8 +63,9 @@ func appSpec(doc *yamledit.Node) *yamledit.Node {
 
 func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release {
 	n, settings := source.Node, source.Node.Get("helm")
-	r := helm.Release{ID: app.Object.ID, Object: app.Object, Name: cmp.Or(settings.Get("releaseName").Text(), app.Object.Name), Namespace: app.Namespace}
-	r.ID.Namespace = cmp.Or(app.Namespace, r.ID.Namespace)
+	r := helm.Release{ID: app.Object.ID, Object: app.Object, Name: cmp.Or(settings.Get("releaseName").Text(), app.Object.Name)}
+	r.Namespace = cmp.Or(settings.Get("namespace").Text(), app.Namespace)
+	r.ID.Namespace = cmp.Or(r.Namespace, r.ID.Namespace)
 	repo := n.Get("repoURL").Text()
 	r.Chart = helm.Chart{Name: n.Get("chart").Text(), Version: n.Get("targetRevision").Text(), Repository: repo}
 	switch dir := n.Get("path").Text(); {
@@ -85,14 +81,13 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 	if !appliesServerSide(app.Object.Doc()) {
 		r.ClientSideApply = "add ServerSideApply=true to syncPolicy.syncOptions"
 	}
-	for _, file := range settings.Get("valueFiles").Items() {
-		name, local := valueFile(app, source, file.Text())
-		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == name })
-		if !local || !added && (d.reader.Files.Has(name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
-			r.AddFile(d.reader.Files, name, "helm.valueFiles entry "+file.Text(), file.Position())
+	for _, file := range d.valueFiles(app, source) {
+		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == file.name })
+		if file.name == "" || !added && (d.reader.Files.Has(file.name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
+			r.AddFile(d.reader.Files, file.name, "helm.valueFiles entry "+file.entry.Text(), file.entry.Position())
 		}
 	}
-	addInline(&r, n)
+	addInline(&r, source)
 	deliverRelease(&r, app, source)
 	for _, list := range []string{"parameters", "fileParameters"} {
 		for _, parameter := range settings.Get(list).Items() {
@@ -103,34 +98,30 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 	return r
 }
 
-// valueFile returns the path in this repo of an entry of valueFiles.
-func valueFile(app deploy.App, source deploy.AppSource, entry string) (name string, local bool) {
-	ref, rest, _ := strings.Cut(entry, "/")
-	switch {
-	case strings.HasPrefix(ref, "$"):
-		name, local = rest, slices.ContainsFunc(app.Sources, func(s deploy.AppSource) bool { return s.Local && s.Node.Get("ref").Text() == ref[1:] })
-	case ref == "":
-		name, local = rest, source.Local
-	default:
-		name, local = path.Join(source.Dir, entry), source.Local
-	}
-	if !local {
-		return "", false
-	}
-	return path.Clean(name), true
-}
-
-// addInline adds the values in the source itself. valuesObject replaces the values string whole.
-func addInline(r *helm.Release, source *yamledit.Node) {
-	object, text := source.Get("helm", "valuesObject"), source.Get("helm", "values")
-	l, values := helm.LayerIn(source.Written(), "helm", "valuesObject"), object
+// addInline adds the values in the source itself, and in the files over it. valuesObject replaces the values string whole.
+func addInline(r *helm.Release, source deploy.AppSource) {
+	object, text := source.Node.Get("helm", "valuesObject"), source.Node.Get("helm", "values")
 	if object.Kind() != yamledit.Map && text != nil {
-		l, values = helm.LayerIn(source.Written(), "helm", "values").InString(), helm.Embedded(text)
-	} else if text != nil {
-		r.Ignored = helm.Embedded(text)
+		holder := source.Node.Written()
+		for _, override := range source.Overrides {
+			if override.Get("helm", "values") != nil {
+				holder = override
+			}
+		}
+		l := helm.LayerIn(holder, "helm", "values").InString()
+		l.Defines = true
+		r.Add(l, helm.Embedded(text))
+		return
 	}
+	r.Ignored = helm.Embedded(text)
+	l := helm.LayerIn(source.Node.Written(), "helm", "valuesObject")
 	l.Defines = true
-	r.Add(l, values)
+	r.Add(l, object)
+	for _, override := range source.Overrides {
+		if override.Get("helm", "valuesObject") != nil {
+			r.Layers = append(r.Layers, helm.LayerIn(override, "helm", "valuesObject"))
+		}
+	}
 }
 
 func appliesServerSide(app *yamledit.Node) bool {

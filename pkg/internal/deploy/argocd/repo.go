@@ -27,18 +27,27 @@ func New(reader *manifest.Reader, written []*manifest.Object) *ArgoCD {
 		spec := o.Doc().Get("spec")
 		all = append(all, slices.Concat(evidenceIn(spec), evidenceIn(spec.Get("template", "spec")), generatorEvidence(spec.Get("generators")))...)
 	}
+	// Where the remote's URL is in use, no other has to be guessed.
+	a.proven = slices.ContainsFunc(all, func(e evidence) bool { return reader.IsOwnURL(e.url) })
+	for _, e := range all {
+		if reader.IsOwnURL(e.url) {
+			a.own[e.repo()] = true
+		}
+	}
 	a.learn(all)
 	return a
 }
 
-// evidence is a path that is expected in the repo of some name.
-type evidence struct{ repo, path string }
+// evidence is a path that is expected in the repo at some URL.
+type evidence struct{ url, path string }
+
+func (e evidence) repo() string { return manifest.RepoName(e.url) }
 
 func evidenceIn(spec *yamledit.Node) []evidence {
 	var found []evidence
 	refs := map[string]string{}
 	for _, source := range sourcesOf(spec) {
-		repo := manifest.RepoName(source.Get("repoURL").Text())
+		repo := source.Get("repoURL").Text()
 		refs["$"+source.Get("ref").Text()] = repo
 		if name := source.Get("path").Text(); name != "" && source.Get("chart") == nil {
 			found = append(found, evidence{repo, name})
@@ -59,7 +68,7 @@ func generatorEvidence(generators *yamledit.Node) []evidence {
 	for _, generator := range generators.Items() {
 		git := generator.Get("git")
 		for _, item := range slices.Concat(git.Get("directories").Items(), git.Get("files").Items()) {
-			found = append(found, evidence{manifest.RepoName(git.Get("repoURL").Text()), item.Get("path").Text()})
+			found = append(found, evidence{git.Get("repoURL").Text(), item.Get("path").Text()})
 		}
 		found = slices.Concat(found, generatorEvidence(generator.Get("matrix", "generators")), generatorEvidence(generator.Get("merge", "generators")))
 	}
@@ -74,10 +83,10 @@ func (a *ArgoCD) learn(all []evidence) {
 	votes, most, seen := map[string]int{}, 0, map[evidence]bool{}
 	for _, e := range all {
 		name, inside := manifest.Join(".", fixedPart(e.path))
-		if inside && name != "." && !seen[e] && !strings.Contains(e.repo, "}}") && (a.reader.IsFolder(name) || a.reader.Files.Has(name)) {
+		if inside && name != "." && !seen[e] && !strings.Contains(e.repo(), "}}") && (a.reader.IsFolder(name) || a.reader.Files.Has(name)) {
 			seen[e] = true
-			votes[e.repo]++
-			most = max(most, votes[e.repo])
+			votes[e.repo()]++
+			most = max(most, votes[e.repo()])
 		}
 	}
 	if a.proven = most > 0; a.proven {
@@ -85,8 +94,8 @@ func (a *ArgoCD) learn(all []evidence) {
 	}
 	for _, e := range all {
 		// With no better evidence, a repo whose root is deployed is taken for this one.
-		if a.proven && votes[e.repo] == most || len(a.own) == 0 && !a.proven && path.Join(".", fixedPart(e.path)) == "." {
-			a.own[e.repo] = true
+		if a.proven && votes[e.repo()] == most || len(a.own) == 0 && !a.proven && path.Join(".", fixedPart(e.path)) == "." {
+			a.own[e.repo()] = true
 		}
 	}
 }
@@ -99,4 +108,6 @@ func fixedPart(pattern string) string {
 	return pattern
 }
 
-func (a *ArgoCD) isOwn(url string) bool { return a.own[manifest.RepoName(url)] }
+func (a *ArgoCD) isOwn(url string) bool {
+	return a.reader.IsOwnURL(url) || a.own[manifest.RepoName(url)]
+}

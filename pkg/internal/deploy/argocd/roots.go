@@ -22,7 +22,9 @@ func (d *Deployer) Notices(file deploy.File) bool {
 	return holdsValues(file)
 }
 
-func holdsObjects(file deploy.File) bool { return file.Has("argoproj.io/v") && !kustomize.IsOwn(file) }
+func holdsObjects(file deploy.File) bool {
+	return (file.Has("argoproj.io/v") || file.Has(secretTypeLabel)) && !kustomize.IsOwn(file)
+}
 
 func holdsValues(file deploy.File) bool {
 	return file.Has("repoURL:") && (file.Has("applications:") || file.Has("applicationsets:"))
@@ -34,8 +36,9 @@ type survey struct {
 	// declared are those in the values of a chart.
 	declared []*manifest.Object
 	// charts are those whose templates make Applications, each with one such template.
-	charts map[string]string
-	broken []manifest.Unread
+	charts  map[string]string
+	secrets []*manifest.Object
+	broken  []manifest.Unread
 }
 
 func (d *Deployer) survey(files []deploy.File) survey {
@@ -62,6 +65,8 @@ func (d *Deployer) survey(files []deploy.File) survey {
 		switch {
 		case o.Kind == "AppProject":
 			d.projects = append(d.projects, o)
+		case slices.Contains(secretKinds(), o.Kind):
+			s.secrets = append(s.secrets, o)
 		case !d.Follows(o):
 		case o.Doc() == nil:
 			s.broken = append(s.broken, manifest.UnreadFor(o.File(), o.Err()))
@@ -83,7 +88,9 @@ func (d *Deployer) survey(files []deploy.File) survey {
 // Roots returns each place with Applications. They also show which URL is this repo's.
 func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread) {
 	s := d.survey(files)
-	d.ArgoCD = New(d.reader, slices.Concat(s.written, s.declared))
+	isSetAside := func(o *manifest.Object) bool { return deploy.IsSetAside(o.File()) }
+	d.ArgoCD = New(d.reader, slices.DeleteFunc(slices.Concat(s.written, s.declared), isSetAside))
+	d.secrets = slices.DeleteFunc(s.secrets, isSetAside)
 	var roots []*deploy.Root
 	add := func(evidence deploy.Evidence, dir, file string, build func() *manifest.Output) {
 		roots = append(roots, &deploy.Root{
@@ -107,6 +114,7 @@ func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread
 		add(deploy.Bootstrapped, path.Dir(app.File()), "", func() *manifest.Output {
 			return &manifest.Output{Objects: []*manifest.Object{app}, Files: []string{app.File()}}
 		})
+		roots[len(roots)-1].Settings = app.File()
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.charts)) {
 		add(deploy.Unapplied, dir, s.charts[dir], func() *manifest.Output { return d.BuildRootChart(dir) })

@@ -88,22 +88,17 @@ func (f *Flux) Build(ks *manifest.Object) *manifest.Output {
 	case !f.reader.IsFolder(dir):
 		out.Skip(at, "the Flux Kustomization %s applies %s, which does not exist", ks.FullName(), dir)
 	default:
-		out = f.buildFolder(dir, f.options(spec, dir, source), "the Flux Kustomization "+ks.FullName(), at)
+		out = f.buildFolder(dir, f.options(spec, source), "the Flux Kustomization "+ks.FullName(), at)
 		out.SetAppliedBy(ks)
 	}
 	return out
 }
 
-func (f *Flux) options(spec *yamledit.Node, dir string, source manifest.ID) kustomize.Options {
-	components := spec.Get("components")
-	if components != nil && spec.Get("ignoreMissingComponents").Text() == "true" {
-		components = yamledit.DerivedList(components, slices.DeleteFunc(slices.Clone(components.Items()), func(item *yamledit.Node) bool {
-			return !f.reader.IsFolder(path.Join(dir, item.Text()))
-		}))
-	}
+func (f *Flux) options(spec *yamledit.Node, source manifest.ID) kustomize.Options {
 	return kustomize.Options{
 		Namespace: spec.Get("targetNamespace"), NamePrefix: spec.Get("namePrefix"), NameSuffix: spec.Get("nameSuffix"),
-		Patches: spec.Get("patches"), Components: components, Ignored: f.ignored(source),
+		Patches: spec.Get("patches"), Components: spec.Get("components"), Ignored: f.ignored(source),
+		IgnoreMissingComponents: spec.Get("ignoreMissingComponents").Text() == "true",
 	}
 }
 

@@ -84,6 +84,7 @@ func (d *Deployer) syncRoots(sync *yamledit.Node) []*deploy.Root {
 		return nil
 	}
 	r := d.folderRoot(dir, "", deploy.Bootstrapped)
+	r.Settings = sync.Position().File
 	start := r.Start
 	r.Start = func(home *deploy.Cluster) (*manifest.Output, *manifest.Object) {
 		locate(d.in(home))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
@@ -58,6 +59,10 @@ func (f *Flux) learn(source manifest.ID, name, near string) {
 	repo := ""
 	if url := f.source(source).Get("spec", "url").Text(); source.Kind == "GitRepository" && !strings.Contains(url, "${") {
 		repo = manifest.RepoName(url)
+		if f.reader.IsOwnURL(url) {
+			f.own[source], f.repo = ".", cmp.Or(f.repo, repo)
+			return
+		}
 	}
 	if repo != "" && f.repo != "" {
 		if repo == f.repo {
@@ -67,7 +72,9 @@ func (f *Flux) learn(source manifest.ID, name, near string) {
 	}
 	tops := []string{"."}
 	for dir := path.Dir(near); dir != "." && dir != "/" && source.Kind != "ExternalArtifact"; dir = path.Dir(dir) {
-		tops = slices.Insert(tops, 1, dir)
+		if !deploy.IsSetAside(dir + "/") {
+			tops = slices.Insert(tops, 1, dir)
+		}
 	}
 	i := slices.IndexFunc(tops, func(top string) bool {
 		return f.reader.IsFolder(path.Join(top, name)) || f.reader.Files.Has(path.Join(top, name))

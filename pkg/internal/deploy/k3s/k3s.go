@@ -61,8 +61,8 @@ func (d *Deployer) Roots(files []deploy.File) (roots []*deploy.Root, _ []manifes
 
 func (d *Deployer) read(dir string) *manifest.Output {
 	out := &manifest.Output{}
-	for _, file := range d.reader.Files.Below(dir) {
-		if d.takes(file) {
+	for _, name := range d.reader.Files.WithLinks(dir) {
+		if file := d.reader.Files.Resolve(name); d.takes(name) && d.reader.Files.Has(file) {
 			d.reader.Read(file, out)
 		}
 	}

@@ -27,6 +27,7 @@ const (
 type Options struct {
 	// Namespace, NamePrefix and NameSuffix replace its own. Patches and Components are appended to its own.
 	Namespace, NamePrefix, NameSuffix, Patches, Components *yamledit.Node
+	IgnoreMissingComponents                                bool
 	// Resources stand in for a kustomization where the folder has none.
 	Resources []string
 	// Ignored reports the files that the deployer does not see. It may be nil.
@@ -69,7 +70,7 @@ func fileNames() []string {
 // FileIn returns the kustomization of a folder, or "".
 func FileIn(r *manifest.Reader, dir string) string {
 	for _, name := range fileNames() {
-		if file := path.Join(dir, name); r.Files.Has(file) {
+		if file := r.Files.Resolve(path.Join(dir, name)); r.Files.Has(file) {
 			return file
 		}
 	}
@@ -116,9 +117,12 @@ func (b *builder) build(dir string, extra Options, into *resources) {
 		}
 	}
 	b.generate(k)
-	for _, item := range slices.Concat(k.items("components"), extra.Components.Items()) {
-		if name, ok := b.locate(k, item); ok {
-			b.include(name, item.Position(), k.resources)
+	for _, item := range k.items("components") {
+		b.component(k, item)
+	}
+	for _, item := range extra.Components.Items() {
+		if !extra.IgnoreMissingComponents || isRemote(item.Text()) || b.IsFolder(path.Join(dir, item.Text())) {
+			b.component(k, item)
 		}
 	}
 	b.transform(k)
@@ -155,6 +159,16 @@ func (b *builder) resource(k *kustomization, name string, at fault.Position) {
 	k.objects, b.out.Objects = append(k.objects, b.out.Objects...), b.out.Objects[:0]
 }
 
+// component applies one. What cannot be read may patch any of the objects so far.
+func (b *builder) component(k *kustomization, item *yamledit.Node) {
+	first := len(b.out.Unread)
+	if name, ok := b.locate(k, item); ok {
+		b.include(name, item.Position(), k.resources)
+	} else if len(b.out.Unread) > first {
+		b.reportFor(k.objects, b.out.Unread[first])
+	}
+}
+
 func (b *builder) include(dir string, at fault.Position, into *resources) {
 	switch b.includes++; {
 	case b.tooLarge():
@@ -185,8 +199,12 @@ func (b *builder) locate(k *kustomization, item *yamledit.Node) (string, bool) {
 
 func (b *builder) find(k *kustomization, item *yamledit.Node) (string, *manifest.Unread) {
 	name, inside := manifest.Join(k.dir, item.Text())
+	linked := name
+	name = b.Files.Resolve(name)
 	var problem manifest.Unread
 	switch exists := b.Files.Has(name) || b.IsFolder(name); {
+	case b.ignored != nil && name != linked:
+		problem = manifest.UnreadAt(item.Position(), "it reaches %s through a symlink, which Flux's source leaves out", name)
 	case !exists && isRemote(item.Text()):
 		problem = manifest.UnreadAt(item.Position(), "it includes %s, which is not in this repo", manifest.WithoutLogin(item.Text()))
 	case !inside || item.Text() == "":

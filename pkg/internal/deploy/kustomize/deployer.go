@@ -36,19 +36,18 @@ func (d *Deployer) Notices(file deploy.File) bool {
 // Roots returns the kustomizations that nothing includes, but for an app that the
 // kustomization above it leaves out, and a base that no overlay uses.
 func (d *Deployer) Roots([]deploy.File) (roots []*deploy.Root, _ []manifest.Unread) {
-	tops := slices.DeleteFunc(d.graph.Tops(), func(dir string) bool {
-		return deploy.IsSetAside(FileIn(d.reader, dir)) || dir != "." && FileIn(d.reader, path.Dir(dir)) != ""
-	})
-	overlays := slices.DeleteFunc(slices.Clone(tops), func(dir string) bool {
+	tops := slices.DeleteFunc(d.graph.Tops(), func(dir string) bool { return dir != "." && FileIn(d.reader, path.Dir(dir)) != "" })
+	isBase := func(dir string) bool {
 		return strings.Contains("/"+dir+"/", "/base/") || strings.Contains("/"+dir+"/", "/bases/")
-	})
-	if len(overlays) > 0 {
-		tops = overlays
+	}
+	if slices.ContainsFunc(tops, func(dir string) bool { return !isBase(dir) && !deploy.IsSetAside(dir+"/") }) {
+		tops = slices.DeleteFunc(tops, isBase)
 	}
 	for _, dir := range tops {
 		roots = append(roots, &deploy.Root{
 			Tool: deploy.Kustomize, Evidence: deploy.Fallback, Dir: dir, File: FileIn(d.reader, dir),
-			Start: func(*deploy.Cluster) (*manifest.Output, *manifest.Object) { return d.build(dir), nil },
+			Repeats: (*deploy.Cluster).BuildsKustomizations,
+			Start:   func(*deploy.Cluster) (*manifest.Output, *manifest.Object) { return d.build(dir), nil },
 		})
 	}
 	return roots, nil

@@ -56,6 +56,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 			key, name = path.Base(key), key
 		}
 		file, _ := manifest.Join(k.dir, name)
+		file = b.Files.Resolve(file)
 		files, b.out.Files = append(files, manifest.Entry{Key: key, File: file, Item: source}), append(b.out.Files, file)
 	}
 	o.AddFiles(b.Reader, files)
@@ -64,7 +65,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 		envs = append(envs, env)
 	}
 	for _, env := range envs {
-		b.out.Files = append(b.out.Files, path.Join(k.dir, env.Text()))
+		b.out.Files = append(b.out.Files, b.Files.Resolve(path.Join(k.dir, env.Text())))
 	}
 	o.Add(manifest.Change{
 		Layer:    manifest.ObjectLayer{Role: manifest.Generator, Root: item},
@@ -98,7 +99,7 @@ func (b *builder) generatedData(dir string, item *yamledit.Node, envs []*yamledi
 		entries = append(entries, yamledit.Entry{Key: text(origin, key), Value: text(origin, value)})
 	}
 	for _, env := range envs {
-		file := path.Join(dir, env.Text())
+		file := b.Files.Resolve(path.Join(dir, env.Text()))
 		if !b.Files.Has(file) {
 			return nil, fault.New(fault.BadFile, "%s names it, but it does not exist", item.Position().File).At(file, 0)
 		}

@@ -24,16 +24,17 @@ func (g *Graph) load() {
 	}
 	g.includedBy = map[string][]string{}
 	b := &builder{Reader: g.reader, out: &manifest.Output{}}
-	for _, file := range g.reader.Files.Paths() {
-		if !IsFile(file) {
+	for _, file := range g.reader.Files.WithLinks(".") {
+		resolved := g.reader.Files.Resolve(file)
+		if !IsFile(file) || !g.reader.Files.Has(resolved) {
 			continue
 		}
-		k := kustomization{dir: path.Dir(file), doc: b.document(file)}
+		k := kustomization{dir: path.Dir(file), doc: b.document(resolved)}
 		if id := manifest.IDOf(k.doc); id.Kind != "Component" && (id.Group == "" || id.Group == "kustomize.config.k8s.io") {
 			g.folders = append(g.folders, k.dir)
 		}
 		for _, item := range k.items("resources", "bases", "components") {
-			if name, _ := manifest.Join(k.dir, item.Text()); name != k.dir {
+			if name := g.reader.Files.Resolve(path.Join(k.dir, item.Text())); name != k.dir {
 				g.includedBy[name] = append(g.includedBy[name], k.dir)
 			}
 		}

@@ -177,7 +177,7 @@ func TestFaultsStopNothingElse(t *testing.T) {
 		"transformers: ['kind: Plugin']":                                            "does not run",
 	} {
 		out := build(t, "\n"+overlay+"\n")
-		if len(out.Objects) != 3 || len(out.Unread) != 1 || !strings.Contains(out.Unread[0].Reason, want) {
+		if len(out.Objects) != 3 || len(slices.CompactFunc(out.Unread, sameReason)) != 1 || !strings.Contains(out.Unread[0].Reason, want) {
 			t.Errorf("%s: got %d objects and %v", overlay, len(out.Objects), out.Unread)
 		}
 	}
@@ -204,3 +204,5 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+func sameReason(a, b manifest.Unread) bool { return a.Reason == b.Reason }

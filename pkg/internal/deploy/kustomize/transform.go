@@ -61,7 +61,9 @@ func (b *builder) transformer(k *kustomization, config *yamledit.Node) {
 		b.addMetadata(k, "annotations", config.Get("annotations"), false)
 	case "ImageTagTransformer", "ReplicaCountTransformer":
 	default:
-		b.out.Skip(config.Position(), "portctl does not run the transformer %s", kind)
+		problem := manifest.UnreadAt(config.Position(), "portctl does not run the transformer %s", kind)
+		b.out.Unread = append(b.out.Unread, problem)
+		b.reportFor(k.objects, problem)
 	}
 }
 

@@ -18,6 +18,8 @@ type Output struct {
 	// Folders are those that a deployer was pointed at.
 	Folders []*Folder
 	Remotes []Remote
+	// PassedOver are the files that seem to be deployed and are not, each with the reason.
+	PassedOver []Unread
 }
 
 // Chart is an entry of a kustomization's helmCharts.
@@ -60,6 +62,8 @@ type Unread struct {
 	Err error `json:"-"`
 	// Object is set where it bears on one known object only.
 	Object ID `json:"-"`
+	// Below is set where it bears on all that is written in one folder.
+	Below string `json:"-"`
 	// Digest changes whenever the thing does. It is empty where the file's content says as much.
 	Digest string `json:"-"`
 }
@@ -83,6 +87,11 @@ func (out *Output) Skip(at fault.Position, format string, args ...any) {
 	out.Unread = append(out.Unread, UnreadAt(at, format, args...))
 }
 
+// PassOver records why a file has no effect.
+func (out *Output) PassOver(file, format string, args ...any) {
+	out.PassedOver = append(out.PassedOver, UnreadAt(fault.Position{File: file}, format, args...))
+}
+
 // Append adds all of other.
 func (out *Output) Append(other *Output) {
 	out.Objects = append(out.Objects, other.Objects...)
@@ -91,6 +100,7 @@ func (out *Output) Append(other *Output) {
 	out.Files = append(out.Files, other.Files...)
 	out.Folders = append(out.Folders, other.Folders...)
 	out.Remotes = append(out.Remotes, other.Remotes...)
+	out.PassedOver = append(out.PassedOver, other.PassedOver...)
 }
 
 // SetAppliedBy records what applies the objects and charts.

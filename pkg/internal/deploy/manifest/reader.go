@@ -164,6 +164,17 @@ func RepoName(url string) string {
 	return url[strings.LastIndexAny(url, "/:")+1:]
 }
 
+// IsOwnURL reports whether a git URL has the owner and the name of one of this repo's remotes.
+func (r *Reader) IsOwnURL(url string) bool {
+	return slices.ContainsFunc(r.Files.URLs(), func(own string) bool { return ownerAndName(own) == ownerAndName(url) })
+}
+
+func ownerAndName(url string) string {
+	url = strings.TrimSuffix(strings.TrimRight(strings.ToLower(url), "/"), ".git")
+	parts := strings.FieldsFunc(url, func(r rune) bool { return r == '/' || r == ':' })
+	return path.Join(parts[max(0, len(parts)-2):]...)
+}
+
 // WithoutLogin returns a URL without its user, password and query, which may hold a token.
 func WithoutLogin(url string) string {
 	url, _, _ = strings.Cut(url, "?")

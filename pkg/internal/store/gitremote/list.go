@@ -2,6 +2,7 @@ package gitremote
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,35 +11,59 @@ import (
 	"portctl/pkg/internal/store"
 )
 
-// List implements store.Snapshot.
-func (s *Snapshot) List(ctx context.Context, keep func(string) bool) ([]string, error) {
-	paths, _, err := s.ListIDs(ctx)
-	return slices.DeleteFunc(paths, func(path string) bool { return !keep(path) }), err
-}
+// maxLinkSize is the longest target that a symlink can have on Linux.
+const maxLinkSize = 4096
 
-// ListIDs implements store.Snapshot.
-func (s *Snapshot) ListIDs(context.Context) ([]string, []store.ID, error) {
+// List implements store.Snapshot.
+func (s *Snapshot) List(ctx context.Context) (store.Listing, error) {
 	type file struct {
 		path string
 		id   store.ID
 	}
 	count, err := s.remote.objects.countFiles(s.root)
 	if err != nil {
-		return nil, nil, err
+		return store.Listing{}, err
 	}
-	files := make([]file, 0, count)
+	files, links := make([]file, 0, count), map[string]ID{}
 	err = s.remote.objects.walk(s.root, nil, func(path []byte, e entry) {
 		if e.is(filemode.Regular) {
 			files = append(files, file{string(path), store.ID(e.id)})
+		} else if e.is(filemode.Symlink) {
+			links[string(path)] = e.id
 		}
 	})
+	if err != nil {
+		return store.Listing{}, err
+	}
 	// Git's order is this one already, in a tree that is well formed.
 	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
-	paths, ids := make([]string, len(files)), make([]store.ID, len(files))
+	l := store.Listing{Paths: make([]string, len(files)), IDs: make([]store.ID, len(files)), URLs: []string{s.remote.link.String()}}
 	for i, f := range files {
-		paths[i], ids[i] = f.path, f.id
+		l.Paths[i], l.IDs[i] = f.path, f.id
 	}
-	return paths, ids, err
+	l.Links, err = s.targets(ctx, links)
+	return l, err
+}
+
+// targets returns where each symlink points.
+func (s *Snapshot) targets(ctx context.Context, links map[string]ID) (map[string]string, error) {
+	if len(links) == 0 {
+		return nil, nil
+	}
+	if err := s.fetchBlobs(ctx, slices.Collect(maps.Values(links))); err != nil {
+		return nil, err
+	}
+	targets := map[string]string{}
+	for path, id := range links {
+		if o, ok := s.remote.objects.byID[id]; ok && o.size <= maxLinkSize {
+			target, err := s.remote.objects.content(o)
+			if err != nil {
+				return nil, err
+			}
+			targets[path] = string(target)
+		}
+	}
+	return targets, nil
 }
 
 func (s *objects) countFiles(root ID) (count int, err error) {

@@ -31,7 +31,7 @@ func sampleRepo(t *testing.T) *gittest.Repo {
 func exercise(t *testing.T, repo *gittest.Repo, r *Remote) {
 	t.Helper()
 	first := latest(t, r)
-	paths := must(first.List(t.Context(), func(path string) bool { return path != "bulk.bin" }))(t)
+	paths := slices.DeleteFunc(must(first.List(t.Context()))(t).Paths, func(path string) bool { return path == "bulk.bin" })
 	if want := []string{"a/b/one.yaml", "a/two.yaml", "empty"}; !slices.Equal(paths, want) {
 		t.Errorf("listed %q", paths)
 	}

@@ -59,7 +59,7 @@ func TestPathsThatAreNoFiles(t *testing.T) {
 		_, err := s.Draft([]store.File{{Path: path}})
 		wantFinal(t, err, want)
 	}
-	listed := must(s.List(t.Context(), func(string) bool { return true }))(t)
+	listed := must(s.List(t.Context()))(t).Paths
 	if want := []string{"a.b", "a0", "dir/file", "dir/run", "dir/é x"}; !slices.Equal(listed, want) {
 		t.Errorf("listed %q", listed)
 	}

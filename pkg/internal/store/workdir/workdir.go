@@ -1,5 +1,5 @@
-// Package workdir reads and writes the plain files of a checkout. It never opens git's own data,
-// so it works in linked worktrees and outside git.
+// Package workdir reads and writes the plain files of a checkout. Of git's own data it reads only the
+// remotes' URLs, so it works in linked worktrees and outside git.
 package workdir
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/store/access/gitconfig"
 )
 
 // Dir is a checkout. It is a store.Snapshot of whatever is on disk.
@@ -56,8 +57,8 @@ func (d *Dir) Close() error { return d.root.Close() }
 
 // List implements store.Snapshot. It leaves out .git, nested checkouts, node_modules and folders
 // that it may not read.
-func (d *Dir) List(ctx context.Context, keep func(string) bool) ([]string, error) {
-	var paths []string
+func (d *Dir) List(ctx context.Context) (store.Listing, error) {
+	l := store.Listing{Links: map[string]string{}, URLs: gitconfig.RemoteURLs(d.Path())}
 	err := fs.WalkDir(d.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case name == ".":
@@ -68,17 +69,21 @@ func (d *Dir) List(ctx context.Context, keep func(string) bool) ([]string, error
 			return err
 		case entry.IsDir() && d.isSkipped(name):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && entry.Name() != ".git" && keep(name):
-			paths = append(paths, name)
+		case entry.Type().IsRegular() && entry.Name() != ".git":
+			l.Paths = append(l.Paths, name)
+		case entry.Type()&fs.ModeSymlink != 0:
+			if target, err := d.root.Readlink(name); err == nil {
+				l.Links[name] = filepath.ToSlash(target)
+			}
 		}
 		return ctx.Err()
 	})
 	if err != nil {
-		return nil, fault.New(fault.Failed, "cannot list the files of %s: %w", d.Path(), err).
+		return l, fault.New(fault.Failed, "cannot list the files of %s: %w", d.Path(), err).
 			WithHint("name the ingress file with --file")
 	}
-	slices.Sort(paths)
-	return paths, nil
+	slices.Sort(l.Paths)
+	return l, nil
 }
 
 // isSkipped reports whether a folder's files are not this checkout's own.
@@ -98,12 +103,6 @@ func withoutPath(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// ListIDs implements store.Snapshot. Plain files have no ids.
-func (d *Dir) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
-	paths, err := d.List(ctx, func(string) bool { return true })
-	return paths, nil, err
 }
 
 // Reverts implements store.Snapshot. Plain files have no history.

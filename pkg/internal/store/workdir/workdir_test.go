@@ -81,10 +81,10 @@ func TestDeleteRemovesEmptiedFolders(t *testing.T) {
 
 func TestListKeepsToTheCheckout(t *testing.T) {
 	d, _ := checkout(t, `mkdir -p .git a/node_modules a/b nested/.git linked
-		touch .git/config a/node_modules/x a/b/x a.yaml a/skip nested/x linked/.git linked/x
+		touch .git/config a/node_modules/x a/b/x a.yaml nested/x linked/.git linked/x
 		ln -s a.yaml link; ln -s a dirlink`, "a/b")
-	got, err := d.List(t.Context(), func(path string) bool { return path != "a/skip" })
-	if err != nil || !slices.Equal(got, []string{"a.yaml", "a/b/x"}) {
+	got, err := d.List(t.Context())
+	if err != nil || !slices.Equal(got.Paths, []string{"a.yaml", "a/b/x"}) || len(got.Links) != 2 || got.Links["dirlink"] != "a" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -41,8 +41,8 @@ func (f Files) String() string {
 }
 
 // List implements store.Snapshot.
-func (f Files) List(_ context.Context, keep func(string) bool) ([]string, error) {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !keep(name) }), nil
+func (f Files) List(context.Context) (store.Listing, error) {
+	return store.Listing{Paths: slices.Sorted(maps.Keys(f))}, nil
 }
 
 // Read implements store.Snapshot.
@@ -81,12 +81,6 @@ func (f Files) Write(t testing.TB, dir string) {
 			t.Fatal(err)
 		}
 	}
-}
-
-// ListIDs implements store.Snapshot. Plain files have no ids.
-func (f Files) ListIDs(ctx context.Context) ([]string, []store.ID, error) {
-	paths, err := f.List(ctx, func(string) bool { return true })
-	return paths, nil, err
 }
 
 // Reverts implements store.Snapshot. Plain files have no history.

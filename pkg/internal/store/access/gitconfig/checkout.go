@@ -67,6 +67,12 @@ func (k checkout) trusted(entries []entry) bool {
 	return safe || isOwn(k.root) && isOwn(k.gitDir)
 }
 
+// RemoteURLs returns those of the checkout whose top is root.
+func RemoteURLs(root string) []string {
+	dotGit := filepath.Join(root, ".git")
+	return checkout{root: root, gitDir: follow(dotGit, "gitdir:", dotGit)}.remoteURLs()
+}
+
 func (k checkout) remoteURLs() []string {
 	var urls []string
 	for _, file := range k.files() {
