@@ -68,3 +68,13 @@ func (in *Ingress) Resolve(t ports.Target, protocol ports.Protocol) ports.Target
 	}
 	return t
 }
+
+// ExternalName returns where the target's Service is made one of that type, or zero.
+func ExternalName(cluster *deploy.Cluster, t ports.Target) fault.Position {
+	if service := TargetService(cluster, t); service != nil {
+		if n := service.Doc().Get("spec", "type"); n.Text() == "ExternalName" {
+			return n.Position()
+		}
+	}
+	return fault.Position{}
+}

@@ -32,6 +32,8 @@ type Capabilities struct {
 	RoutesByHost bool
 	// SourceRanges says that a mapping can have Sources. Admit still refuses those that it cannot write.
 	SourceRanges bool
+	// Pods describes the pods that would carry a change's mappings. It may be nil.
+	Pods func(d Delta) Pods
 	// Observer says what to look for in a running cluster. It may be nil.
 	Observer func() Observer
 }
@@ -42,4 +44,28 @@ type Pinning struct {
 	Setting, TypeSetting string
 	// Ahead says that a number can be pinned before it is mapped, with no effect on the cluster.
 	Ahead bool
+}
+
+// Pods are those of an ingress, as far as a NetworkPolicy goes by them. The zero value is pods that none applies to.
+type Pods struct {
+	Namespace string
+	// Labels are those that are known. The pods may have others.
+	Labels map[string]string
+	// Ports has the pods' port for each key that is written.
+	Ports map[ports.Key]PodPort
+	// OwnPolicy says that their chart makes a policy, which admits what they need.
+	OwnPolicy bool
+}
+
+// PodPort is a port of a pod. Its number or its name may be unknown.
+type PodPort struct {
+	Number ports.Port
+	Name   string
+}
+
+func (p PodPort) String() string {
+	if p.Number == 0 {
+		return p.Name
+	}
+	return p.Number.String()
 }

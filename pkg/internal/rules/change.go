@@ -26,6 +26,8 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 	}
 	c.targetPorts(d.Written())
 	c.takenNumbers(before)
+	c.serverNames(d.Written())
+	c.networkPolicies(d)
 	if len(d.Written())+len(d.Removed) > 0 {
 		c.notePinnedRevision()
 	}

@@ -31,6 +31,7 @@ const (
 	OrphanPin          = "orphan-pin"
 	ExpiredReservation = "expired-reservation"
 	StaleOwner         = "stale-owner"
+	NetworkPolicy      = "network-policy"
 	TargetPort         = "target-port"
 	NotDeployed        = inventory.NotDeployedRule
 	Unread             = inventory.UnreadRule
@@ -46,7 +47,7 @@ func Names() []string {
 	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
-		TargetPort, NotDeployed, Unread, NoEffect, StateFilePlace, AddressClash, AddressSharing,
+		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, AddressClash, AddressSharing,
 	}, kinds.Rules(), loadbalancer.Rules())
 }
 

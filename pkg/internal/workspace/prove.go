@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"strings"
+
 	"github.com/kballard/go-shellquote"
 
 	"cmp"
@@ -98,7 +100,34 @@ func (w *Workspace) prove(d *Draft, edits []repofiles.Edit) error {
 			}
 		}
 	}
-	return nil
+	return w.hasNoSideEffect(after, edits)
+}
+
+// hasNoSideEffect refuses an edit that changes more of a cluster's objects than it states.
+func (w *Workspace) hasNoSideEffect(after *Repo, edits []repofiles.Edit) error {
+	var files []string
+	for _, e := range edits {
+		if !ledger.IsStateFile(e.Path) {
+			files = append(files, e.Path)
+		}
+	}
+	effect, found := w.Deployment.FirstSideEffect(after.Deployment, files)
+	if !found {
+		return nil
+	}
+	verb := "change"
+	if effect.Old == nil {
+		verb = "add"
+	} else if effect.New == nil {
+		verb = "remove"
+	}
+	what, cure := "the "+effect.Object.String(), "deploy or remove that object in a commit of its own"
+	if len(effect.Path) > 0 {
+		what = strings.Join(effect.Path, ".") + " of " + what
+		cure = "write that so that it does not depend on the other entries, as an index into a list does"
+	}
+	return noEffect(effect.At(), "this would also %s %s%s", verb, what, prefixed(" in cluster ", effect.Cluster.Name)).
+		WithHint("%s; if the change is meant, pass --allow %s", cure, NoEffectRule)
 }
 
 // stillReadable refuses an edit that breaks something else, such as a JSON patch of an entry that is now gone.

@@ -184,6 +184,17 @@ func (o *Object) Layers() []ObjectLayer {
 	return layers
 }
 
+// DependsOn reports whether the object's content may come from a file that matches. It parses nothing.
+func (o *Object) DependsOn(matches func(file string) bool) bool {
+	for s := o.last; s != nil; s = s.before {
+		// A replacement takes its value from another object.
+		if root := s.Layer.Root; root != nil && (s.Layer.Role == Replacement || matches(root.Position().File)) {
+			return true
+		}
+	}
+	return matches(o.file)
+}
+
 // Mentions reports whether the word may be in the object's content. It parses nothing.
 func (o *Object) Mentions(word string) bool {
 	for s := o.last; s != nil; s = s.before {

@@ -29,7 +29,9 @@ type Traits struct {
 	ClientSideApply string
 	PreserveValues  ingress.Spot
 	Recreate        ingress.Spot
-	Overrides       []Override
+	// StuckRollout is the strategy with which a new pod waits for the ports that the old one has on the node.
+	StuckRollout ingress.Spot
+	Overrides    []Override
 }
 
 // Override is a setting that beats the mappings or the pins in the values.
@@ -101,6 +103,11 @@ func (t Traits) CheckChange(_, after *ingress.Ingress, d ingress.Delta, r *ingre
 	}
 	if len(d.Removed) > 0 {
 		t.preserves("the removed "+d.Removed[0].String(), r)
+	}
+	if s := t.StuckRollout; s.What != "" && len(d.Added) > 0 {
+		r.Add(RestartOutage, ingress.Error, s.At, "stuck",
+			"%s would never open: the new pod waits for the ports that the old one holds on its node", d.Added[0]).
+			WithHint("set maxUnavailable: 1 and maxSurge: 0 under %s.rollingUpdate", s.What)
 	}
 	if s := t.Recreate; s.What != "" && len(d.Added)+len(d.Removed) > 0 {
 		r.Add(RestartOutage, ingress.Warning, s.At, "", "this restarts the controller, whose strategy is Recreate: all traffic stops meanwhile, HTTP too").

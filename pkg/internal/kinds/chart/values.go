@@ -94,6 +94,17 @@ func (v *Values) Set(changes *repofiles.Changes, value yamledit.Value, path ...s
 	layer.Set(changes, value, path...)
 }
 
+// SetField queues a field of the map at the path, in the last layer that has that map, if the write may go there.
+func (v *Values) SetField(changes *repofiles.Changes, field yamledit.Field, path ...string) {
+	layer := v.Own
+	for _, l := range v.editable() {
+		if l.Written().Get(path...) != nil {
+			layer = l
+		}
+	}
+	layer.Set(changes, field.Value, append(slices.Clone(path), field.Key)...)
+}
+
 // Delete removes a value from each layer that has it, as far as the write may go.
 func (v *Values) Delete(changes *repofiles.Changes, path ...string) {
 	for _, l := range v.editable() {

@@ -36,7 +36,7 @@ func (c *controller) load(site *ingress.Site, target ingress.Target) *ingress.In
 	in.Driver = p
 	in.Can = ingress.Capabilities{
 		Pinning: &ingress.Pinning{Setting: "the Service's spec.ports", TypeSetting: "the Service's spec.type"},
-		Fixes:   p.Fixes(), Observer: p.observer,
+		Fixes:   p.Fixes(), Pods: p.pods, Observer: p.observer,
 	}
 	p.readSetup()
 	p.readServices()
@@ -144,6 +144,20 @@ func (p *plain) serviceFor(k ports.Key) *service {
 			return keyOf(item).Protocol == k.Protocol && p.opened[keyOf(item)] != nil
 		})
 	}))]
+}
+
+func (p *plain) pods(d ingress.Delta) ingress.Pods {
+	if p.In.OnHost.What != "" {
+		return ingress.Pods{}
+	}
+	pods := ingress.Pods{Namespace: p.namespace, Ports: map[ports.Key]ingress.PodPort{}}
+	if len(p.serving) > 0 {
+		pods.Labels = ingress.Strings(p.serving[0].doc.Get("spec", "selector"))
+	}
+	for _, k := range d.Written() {
+		pods.Ports[k] = ingress.PodPort{Number: k.Port, Name: portName(k)}
+	}
+	return pods
 }
 
 // Admit implements ingress.Driver.

@@ -48,10 +48,11 @@ func (g *gateway) routeVersion(protocol string) (v string, shown bool) {
 	if v := cmp.Or(g.Target.Settings[versionSetting], byHand); v != "" {
 		return v, true
 	}
-	if g.controller.version.known() {
-		return pick(g.controller.readsAlpha(protocol)), true
+	c, installed := g.controller, g.findCRDs(protocol)
+	if c.version.known() && (c.readsAlpha(protocol) || !c.followsCRDs || !installed.version.known()) {
+		return pick(c.readsAlpha(protocol)), true
 	}
-	if installed := g.findCRDs(protocol); installed.version.known() {
+	if installed.version.known() {
 		return pick(!installed.serves(protocol, stable)), true
 	}
 	v = cmp.Or(g.versionInUse(related), g.versionInUse(func(r route) bool { return r.Version == alpha }))

@@ -138,13 +138,28 @@ func (c controller) readsAlpha(protocol string) bool {
 	return c.version.before(c.routes[protocol].v1Since)
 }
 
-func (c controller) mergesGateways() bool { return helm.IsTrue(c.parameters.Get("mergeGateways")) }
+// ownProxy returns the EnvoyProxy in the controller's own configuration, or nil.
+func (c controller) ownProxy() *yamledit.Node {
+	return valueOf(c.release, "config.envoyGateway.envoyProxy")
+}
 
-// proxyOf returns the EnvoyProxy that holds for a Gateway, which may have its own.
+func (c controller) mergesGateways() bool {
+	return helm.IsTrue(cmp.Or(c.parameters.Get("mergeGateways"), c.ownProxy().Get("mergeGateways")))
+}
+
+// proxyOf returns the EnvoyProxy that holds for a Gateway: its own, else its class's, else the controller's.
+// One with a mergeType is laid over the next.
 func (c controller) proxyOf(site *ingress.Site, gateway *manifest.Object) *yamledit.Node {
+	over := func(general, specific *yamledit.Node) *yamledit.Node {
+		if cmp.Or(specific.Get("mergeType").Text(), "Replace") != "Replace" {
+			return yamledit.Overlay(general, specific)
+		}
+		return cmp.Or(specific, general)
+	}
+	ofClass := over(c.ownProxy(), c.parameters)
 	ref := gateway.Doc().Get("spec", "infrastructure", "parametersRef")
 	if ref == nil || c.mergesGateways() {
-		return c.parameters
+		return ofClass
 	}
-	return cmp.Or(envoyProxy(site, gateway.Namespace, ref.Get("name").Text()), c.parameters)
+	return over(ofClass, envoyProxy(site, gateway.Namespace, ref.Get("name").Text()))
 }

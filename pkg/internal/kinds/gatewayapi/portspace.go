@@ -20,7 +20,7 @@ func (g *gateway) readPortSpace() {
 	for _, own := range c.own {
 		g.in.Avoid = append(g.in.Avoid, own.port)
 		if c.sure && !own.optional {
-			g.in.Own = append(g.in.Own, ingress.OwnPort{Port: own.port, TCPOnly: !c.ownOnUDP, What: own.describe(c), At: c.at()})
+			g.in.Own = append(g.in.Own, ingress.OwnPort{Port: own.port, TCPOnly: !own.udpToo, What: own.describe(c), At: c.at()})
 		}
 	}
 	for _, o := range g.Site.Cluster.Objects("Gateway") {

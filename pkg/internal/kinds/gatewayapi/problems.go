@@ -136,7 +136,7 @@ func (g *gateway) onOwnPort(l listener) []problem {
 	c := g.controller
 	for _, own := range c.own {
 		sharesByName := l.protocol == "TLS" && own.use == "HTTPS"
-		if own.port == l.port && (own.optional || !c.sure) && (l.transport() == ports.TCP || c.ownOnUDP) && !sharesByName {
+		if own.port == l.port && (own.optional || !c.sure) && (l.transport() == ports.TCP || own.udpToo) && !sharesByName {
 			return []problem{{
 				listener: l, rule: gatewayPort, cause: "own " + l.port.String(), certain: !own.optional,
 				text: fmt.Sprintf("%d is %s", l.port, own.describe(c)), hint: "choose another port",

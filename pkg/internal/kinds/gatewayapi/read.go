@@ -73,7 +73,9 @@ func Load(
 	}
 	g.proxy = proxies.For(site, o.ID, className(o), target)
 	g.pods = g.proxy
-	g.in.Can = ingress.Capabilities{NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Observer: g.observer}
+	g.in.Can = ingress.Capabilities{
+		NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Pods: g.ownPods, Observer: g.observer,
+	}
 	g.readListeners()
 	g.readService()
 	if g.proxy != nil {

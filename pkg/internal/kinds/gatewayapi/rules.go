@@ -54,6 +54,7 @@ func (g *gateway) checkListenerChange(before, after *ingress.Ingress, d ingress.
 	}
 	g.checkNewProblems(before, after, d, r)
 	g.checkNewHosts(after, d, r)
+	g.checkExternalNames(after, d, r)
 	for _, l := range g.listeners {
 		if !slices.Contains(d.Removed, l.key()) && !slices.Contains(d.Retargeted, l.key()) {
 			continue
@@ -63,6 +64,21 @@ func (g *gateway) checkListenerChange(before, after *ingress.Ingress, d ingress.
 			if route.Object != own.Object || route.addedTo() {
 				r.Notes = append(r.Notes, fmt.Sprintf("%s stays in %s, and no longer gets %s; delete it by hand if it has no other use", route.ID, route.at(), l.key()))
 			}
+		}
+	}
+}
+
+// checkExternalNames refuses a target that the controller does not take. The API leaves that to each.
+func (g *gateway) checkExternalNames(after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
+	c := g.controller
+	severity, who := ingress.Warning, "not every Gateway takes"
+	if c.sure && c.noExternalNames {
+		severity, who = ingress.Error, c.name+" does not take"
+	}
+	for _, k := range d.Written() {
+		if at := ingress.ExternalName(g.Site.Cluster, after.Mappings[k].Target); !at.IsZero() {
+			r.Add(gatewaySupport, severity, at, k, "the target of %s is an ExternalName Service, which %s", k, who).
+				WithHint("use a Service without a selector, and an EndpointSlice with the address")
 		}
 	}
 }

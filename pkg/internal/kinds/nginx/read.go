@@ -81,6 +81,11 @@ func (r *reader) readDeployment() {
 	if n := r.controller.Get("updateStrategy", "type"); n.Text() == "Recreate" {
 		r.Recreate = chart.Spot("controller.updateStrategy.type", n)
 	}
+	strategy := r.controller.Get("updateStrategy")
+	isDaemonSet := r.controller.Get("kind").Text() == "DaemonSet" || r.rke2 && r.controller.Get("kind") == nil
+	if isDaemonSet && r.in.OnHost.What != "" && chart.WaitsForOwnPorts(strategy, "0") {
+		r.StuckRollout = chart.Spot("controller.updateStrategy", strategy)
+	}
 }
 
 // readMisplaced notes port maps where the chart does not look.

@@ -1,8 +1,10 @@
 package nginx
 
 import (
+	"fmt"
 	"strings"
 
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
@@ -40,5 +42,20 @@ func (r *reader) capabilities() ingress.Capabilities {
 		Setting: strings.Join(r.pinParents(), "."), TypeSetting: strings.Join(append(r.servicePath(), "type"), "."),
 		Ahead: true,
 	}
-	return ingress.Capabilities{Pinning: &pinning, Fixes: r.maps.Fixes(), Observer: r.observer}
+	return ingress.Capabilities{Pinning: &pinning, Fixes: r.maps.Fixes(), Pods: r.pods, Observer: r.observer}
+}
+
+func (r *reader) pods(d ingress.Delta) ingress.Pods {
+	if helm.IsTrue(r.controller.Get("hostNetwork")) {
+		return ingress.Pods{}
+	}
+	pods := r.Pods(chartName, r.values.Get("commonLabels"), r.controller.Get("labels"), r.controller.Get("podLabels"))
+	pods.Labels["app.kubernetes.io/instance"] = r.Name
+	pods.Labels["app.kubernetes.io/component"] = "controller"
+	pods.OwnPolicy = helm.IsTrue(r.controller.Get("networkPolicy", "enabled"))
+	for _, k := range d.Written() {
+		name := fmt.Sprintf("%s-%d-%s", r.values.Get("portNamePrefix").Text(), k.Port, k.Protocol)
+		pods.Ports[k] = ingress.PodPort{Number: k.Port, Name: strings.TrimPrefix(name, "-")}
+	}
+	return pods
 }

@@ -16,6 +16,7 @@ import (
 
 const (
 	crdProvider     = "kubernetesCRD"
+	ingressProvider = "kubernetesIngress"
 	gatewayProvider = "kubernetesGateway"
 )
 

@@ -51,6 +51,7 @@ func (p proxy) holds(k ports.Key) bool {
 func (p proxy) Describe(in *ingress.Ingress) {
 	own := p.t.in
 	in.Can.Pinning = own.Can.Pinning
+	in.Can.Pods = func(d ingress.Delta) ingress.Pods { return p.t.pods(tcpOnly(d)) }
 	in.Service, in.OnHost, in.Avoid = own.Service, own.OnHost, append(in.Avoid, own.Avoid...)
 	in.Service.Annotations, in.Service.ProxyByPolicy = maps.Clone(own.Service.Annotations), true
 	in.Service.Web = slices.DeleteFunc(slices.Clone(own.Service.Web), func(w ingress.WebPort) bool {
@@ -105,11 +106,7 @@ func tcpOnly(d ingress.Delta) ingress.Delta {
 }
 
 func (p proxy) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
-	d = tcpOnly(d)
-	p.t.traits().CheckChange(before, after, d, r)
-	for _, k := range d.Written() {
-		p.t.checkNewMapping(k, after, r)
-	}
+	p.t.checkEntryPointChange(before, after, tcpOnly(d), r)
 }
 
 func (p proxy) Write(before, after *ingress.Ingress, changes *repofiles.Changes) map[ports.Key]ports.Port {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy"
-	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
@@ -87,9 +86,12 @@ func readValues(v *chart.Values) *traefik {
 	t.in.Driver = t
 	t.readVersion()
 	t.in.Can = t.capabilities()
+	if t.isRKE2() {
+		t.addRKE2Defaults()
+	}
 	t.readService()
-	t.readDeployment()
 	t.entryPoints = t.readEntryPoints()
+	t.readDeployment()
 	for _, e := range t.entryPoints {
 		t.byName[e.name] = e
 		if k := t.key(e); k.Port != 0 && t.byKey[k] == nil {
@@ -166,12 +168,6 @@ func (t *traefik) attached(e *entryPoint) []*route {
 		}
 	}
 	return append(ours, others...)
-}
-
-// takesUnbound reports whether routes that name no entry point go to this one.
-func (t *traefik) takesUnbound(e *entryPoint) bool {
-	isDefault := func(e *entryPoint) bool { return helm.IsTrue(e.Get("asDefault")) }
-	return e.protocol == ports.UDP || isDefault(e) || !slices.ContainsFunc(t.entryPoints, isDefault)
 }
 
 func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {

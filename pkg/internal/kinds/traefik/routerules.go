@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
@@ -71,6 +72,9 @@ func (t *traefik) checkRule(r *route, rule rule, report *ingress.Report) {
 		detached(r, report, "%s names a Service in the namespace %s, which Traefik does not allow", r.ID, target.Namespace).
 			WithHint("move the route to that namespace, or set providers.%s.allowCrossNamespace", crdProvider)
 	}
+	if !t.droppedExternalName(target).IsZero() {
+		detached(r, report, externalName, r.ID).WithHint(externalNameHint)
+	}
 	port := rule.service().Get("port")
 	if _, numeric := ports.AsPort(port.Text()); numeric && port.IsString() && port.Written().Text() == port.Text() {
 		detached(r, report, "%s has its Service's port in quotes, which Traefik takes for a name", r.ID).WithHint("write port: %s", port.Text())
@@ -98,13 +102,17 @@ func (t *traefik) checkRivals(e *entryPoint, report *ingress.Report) {
 
 // CheckChange implements ingress.Driver.
 func (t *traefik) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
-	t.traits().CheckChange(before, after, d, report)
+	t.checkEntryPointChange(before, after, d, report)
 	routes.CheckNamespaces(t.Site, after, d, report)
 	if t.chartGateway != nil {
 		t.chartGateway.CheckChange(t.gatewayPart(after), report)
 	}
 	for _, k := range d.Written() {
-		t.checkNewMapping(k, after, report)
+		m := after.Mappings[k]
+		if at := t.droppedExternalName(m.Target); !at.IsZero() && !t.usesGateway(k, m) {
+			report.Add(routes.Detached, ingress.Error, at, k, externalName, "the route for "+k.String()).
+				WithHint(externalNameHint)
+		}
 	}
 	for _, k := range slices.Concat(d.Removed, d.Retargeted) {
 		switch r := t.routeOf[k]; {
@@ -116,6 +124,34 @@ func (t *traefik) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r
 			report.Notes = append(report.Notes, fmt.Sprintf("%s stays in %s, and no longer gets %s; delete it by hand if it has no other use", r.ID, r.at(), k))
 		}
 	}
+}
+
+// checkEntryPointChange applies the rules that hold for IngressRoutes and Gateways alike.
+func (t *traefik) checkEntryPointChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
+	traits := t.traits()
+	if slices.ContainsFunc(d.Written(), func(k ports.Key) bool { return t.kept(k) == nil }) {
+		t.noteRollout(report)
+	} else {
+		traits.StuckRollout = ingress.Spot{}
+	}
+	traits.CheckChange(before, after, d, report)
+	t.checkWebsites(d, report)
+	for _, k := range d.Written() {
+		t.checkNewMapping(k, after, report)
+	}
+}
+
+const (
+	externalName     = "Traefik drops %s, as its target is an ExternalName Service"
+	externalNameHint = "set providers." + crdProvider + ".allowExternalNameServices to true, or choose another Service"
+)
+
+// droppedExternalName returns where a target is made an ExternalName Service, unless Traefik takes those.
+func (t *traefik) droppedExternalName(target ports.Target) fault.Position {
+	if t.crds().is("allowExternalNameServices", false) {
+		return fault.Position{}
+	}
+	return ingress.ExternalName(t.Site.Cluster, target)
 }
 
 func (t *traefik) checkNewMapping(k ports.Key, after *ingress.Ingress, report *ingress.Report) {

@@ -22,6 +22,10 @@ func (t *traefik) serviceField(name string) *yamledit.Node {
 
 func (t *traefik) readService() {
 	n, kind := t.values.Get("service"), t.serviceField("type")
+	usualType := ingress.TypeLoadBalancer
+	if t.isRKE2() {
+		usualType = ingress.TypeClusterIP
+	}
 	s := &t.in.Service
 	*s = ingress.Service{
 		ID:                    t.Candidate.ServiceID(),
@@ -29,7 +33,7 @@ func (t *traefik) readService() {
 		LoadBalancerIP:        t.serviceField("loadBalancerIP").Text(),
 		ExternalIPs:           ingress.Texts(cmp.Or(n.Get("externalIPs"), n.Get("spec", "externalIPs"))),
 		Labels:                ingress.Strings(n.Get("labels")),
-		Type:                  cmp.Or(kind.Text(), ingress.TypeLoadBalancer),
+		Type:                  cmp.Or(kind.Text(), usualType),
 		Class:                 t.serviceField("loadBalancerClass").Text(),
 		Annotations:           ingress.Strings(n.Get("annotations")),
 		ExternalTrafficPolicy: n.Get("spec", "externalTrafficPolicy").Text(),
@@ -92,6 +96,9 @@ func (t *traefik) readDeployment() {
 	if n := t.values.Get("updateStrategy", "type"); n.Text() == "Recreate" {
 		t.Recreate = chart.Spot("updateStrategy.type", n)
 	}
+	if n := t.values.Get("updateStrategy", "rollingUpdate", "maxSurge"); n != nil && t.rolloutSticks() {
+		t.StuckRollout = chart.Spot("updateStrategy", n)
+	}
 }
 
 // traits leaves out the trouble with pairs where TCP and UDP have a Service and a container port each.
@@ -108,5 +115,8 @@ func (t *traefik) capabilities() ingress.Capabilities {
 	if t.version.from(typeInSpec) {
 		pinning.TypeSetting = "service.spec.type"
 	}
-	return ingress.Capabilities{Pinning: &pinning, WritesRoutes: true, RoutesByHost: true, Observer: t.observer}
+	return ingress.Capabilities{
+		Pinning: &pinning, WritesRoutes: true, RoutesByHost: true,
+		Pods: t.pods, Observer: t.observer,
+	}
 }

@@ -15,15 +15,19 @@ import (
 // The major versions of the chart from which something holds.
 const (
 	// oldestChart is above every version of Traefik itself, which people give by mistake.
-	oldestChart = 9
+	oldestChart       = 9
+	hasUpdateStrategy = 20
 	// newGroup has traefik.io, and onlyNewGroup no longer has traefik.containo.us.
 	newGroup, onlyNewGroup = 23, 28
 	exposeIsMap            = 27
 	listenersAreMap        = 30
-	dashboardOn8080        = 33
-	namesAreCut            = 35
-	policyIsMap            = 37
-	typeInSpec             = 40
+	// hasDefaults has Traefik 3, and so asDefault.
+	hasDefaults     = 28
+	rke2HasClass    = 34
+	dashboardOn8080 = 33
+	namesAreCut     = 35
+	policyIsMap     = 37
+	typeInSpec      = 40
 )
 
 // version is the major versions that the chart may have.
@@ -82,6 +86,9 @@ func (t *traefik) readVersion() {
 	t.version = declaredVersion(t.Release)
 	if major, ok := exactMajor(t.Target.Settings[versionSetting]); ok && t.version.highest == math.MaxInt {
 		t.version = version{major, major}
+	}
+	if t.isRKE2() {
+		t.version = t.version.knowing(exposeIsMap, true)
 	}
 	for _, e := range t.values.Get("ports").Entries() {
 		if kind := e.Value.Get("expose").Kind(); kind == yamledit.Map || kind == yamledit.Scalar {

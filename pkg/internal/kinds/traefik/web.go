@@ -57,7 +57,7 @@ func (t *traefik) servesHTTP(e *entryPoint) bool {
 		}
 	}
 	for _, o := range t.objects("Ingress", e.name) {
-		names := o.Doc().Get("metadata", "annotations", "traefik.ingress.kubernetes.io/router.entrypoints").Text()
+		names := o.Doc().Get("metadata", "annotations", routerAnnotation+"entrypoints").Text()
 		if slices.Contains(strings.Split(strings.ReplaceAll(names, " ", ""), ","), e.name) {
 			return true
 		}

@@ -37,7 +37,11 @@ func (t *traefik) writeEntryPoints(after *ingress.Ingress, d ingress.Delta, clos
 	for _, name := range d.Annotated {
 		t.Set(changes, yamledit.String(after.Service.Annotations[name]), "service", "annotations", name)
 	}
+	t.writeDefaults(d, changes)
 	opened := t.openPorts(after, d, changes)
+	if len(opened)+len(closed) > 0 && t.needsStrategy() {
+		t.writeStrategy(changes)
+	}
 	for _, k := range d.Pinned {
 		if e := t.entryPointOf(k); e != nil && opened[k] == nil {
 			t.Set(changes, yamledit.Int(int(after.Pins[k].NodePort)), "ports", e.name, "nodePort")
@@ -48,7 +52,7 @@ func (t *traefik) writeEntryPoints(after *ingress.Ingress, d ingress.Delta, clos
 			t.Delete(changes, "ports", e.name, "nodePort")
 		}
 	}
-	t.DeleteEntries(changes, closed, len(opened) > 0, "ports")
+	t.DeleteEntries(changes, closed, len(opened)+len(t.joined(d)) > 0, "ports")
 	return opened
 }
 
@@ -65,8 +69,8 @@ func (t *traefik) closed(after *ingress.Ingress, d ingress.Delta) []string {
 	return names
 }
 
-// openPorts writes an entry point for each new mapping that has none, and returns them by their plain keys.
-func (t *traefik) openPorts(after *ingress.Ingress, d ingress.Delta, changes *repofiles.Changes) map[ports.Key]*entryPoint {
+// newEntryPoints returns one for each new mapping that has none, by their plain keys.
+func (t *traefik) newEntryPoints(d ingress.Delta) map[ports.Key]*entryPoint {
 	opened := map[ports.Key]*entryPoint{}
 	var o *opener
 	for _, k := range d.Written() {
@@ -76,9 +80,16 @@ func (t *traefik) openPorts(after *ingress.Ingress, d ingress.Delta, changes *re
 		if o == nil {
 			o = t.newOpener()
 		}
-		e := o.open(k)
-		opened[plain(k)] = e
-		if changes.Once(t.in.Position.String(), "entry point "+e.name) {
+		opened[plain(k)] = o.open(k)
+	}
+	return opened
+}
+
+// openPorts writes the new entry points, and returns them.
+func (t *traefik) openPorts(after *ingress.Ingress, d ingress.Delta, changes *repofiles.Changes) map[ports.Key]*entryPoint {
+	opened := t.newEntryPoints(d)
+	for _, k := range d.Written() {
+		if e := opened[plain(k)]; e != nil && changes.Once(t.in.Position.String(), "entry point "+e.name) {
 			t.Set(changes, t.entryPointValue(e, after.Pins[plain(k)], after.Mappings[k].Target.AcceptProxy), "ports", e.name)
 		}
 	}
