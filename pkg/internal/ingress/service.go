@@ -41,6 +41,9 @@ type Service struct {
 	Internal *InternalService
 }
 
+// IsExternal reports whether clients outside the cluster reach the Service.
+func (s Service) IsExternal() bool { return s.Type != "" && s.Type != TypeClusterIP }
+
 // InternalService is a Service for a private network, with node ports of its own.
 type InternalService struct {
 	Service

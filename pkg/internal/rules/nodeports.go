@@ -11,6 +11,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 )
 
@@ -44,6 +45,10 @@ func (s Subject) pooled(p ports.Port) bool {
 	return s.Pooling && s.State.Pooled(p) && !s.Mapped.Has(p)
 }
 
+func (s Subject) pooledInAnyLayer(p ports.Port) bool {
+	return s.State.Pooled(p) || slices.ContainsFunc(s.Layers, func(state *ledger.State) bool { return state.Pooled(p) })
+}
+
 func (c *checker) pins() {
 	pinning, _ := c.In.Pinning()
 	for k, pin := range c.In.Pins {
@@ -59,7 +64,7 @@ func (c *checker) pins() {
 		case c.In.Has(k) && pin.Malformed != "":
 			c.Add(NodePortRange, Error, pin.At, k, "the node port %s of %s is not a port", pin.Malformed, k).
 				WithHint("write a number in %s", c.State.NodePortRange(nil))
-		case !c.Mapped.Has(k.Port) && !c.State.Pooled(k.Port) && !c.In.Serves(k) && (k.Protocol == ports.TCP || !twinPinned):
+		case !c.Mapped.Has(k.Port) && !c.pooledInAnyLayer(k.Port) && !c.In.Serves(k) && (k.Protocol == ports.TCP || !twinPinned):
 			c.Add(OrphanPin, Warning, pin.At, k.Port, "port %d is pinned, but is not mapped, open or reserved", k.Port).
 				WithHint("delete its entries under %s; they render nothing", pinning.Setting)
 		}

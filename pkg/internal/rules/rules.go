@@ -68,6 +68,8 @@ type Subject struct {
 	StateFile string
 	StateText []byte
 	Mapped    ledger.Set
+	// Layers are the states of the ingress's other layers.
+	Layers []*ledger.State
 	// Pooling is false for an ingress that was cleared by a migration: open numbers do not concern it.
 	Pooling bool
 	// LoadBalancer is the kind that was set, if any.

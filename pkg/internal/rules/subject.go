@@ -20,6 +20,7 @@ func SubjectOf(w *workspace.Workspace, d *workspace.Draft, s workspace.Side) Sub
 	}
 	return Subject{
 		In: s.In, Sharing: sharing, State: home.State, StateFile: home.StateFile, StateText: w.Text(home.StateFile),
+		Layers: d.Ledgers()[1:],
 		Mapped: d.Mapped, Pooling: d.Pooling(s), Now: w.Env.Now,
 		LoadBalancer: loadbalancer.Kind(s.State.Settings.LoadBalancer),
 	}

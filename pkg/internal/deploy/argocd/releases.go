@@ -78,9 +78,7 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 	if source.Local {
 		r.UseFolder(d.reader.Files, source.Dir)
 	}
-	if !appliesServerSide(app.Object.Doc()) {
-		r.ClientSideApply = "add ServerSideApply=true to syncPolicy.syncOptions"
-	}
+	r.ServerSide.Hint = "add ServerSideApply=true to syncPolicy.syncOptions"
 	for _, file := range d.valueFiles(app, source) {
 		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == file.name })
 		if file.name == "" || !added && (d.reader.Files.Has(file.name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
@@ -122,10 +120,4 @@ func addInline(r *helm.Release, source deploy.AppSource) {
 			r.Layers = append(r.Layers, helm.LayerIn(override, "helm", "valuesObject"))
 		}
 	}
-}
-
-func appliesServerSide(app *yamledit.Node) bool {
-	return slices.ContainsFunc(appSpec(app).Get("syncPolicy", "syncOptions").Items(), func(option *yamledit.Node) bool {
-		return option.Text() == "ServerSideApply=true"
-	})
 }

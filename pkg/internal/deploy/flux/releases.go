@@ -47,8 +47,9 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 	r.Name = cmp.Or(spec.Get("releaseName").Text(), r.Name)
 	r.Deliver = f.flux.deliverRelease(o)
 	f.fluxChart(&r, spec)
-	if spec.Get("upgrade", "serverSideApply").Text() != "enabled" {
-		r.ClientSideApply = "set spec.upgrade.serverSideApply: enabled (Flux 2.8 or later)"
+	r.ServerSide = helm.Switch{
+		Hint: "set spec.upgrade.serverSideApply: enabled (Flux 2.8 or later)",
+		Path: []string{"spec", "upgrade", "serverSideApply"}, Value: "enabled",
 	}
 	if preserve := spec.Get("upgrade", "preserveValues"); helm.IsTrue(preserve) {
 		r.PreserveValues = preserve

@@ -41,10 +41,19 @@ type Release struct {
 	// ChartFiles says what becomes of an edit to the chart's own files. It is nil where those are not in this repo.
 	ChartFiles *manifest.Delivery
 
-	// ClientSideApply says how to turn on server-side apply, where it is off.
-	ClientSideApply string
+	// ServerSide is how server-side apply is turned on. Delivery says whether it is.
+	ServerSide Switch
 	// PreserveValues is the setting that keeps removed values in the release, or nil.
 	PreserveValues *yamledit.Node
+}
+
+// Switch is a setting of the deployer's.
+type Switch struct {
+	// Hint tells a person how to turn it on.
+	Hint string
+	// Path leads to it in the release's object, where giving it the Value is all that it takes.
+	Path  []string
+	Value string
 }
 
 // Setting sets one value, as --set does.
@@ -78,8 +87,8 @@ func Complete(all []Release) []Release {
 // ValuesFile returns the releases that a file stands for which nothing in the repo is known to read.
 func ValuesFile(files *repofiles.Files, name string) []Release {
 	r := Release{
-		Chart:           Chart{Origin: Unknown},
-		ClientSideApply: "upgrade the release with server-side apply (Helm 4: --server-side=true)",
+		Chart:      Chart{Origin: Unknown},
+		ServerSide: Switch{Hint: "upgrade the release with server-side apply (Helm 4: --server-side=true)"},
 	}
 	if chart, ok := chartIn(files, path.Dir(name)); ok {
 		r.Chart, r.Name = chart, chart.Name

@@ -36,10 +36,8 @@ func helmChart(in *deploy.Cluster, o *manifest.Object) helm.Release {
 	if r.Chart.Version = cmp.Or(spec.Get("version").Text(), packaged); spec.Get("chart") == nil && spec.Get("chartContent") != nil {
 		r.Chart.Origin = helm.Referenced
 	}
-	if !helm.IsTrue(spec.Get("serverSide")) {
-		r.ClientSideApply = `set spec.serverSide: "true" where the Helm controller has that field; ` +
-			"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
-	}
+	r.ServerSide.Hint = `set spec.serverSide: "true" where the Helm controller has that field; ` +
+		"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
 	r.Deliver = deliverRelease(o)
 	addChartValues(&r, o)
 	r.Layers[0].Defines = true

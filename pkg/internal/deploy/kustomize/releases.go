@@ -17,14 +17,11 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 		entry := chart.Entry
 		r := helm.Release{
 			Name: cmp.Or(entry.Get("releaseName").Text(), entry.Get("name").Text()), Namespace: chart.Namespace,
-			Chart:           helm.Chart{Name: entry.Get("name").Text(), Version: entry.Get("version").Text(), Repository: entry.Get("repo").Text()},
-			ClientSideApply: "apply what kustomize builds with server-side apply (Argo CD: ServerSideApply=true)",
+			Chart: helm.Chart{Name: entry.Get("name").Text(), Version: entry.Get("version").Text(), Repository: entry.Get("repo").Text()},
 		}
 		r.ID = manifest.ID{Kind: "helmCharts", Namespace: r.Namespace, Name: r.Name}
 		r.Deliver = func(*manifest.Object) manifest.Delivery { return chart.Folder.Delivery() }
-		if r.Delivery().Apply == manifest.ServerSide {
-			r.ClientSideApply = ""
-		}
+		r.ServerSide.Hint = "apply what kustomize builds with server-side apply (Argo CD: ServerSideApply=true)"
 		addFile := func(n *yamledit.Node) {
 			if n != nil {
 				r.AddFile(d.reader.Files, path.Join(path.Dir(entry.Position().File), n.Text()), "the values file "+n.Text(), n.Position())

@@ -25,10 +25,8 @@ func Rules() []string {
 
 // Traits are how a release is deployed, as far as that bears on ports. A zero Spot is absent.
 type Traits struct {
-	// ClientSideApply says how to turn on server-side apply, where it is off.
-	ClientSideApply string
-	PreserveValues  ingress.Spot
-	Recreate        ingress.Spot
+	PreserveValues ingress.Spot
+	Recreate       ingress.Spot
 	// StuckRollout is the strategy with which a new pod waits for the ports that the old one has on the node.
 	StuckRollout ingress.Spot
 	Overrides    []Override
@@ -75,12 +73,6 @@ func (t Traits) Check(in *ingress.Ingress, r *ingress.Report) {
 		}
 		r.Add(ValuesOverride, severity, o.At, o.What, "%s overrides %s in these values", o.What, o.scope()).WithHint(overrideHint)
 	}
-	for k, m := range in.Mappings {
-		if t.ClientSideApply != "" && k.Protocol == ports.UDP && in.Has(k.Twin()) {
-			r.Add(ClientSidePair, ingress.Warning, m.At, k.Port, "port %d is mapped on TCP and UDP, and client-side apply may keep only one of them", k.Port).
-				WithHint("%s", t.ClientSideApply)
-		}
-	}
 	t.preserves("a removed port", r)
 }
 
@@ -94,12 +86,6 @@ func (t Traits) preserves(what string, r *ingress.Report) {
 func (t Traits) CheckChange(_, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
 	for _, o := range t.Overrides {
 		o.defeats(after, d, r)
-	}
-	for _, k := range d.Removed {
-		if twin, ok := after.Mappings[k.Twin()]; ok && t.ClientSideApply != "" {
-			r.Add(ClientSidePair, ingress.Warning, twin.At, k, "under client-side apply, removing %s may remove %s too", k, k.Twin()).
-				WithHint("%s", t.ClientSideApply)
-		}
 	}
 	if len(d.Removed) > 0 {
 		t.preserves("the removed "+d.Removed[0].String(), r)

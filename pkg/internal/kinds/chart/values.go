@@ -17,6 +17,7 @@ import (
 type Values struct {
 	helm.Release
 	Traits
+	Pairs     Pairs
 	Site      *ingress.Site
 	Candidate *ingress.Candidate
 	Target    ingress.Target
@@ -25,6 +26,8 @@ type Values struct {
 	In  *ingress.Ingress
 	// Evident says that the files show which chart this is.
 	Evident bool
+
+	reached *applying
 }
 
 func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, own helm.ValuesLayer, target ingress.Target) (*ingress.Ingress, error) {
@@ -33,7 +36,7 @@ func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, o
 		Mappings: map[ports.Key]ingress.Mapping{}, Pins: map[ports.Key]ingress.Pin{}, Sealed: site.Files.Sealed(own.At.File),
 	}
 	v := &Values{Release: m.Release, Site: site, Candidate: candidate, Target: target, Own: own, In: in, Evident: m.evident}
-	v.Traits.ClientSideApply = m.ClientSideApply
+	v.noteApply()
 	if m.PreserveValues != nil {
 		v.Traits.PreserveValues = Spot("spec.upgrade.preserveValues", m.PreserveValues)
 	}

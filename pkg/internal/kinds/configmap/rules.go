@@ -1,12 +1,14 @@
 package configmap
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 )
@@ -43,6 +45,13 @@ func (p *plain) Check(in *ingress.Ingress, r *ingress.Report) {
 // CheckChange implements ingress.Driver. It says what remains to be done where the Service is not in the repo.
 func (p *plain) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
 	p.setup.CheckChange(before, after, d, r)
+	if len(p.serving) > 0 && (after.Service.IsExternal() || after.OnHost.What == "") {
+		pairs := chart.Pairs{
+			Apply: cmp.Or(p.serving[0].object, first(p.maps)).Delivery().Apply,
+			Hint:  "apply the Service on the server's side (Argo CD: ServerSideApply=true; kubectl: --server-side)",
+		}
+		pairs.CheckChange(after, chart.EachMapping(after, d), r)
+	}
 	// Admit is not asked about a target that stays the same.
 	for _, k := range d.Retargeted {
 		if err := p.Admit(k, after.Mappings[k]); err != nil && before.Mappings[k].Partial {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/kinds/nginxconf"
@@ -50,6 +51,10 @@ func load(v *chart.Values) error {
 	r.readDeployment()
 	r.readMisplaced()
 	r.nodes = chart.ReadNodes(v.Site, r.in)
+	r.JoinReach()
+	if helm.IsTrue(r.controller.Get("hostNetwork")) && !r.in.Service.IsExternal() {
+		r.Pairs.Apply = manifest.ServerSide // no list of ports is in the way of a packet
+	}
 	r.in.Can = r.capabilities()
 	return nil
 }

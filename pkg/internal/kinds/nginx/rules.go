@@ -27,6 +27,7 @@ func rules() []string {
 // Check implements ingress.Driver.
 func (r *reader) Check(in *ingress.Ingress, report *ingress.Report) {
 	r.Traits.Check(in, report)
+	r.Pairs.Check(in, report)
 	r.setup.Check(in, report)
 	r.nodes.Check(in, report)
 	for _, s := range r.misplaced {
@@ -48,6 +49,7 @@ func (r *reader) Check(in *ingress.Ingress, report *ingress.Report) {
 // CheckChange implements ingress.Driver.
 func (r *reader) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
 	r.Traits.CheckChange(before, after, d, report)
+	r.CheckPairs(after, chart.EachMapping(after, d), report)
 	r.setup.CheckChange(before, after, d, report)
 	if s := after.Service; s.Internal != nil && len(d.Added) > 0 && mayBePublic(s) {
 		report.Add(alsoPublic, ingress.Warning, s.Internal.At, "", "the chart puts %s on both Services, the public one as well as the internal one", nginxconf.NameKeys(d.Added)).

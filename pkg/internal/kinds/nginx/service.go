@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/kinds/nginxconf"
@@ -138,7 +139,7 @@ func (r *reader) readOwnPorts() {
 		if port := chart.Port(e.Value, 0); port != 0 {
 			r.in.Own = append(r.in.Own, ingress.OwnPort{
 				Port: port, TCPOnly: true, What: "the controller's containerPort." + e.Key.Text(), At: e.Key.Position(),
-				Tolerated: r.Traits.ClientSideApply != "" && !r.hostPorts(),
+				Tolerated: r.Delivery().Apply != manifest.ServerSide && !r.hostPorts(),
 			})
 		}
 	}

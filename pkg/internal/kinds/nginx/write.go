@@ -6,6 +6,7 @@ import (
 
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -32,6 +33,7 @@ func (r *reader) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	for _, k := range d.Written() {
 		r.Set(changes, yamledit.String(after.Mappings[k].Text), string(k.Protocol), k.Port.String())
 	}
+	r.WritePairs(after, chart.EachMapping(after, d), changes)
 	if after.Fix {
 		r.maps.Fix(changes)
 	}

@@ -11,6 +11,7 @@ import (
 type reach struct{ all []*traefik }
 
 func (t *traefik) joinReach() {
+	t.JoinReach()
 	t.reach = ingress.SharedBy[reach](t.Target)
 	t.reach.all = append(t.reach.all, t)
 }

@@ -106,18 +106,25 @@ func tcpOnly(d ingress.Delta) ingress.Delta {
 }
 
 func (p proxy) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
-	p.t.checkEntryPointChange(before, after, tcpOnly(d), r)
+	d = tcpOnly(d)
+	p.t.checkEntryPointChange(before, after, d, p.closed(after, d), r)
 }
 
-func (p proxy) Write(before, after *ingress.Ingress, changes *repofiles.Changes) map[ports.Key]ports.Port {
-	t, d := p.t, tcpOnly(ingress.Diff(before, after))
+// closed returns the names of the entry points that go with the Gateway's listeners.
+func (p proxy) closed(after *ingress.Ingress, d ingress.Delta) []string {
+	t := p.t
 	var closed []string
 	for _, k := range d.Removed {
 		if e := t.entryPointOf(k); p.holds(k) && !after.Serves(plain(k)) && t.opened(e) && !t.keepsListener(e, p.owns, d) && len(t.naming[e.name]) == 0 {
 			closed = append(closed, e.name)
 		}
 	}
-	opened, inPod := t.writeEntryPoints(after, d, closed, changes), map[ports.Key]ports.Port{}
+	return closed
+}
+
+func (p proxy) Write(before, after *ingress.Ingress, changes *repofiles.Changes) map[ports.Key]ports.Port {
+	t, d := p.t, tcpOnly(ingress.Diff(before, after))
+	opened, inPod := t.writeEntryPoints(after, d, p.closed(after, d), changes), map[ports.Key]ports.Port{}
 	for _, k := range d.Written() {
 		inPod[k] = cmp.Or(opened[plain(k)], t.kept(k)).container
 	}

@@ -102,7 +102,7 @@ func (t *traefik) checkRivals(e *entryPoint, report *ingress.Report) {
 
 // CheckChange implements ingress.Driver.
 func (t *traefik) CheckChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
-	t.checkEntryPointChange(before, after, d, report)
+	t.checkEntryPointChange(before, after, d, t.closed(after, d), report)
 	routes.CheckNamespaces(t.Site, after, d, report)
 	if t.chartGateway != nil {
 		t.chartGateway.CheckChange(t.gatewayPart(after), report)
@@ -127,14 +127,17 @@ func (t *traefik) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r
 }
 
 // checkEntryPointChange applies the rules that hold for IngressRoutes and Gateways alike.
-func (t *traefik) checkEntryPointChange(before, after *ingress.Ingress, d ingress.Delta, report *ingress.Report) {
-	traits := t.traits()
+func (t *traefik) checkEntryPointChange(
+	before, after *ingress.Ingress, d ingress.Delta, closed []string, report *ingress.Report,
+) {
+	traits := t.Traits
 	if slices.ContainsFunc(d.Written(), func(k ports.Key) bool { return t.kept(k) == nil }) {
 		t.noteRollout(report)
 	} else {
 		traits.StuckRollout = ingress.Spot{}
 	}
 	traits.CheckChange(before, after, d, report)
+	t.CheckPairs(after, t.portChange(t.newEntryPoints(d), closed), report)
 	t.checkWebsites(d, report)
 	for _, k := range d.Written() {
 		t.checkNewMapping(k, after, report)

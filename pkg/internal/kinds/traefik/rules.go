@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/kinds/gatewayapi"
@@ -38,7 +39,10 @@ func rules() []string {
 
 // Check implements ingress.Driver.
 func (t *traefik) Check(in *ingress.Ingress, r *ingress.Report) {
-	t.traits().Check(in, r)
+	t.Traits.Check(in, r)
+	if t.pairsShareAList() {
+		t.Pairs.Check(in, r)
+	}
 	t.nodes.Check(in, r)
 	t.checkClashes(r)
 	t.checkNames(r)
@@ -66,7 +70,7 @@ func (t *traefik) checkClashes(r *ingress.Report) {
 		case outside.Port != 0 && t.byKey[outside] != e && e.onService && t.shareService(e, t.byKey[outside]):
 			r.Add(entryPointClash, ingress.Error, e.at, e.name, "%s is exposed on %s, as %s is", e.name, outside, t.byKey[outside].describe()).
 				WithHint("give one of them another exposedPort")
-		case twin != nil && t.Traits.ClientSideApply != "" && !t.hostNetwork():
+		case twin != nil && t.Pairs.Apply != manifest.ServerSide && !t.hostNetwork():
 			r.Add(chart.ClientSidePair, ingress.Warning, e.at, e.name, "%s and %s share the container port %d, and client-side apply may keep only one of them", twin.name, e.name, k.Port).
 				WithHint("give one of them another `port`, and keep its exposedPort")
 		}

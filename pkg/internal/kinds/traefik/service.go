@@ -101,15 +101,6 @@ func (t *traefik) readDeployment() {
 	}
 }
 
-// traits leaves out the trouble with pairs where TCP and UDP have a Service and a container port each.
-func (t *traefik) traits() chart.Traits {
-	traits := t.Traits
-	if t.in.Service.UDPAnnotations != nil && !t.hostNetwork() {
-		traits.ClientSideApply = ""
-	}
-	return traits
-}
-
 func (t *traefik) capabilities() ingress.Capabilities {
 	pinning := ingress.Pinning{Setting: "ports", TypeSetting: "service.type"}
 	if t.version.from(typeInSpec) {

@@ -39,6 +39,7 @@ func (t *traefik) writeEntryPoints(after *ingress.Ingress, d ingress.Delta, clos
 	}
 	t.writeDefaults(d, changes)
 	opened := t.openPorts(after, d, changes)
+	t.WritePairs(after, t.portChange(opened, closed), changes)
 	if len(opened)+len(closed) > 0 && t.needsStrategy() {
 		t.writeStrategy(changes)
 	}
