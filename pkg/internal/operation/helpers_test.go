@@ -57,7 +57,7 @@ func (w *world) batch(requests ...Request) (Decision, error) {
 }
 
 func (w *world) do(verb Verb, owner string) Result {
-	d, err := w.batch(Request{Verb: verb, Guards: Guards{Owner: owner}})
+	d, err := w.batch(Request{Verb: verb, Guards: Guards{Owner: owner, Allow: []string{"client-side-pair"}}})
 	if err != nil {
 		return Result{Err: err}
 	}

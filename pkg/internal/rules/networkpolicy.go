@@ -183,9 +183,13 @@ func (c *checker) checkHop(k ports.Key, h hop) {
 	if h.port.String() != "" {
 		port = h.protocol.Upper() + " port " + h.port.String()
 	}
+	from, to := h.peer, h.own
+	if h.direction == "Egress" {
+		from, to = to, from
+	}
 	c.Add(NetworkPolicy, severity, isolating.Doc().Get("spec").Key().Position(), k.String()+h.direction+h.own.what,
-		"the %s %s drop %s: nothing allows %s %s %s %s on %s", isolating.ID, verb, k,
-		h.own.what, strings.ToLower(h.direction), h.peerField, h.peer.what, port).
+		"the %s %s drop %s: no %s rule allows traffic from %s to %s on %s", isolating.ID, verb, k,
+		strings.ToLower(h.direction), from.what, to.what, port).
 		WithHint("allow it in that policy or another; if one outside this repo does, pass --allow %s", NetworkPolicy).
 		Port = k.Port
 }

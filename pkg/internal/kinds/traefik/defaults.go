@@ -97,10 +97,18 @@ func (t *traefik) joined(d ingress.Delta) []ports.Key {
 		}
 		return t.web[e] || k.Protocol != ports.TCP || !t.takesUnbound(e) || !t.in.Mappings[plain(k)].Unrouted
 	})
-	if len(keys) == 0 || len(t.websites()) == 0 {
-		return nil
+	return slices.DeleteFunc(keys, func(k ports.Key) bool { return t.websiteOn(k).What == "" })
+}
+
+// websiteOn returns one that the key's port would serve, or zero. A route for every connection comes before
+// plain HTTP, but not before TLS.
+func (t *traefik) websiteOn(k ports.Key) ingress.Spot {
+	for _, w := range t.websites() {
+		if w.tls || k.Host != "" {
+			return w.Spot
+		}
 	}
-	return keys
+	return ingress.Spot{}
 }
 
 // staysDefault returns the entry points that go on taking the routes which name none: all but the mapped ones.
@@ -137,22 +145,15 @@ func (t *traefik) checkWebsites(d ingress.Delta, report *ingress.Report) {
 	if len(joined) == 0 {
 		return
 	}
-	why := t.cannotMarkDefaults(joined)
+	w, why := t.websiteOn(joined[0]), t.cannotMarkDefaults(joined)
 	if why == "" {
 		report.Notes = append(report.Notes, fmt.Sprintf("asDefault now keeps the routes that name no entry point, "+
-			"such as %s, off %s", t.websites()[0].What, joined[0]))
+			"such as %s, off %s", w.What, joined[0]))
 		return
 	}
-	for _, k := range joined {
-		// A route for every connection comes before plain HTTP, and after TLS.
-		if i := slices.IndexFunc(t.websites(), func(w website) bool { return w.tls || k.Host != "" }); i >= 0 {
-			w := t.websites()[i]
-			report.Add(unboundRoute, ingress.Error, w.At, "website",
-				"%s names no entry point, so %s would serve it too, without the middlewares of websecure", w.What, k).
-				WithHint("name its entry points; portctl cannot set asDefault, as %s", why)
-			return
-		}
-	}
+	report.Add(unboundRoute, ingress.Error, w.At, "website",
+		"%s names no entry point, so %s would serve it too, without the middlewares of websecure", w.What, joined[0]).
+		WithHint("name its entry points; portctl cannot set asDefault, as %s", why)
 }
 
 // writeDefaults keeps the websites on the entry points that they have, and off those of a change.
