@@ -115,6 +115,20 @@ func (s *State) Pooled(p ports.Port) bool {
 	return reserved || s.Open.Has(p)
 }
 
+// HoldsMoreThan reports whether the state has an open number, a reservation or a claim that an earlier one lacks.
+func (s *State) HoldsMoreThan(earlier *State) bool {
+	return hasMore(s.Open, earlier.Open) || hasMore(s.Reservations, earlier.Reservations) || hasMore(s.Claims, earlier.Claims)
+}
+
+func hasMore[K, V comparable](later, earlier map[K]V) bool {
+	for k, v := range later {
+		if was, ok := earlier[k]; !ok || was != v {
+			return true
+		}
+	}
+	return false
+}
+
 // MarkOpen puts p in the pool.
 func (s *State) MarkOpen(p ports.Port) {
 	s.forget(p)

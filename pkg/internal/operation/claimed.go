@@ -6,6 +6,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 )
 
 // Claimed is what a decision takes, and so what no other change may take too.
@@ -38,4 +39,17 @@ func (d Decision) Claimed() (c Claimed) {
 	}
 	c.Numbers, c.NodePorts = ports.Join(numbers), ports.Join(nodePorts)
 	return c
+}
+
+// conflicts returns the edits that keep the decision from merging cleanly with another that claims the same.
+// A direct write needs them too, as it may be the other side of a proposal, or sit on somebody's own branch.
+func (d Decision) conflicts() []repofiles.Edit {
+	w, claimed := d.Workspace, d.Claimed()
+	state, before := d.After.Ledger(), w.AsRead.Ledger()
+	if !d.Request.Propose && len(claimed.Numbers) == 0 && !state.HoldsMoreThan(before) &&
+		w.HasRevision(d.After.Sides[d.After.Home].StateFile) {
+		return nil
+	}
+	nodePorts := len(claimed.NodePorts) > 0 || d.After.In().IsNodePort()
+	return w.ForceConflicts(d.After, d.Edits, nodePorts, d.Summary+d.Body)
 }

@@ -76,10 +76,8 @@ func decide(w *workspace.Workspace, proposals Proposals, requests []Request, pro
 	var err error
 	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
 	d.Given = last.numbers.Outcome()
-	if err == nil && requests[0].Propose {
-		claimed := d.Claimed()
-		nodePorts := len(claimed.NodePorts)+len(claimed.Pooled) > 0
-		d.Edits = append(d.Edits, w.ForceConflicts(current, d.Edits, nodePorts, d.Summary+d.Body)...)
+	if err == nil {
+		d.Edits = append(d.Edits, d.conflicts()...)
 	}
 	return d, err
 }

@@ -97,6 +97,9 @@ func (checked *Checked) check(r *workspace.Repo, c workspace.Choice) ([]rules.Fi
 	if err != nil {
 		return nil, err
 	}
+	for _, selected := range c.Selected {
+		found = append(found, rules.ClaimedTwice(w, selected)...)
+	}
 	source := w.Source()
 	for i := range found {
 		if !source.Alone {

@@ -13,71 +13,132 @@ import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 )
 
 var revisionLine = regexp.MustCompile(`("revision":\s*")[^"\n]*"`)
 
-// ForceConflicts returns the further edits by which a proposal conflicts in git with every change that it could
-// clash with: those to the ingress's other layers, and with nodePorts those to its peers. They replace the revision in each
-// of their state files, and where one has none yet, that in a file of the cluster. The seed tells the proposal from all others.
+const revisionNote = "# Written by portctl, so that two changes which could claim one port conflict.\n"
+
+// ForceConflicts returns the further edits by which a change conflicts in git with every other that could claim the
+// same port. Each ingress has one revision that all such changes replace, whichever layer they go through. A change
+// also replaces those of the ingresses on its address, and with nodePorts those of its peers. It returns none where
+// the state file that the change writes anyway is enough. The seed tells the change from all others.
 func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bool, seed string) []repofiles.Edit {
 	names := map[string]bool{}
 	for _, s := range d.Sides {
-		for _, c := range s.Reach {
-			for _, l := range w.rivalLayers(s, c, nodePorts) {
-				name, _, err := w.StateOf(l)
-				if err != nil || !revisionLine.Match(w.Text(name)) {
-					name = ".portctl/" + url.QueryEscape(cmp.Or(c.Cluster.Name, "default")) + ".revision"
+		for i, view := range s.Views() {
+			c := s.Reach[i]
+			rivals := w.onSameAddress(c, view)
+			if nodePorts {
+				rivals = append(rivals, w.sharingNodePorts(s, c)...)
+			}
+			if len(rivals) > 0 || w.hasRivalLayers(c) {
+				for _, each := range append(rivals, c) {
+					names[w.revisionFile(each)] = true
 				}
-				names[name] = true
-			}
-		}
-		// One that names this ingress as its peer has a state file, and this one may not know of it otherwise.
-		for _, name := range w.StateFiles() {
-			if !nodePorts || !bytes.Contains(w.Text(name), []byte(`"peers"`)) {
-				continue
-			}
-			if state, err := w.State(name); err == nil && slices.Contains(state.Settings.Peers, s.In.File) {
-				names[name] = true
 			}
 		}
 	}
+	delete(names, "")
 	for _, e := range made {
+		delete(names, e.Path)
 		if !ledger.IsStateFile(e.Path) {
 			seed += fmt.Sprintf("%x", sha256.Sum256(e.New))
 		}
 	}
 	var edits []repofiles.Edit
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if slices.ContainsFunc(made, func(e repofiles.Edit) bool { return e.Path == name }) {
-			continue
-		}
 		text := w.Text(name)
 		sum := sha256.Sum256(append([]byte(seed), text...))
 		if ledger.IsStateFile(name) {
 			text = revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, sum[:12]))
 		} else {
-			text = fmt.Appendf(nil, "# Written by portctl, so that two proposals which could claim one port conflict.\n%x\n", sum[:12])
+			text = fmt.Appendf(nil, "%s%x\n", revisionNote, sum[:12])
 		}
 		edits = append(edits, w.Files.Replace(name, text))
 	}
 	return edits
 }
 
-// rivalLayers returns the layers, other than the side's own, through which a write could claim what one to c does.
-func (w *Workspace) rivalLayers(s Side, c *ingress.Candidate, nodePorts bool) []ingress.Layer {
-	layers := slices.Clone(c.Layers)
-	if nodePorts {
-		for _, other := range w.Candidates() {
-			if other.Cluster == c.Cluster && (c.Cluster.Deployer != deploy.None || other.Home().File == c.Home().File) {
-				layers = append(layers, other.Layers...)
-			}
-		}
-		for _, file := range s.State.Settings.Peers {
-			_, _ = w.inFile(Where{File: file}) // A file that nothing deploys is looked at only when it is named.
-			layers = append(layers, w.LayersIn(file)...)
+// HasRevision reports whether a state file is there, and was written by portctl.
+func (r *Repo) HasRevision(stateFile string) bool { return revisionLine.Match(r.Text(stateFile)) }
+
+// revisionFile returns the state file of the ingress's lowest layer that has one, or a file that stands in until then.
+// A change that makes a state file counts as a claim, so it conflicts with all that were built on the earlier answer.
+// It returns "" for an ingress that takes no write.
+func (r *Repo) revisionFile(c *ingress.Candidate) string {
+	layers := writableLayers(c)
+	for _, l := range layers {
+		if name, _, err := r.StateOf(l); err == nil && r.HasRevision(name) {
+			return name
 		}
 	}
-	return slices.DeleteFunc(layers, func(l ingress.Layer) bool { return l.ReadOnly != "" || l.Is(s.Layer) })
+	switch {
+	case len(layers) == 0:
+		return ""
+	case len(r.Reach(layers[0])) > 1:
+		return ".portctl/shared.revision"
+	}
+	return ".portctl/" + url.QueryEscape(cmp.Or(c.Cluster.Name, "default")) + ".revision"
+}
+
+func writableLayers(c *ingress.Candidate) []ingress.Layer {
+	return slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return l.ReadOnly != "" })
+}
+
+// hasRivalLayers reports whether writes can reach an ingress through two layers, one of which may be still to be made.
+func (r *Repo) hasRivalLayers(c *ingress.Candidate) bool {
+	layers := writableLayers(c)
+	return len(layers) > 1 || len(layers) == 1 && c.AddLayer != nil && len(r.Reach(layers[0])) > 1
+}
+
+// beside returns the other ingresses of a cluster that match.
+func (r *Repo) beside(c *ingress.Candidate, match func(*ingress.Ingress) bool) []*ingress.Candidate {
+	return slices.DeleteFunc(slices.Clone(r.Candidates()), func(other *ingress.Candidate) bool {
+		if other == c || other.Cluster != c.Cluster {
+			return true
+		}
+		in, err := r.Ingress(other) // one that cannot be read takes no write either
+		return err != nil || !match(in)
+	})
+}
+
+func (r *Repo) onSameAddress(c *ingress.Candidate, in *ingress.Ingress) []*ingress.Candidate {
+	neighbours := map[string]bool{}
+	for _, protocol := range ports.Protocols() {
+		for _, front := range in.Fronts(protocol) {
+			for _, n := range in.Addresses().Neighbours(front) {
+				neighbours[n.ID] = true
+			}
+		}
+	}
+	if len(neighbours) == 0 {
+		return nil
+	}
+	return r.beside(c, func(other *ingress.Ingress) bool { return neighbours[other.Service.ID] })
+}
+
+// sharingNodePorts returns the ingresses through which a write could pin a node port in the cluster of c.
+func (r *Repo) sharingNodePorts(s Side, c *ingress.Candidate) []*ingress.Candidate {
+	all := r.beside(c, func(other *ingress.Ingress) bool {
+		_, pins := other.Pinning()
+		return pins && (c.Cluster.Deployer != deploy.None || other.File == s.In.File)
+	})
+	files := slices.Clone(s.State.Settings.Peers)
+	// Another may name this one as its peer, which this one does not know of.
+	for _, name := range r.StateFiles() {
+		if !bytes.Contains(r.Text(name), []byte(`"peers"`)) {
+			continue
+		}
+		if state, err := r.State(name); err == nil && slices.Contains(state.Settings.Peers, s.In.File) {
+			files = append(files, ledger.IngressFile(name))
+		}
+	}
+	for _, file := range files {
+		peers, _ := r.inFile(Where{File: file}) // a peer that is lost is for the rules to report
+		all = append(all, peers...)
+	}
+	return all
 }
