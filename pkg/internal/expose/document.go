@@ -28,6 +28,7 @@ func (in *Input) document(doc *yamledit.Node, kind string) error {
 	case isService:
 		err = in.service(doc)
 	case kind != "":
+		err = in.requireName(doc, kind)
 	case doc.Get("ports") != nil:
 		err = in.each(doc, "ports", in.entry)
 	default:
@@ -38,6 +39,29 @@ func (in *Input) document(doc *yamledit.Node, kind string) error {
 		return err
 	}
 	return scan{Input: in, doc: doc, strict: isService || kind == ""}.node(doc)
+}
+
+// requireName refuses a manifest that ends before its name. Only the files of Kustomize have none.
+func (in *Input) requireName(doc *yamledit.Node, kind string) error {
+	named := doc.Get("metadata", "name").Text()+doc.Get("metadata", "generateName").Text() != ""
+	isList := strings.HasSuffix(kind, "List") && doc.Get("items") != nil
+	if named || isList || strings.HasPrefix(doc.Get("apiVersion").Text(), "kustomize.config.k8s.io/") {
+		return nil
+	}
+	return in.errorAt(doc, "the %s has no name", kind).WithHint("set metadata.name, and check that the input is not cut short")
+}
+
+// checkEnd refuses a last document that is a Service without ports. Its annotations may be what was cut off.
+func (in *Input) checkEnd(doc *yamledit.Node) error {
+	spec := doc.Get("spec")
+	needsNone := spec.Get("type").Text() == "ExternalName" || spec.Get("clusterIP").Text() == "None"
+	if doc.Get("kind").Text() != "Service" || cmp.Or(doc.Get("apiVersion").Text(), "v1") != "v1" || needsNone {
+		return nil
+	}
+	if list := spec.Get("ports").Items(); len(list) == 0 || list[len(list)-1].Get("port").Text() == "" {
+		return in.errorAt(doc, "the input ends in a Service that lacks its ports").WithHint("check that the input is not cut short")
+	}
+	return nil
 }
 
 func (in *Input) checkKind(doc *yamledit.Node, kind string, core bool) error {

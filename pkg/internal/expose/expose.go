@@ -135,20 +135,22 @@ func (in *Input) read(name string, r io.Reader) error {
 		return err
 	}
 	in.file = name
-	before := in.Documents
+	var last *yamledit.Node
 	for _, doc := range file.Docs() {
 		if doc.Kind() == yamledit.Null {
 			continue
 		}
 		in.Documents++
+		last = doc
 		if err := in.document(doc, ""); err != nil {
 			return err
 		}
 	}
-	if in.Documents == before {
+	if last == nil {
 		in.empty = append(in.empty, name)
+		return nil
 	}
-	return nil
+	return in.checkEnd(last)
 }
 
 func (in *Input) note(at *yamledit.Node, format string, args ...any) {

@@ -115,16 +115,16 @@ func TestBrokenInputIsRefusedAtItsLine(t *testing.T) {
 func TestHarmlessOdditiesPass(t *testing.T) {
 	const release = "  labels: {app.kubernetes.io/instance: r}\n"
 	for text, notes := range map[string]int{
-		"%YAML 1.2\n---\n" + service:                                    0,
-		service + "---\nports: []\nunread: []\n":                        0,
-		service + "---\nkind: List\nitems: []\n":                        0,
-		service + "---\napiVersion: example.com/v1\nkind: Status\n":     0,
-		service + "---\nkind: EndpointSlice\nports: [{port: 1}]\n":      0,
-		service + "---\n" + deployment + "image: portctl/server:1\n":    0,
-		service + "---\n" + deployment + "  labels: {a: b, a: b}\n":     1,
-		edited("spec:", "  labels: {a: b, a: b}\nspec:"):                1,
-		edited("spec:", "  managedFields: {f:portctl/expose: }\nspec:"): 0,
-		service + "---\n" + edited("Service", "ConfigMap"):              0,
+		"%YAML 1.2\n---\n" + service:                                                     0,
+		service + "---\nports: []\nunread: []\n":                                         0,
+		service + "---\nkind: List\nitems: []\n":                                         0,
+		service + "---\napiVersion: example.com/v1\nkind: Status\nmetadata: {name: a}\n": 0,
+		service + "---\nkind: EndpointSlice\nmetadata: {name: a}\nports: [{port: 1}]\n":  0,
+		service + "---\n" + deployment + "image: portctl/server:1\n":                     0,
+		service + "---\n" + deployment + "  labels: {a: b, a: b}\n":                      1,
+		edited("spec:", "  labels: {a: b, a: b}\nspec:"):                                 1,
+		edited("spec:", "  managedFields: {f:portctl/expose: }\nspec:"):                  0,
+		service + "---\n" + edited("Service", "ConfigMap"):                               0,
 
 		"common: &a {" + exposed + "}\n" + edited(exposed, "<<: *a"):                                        0,
 		deployment + release + "  annotations: {" + exposed + "}\n---\n" + edited("spec:", release+"spec:"): 0,
@@ -167,4 +167,13 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+// Wherever the input is cut, it is refused or still asks for the Service's port.
+func TestInputThatIsCutOff(t *testing.T) {
+	for end := 1; end < len(service)-len("53\n"); end++ {
+		if in, err := readText(service[:end]); err == nil && len(in.Wants) == 0 {
+			t.Errorf("%q asks for nothing", service[:end])
+		}
+	}
 }

@@ -40,10 +40,7 @@ func (in *Input) checkShape(doc *yamledit.Node) error {
 				WithHint("a map has lines of `key: value`, with a space after the colon; only a list's items start with a dash")
 		}
 	}
-	if doc.Get("metadata", "name").Text() == "" && doc.Get("metadata", "generateName").Text() == "" {
-		return in.errorAt(doc, "the Service has no name").WithHint("set metadata.name, and check that the input is not cut short")
-	}
-	return nil
+	return in.requireName(doc, "Service")
 }
 
 // service reads a Service's annotations. portctl's own beats Kubermatic's.
