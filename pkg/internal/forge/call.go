@@ -26,6 +26,8 @@ type statusError struct {
 	reason string
 	// early marks an answer that may only mean that the call came too soon.
 	early bool
+	// mayNotMerge marks an answer that refuses the merge to a valid token.
+	mayNotMerge bool
 }
 
 func (e *statusError) Error() string {

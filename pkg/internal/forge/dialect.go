@@ -39,6 +39,8 @@ func (g gitHub) collection() string {
 func (gitHub) authorize(header http.Header, token string) {
 	header.Set("Authorization", "Bearer "+token)
 	header.Set("Accept", "application/vnd.github+json")
+	// Later versions no longer say which commit a merge made.
+	header.Set("X-GitHub-Api-Version", "2022-11-28")
 }
 
 func (g gitHub) query(head, base string, wide bool) url.Values {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +18,9 @@ const (
 	firstPoll = 500 * time.Millisecond
 	maxPoll   = 10 * time.Second
 )
+
+// nothingToWaitFor matches GitHub's refusals to queue a request that no required check or rule holds back.
+var nothingToWaitFor = regexp.MustCompile(`(?i)(clean|unstable|has.hooks) status|protected branch rules not configured`)
 
 // AutoMerge has the open request from head to base merged once its checks pass, which may be at once.
 func (f *Forge) AutoMerge(ctx context.Context, head, base string) error {
@@ -87,7 +92,7 @@ func (gitHub) autoMerge(ctx context.Context, f *Forge, p pull) error {
 	switch why := reason(answer); {
 	case why == "":
 		return nil
-	case strings.Contains(why, "clean status"): // Nothing is left to wait for.
+	case nothingToWaitFor.MatchString(why):
 		_, err := f.call(ctx, http.MethodPut, p.mergePath(), fields{"merge_method": method, "sha": p.commit}, nil)
 		return err
 	default:
@@ -115,13 +120,16 @@ func (gitea) autoMerge(ctx context.Context, f *Forge, p pull) error {
 
 func (gitLab) autoMerge(ctx context.Context, f *Forge, p pull) error {
 	_, err := f.call(ctx, http.MethodPut, p.mergePath(), struct {
-		AutoMerge     bool `json:"auto_merge"`
-		AfterPipeline bool `json:"merge_when_pipeline_succeeds"` // its name before GitLab 17.11
-		DeleteBranch  bool `json:"should_remove_source_branch"`
-	}{true, true, true}, nil)
+		AutoMerge     bool   `json:"auto_merge"`
+		AfterPipeline bool   `json:"merge_when_pipeline_succeeds"` // its name before GitLab 17.11
+		DeleteBranch  bool   `json:"should_remove_source_branch"`
+		SHA           string `json:"sha"` // a group can demand it
+	}{true, true, true, p.commit}, nil)
 	if answer, ok := errors.AsType[*statusError](err); ok {
-		// GitLab gives these answers too while it has yet to check a new request.
-		answer.early = answer.status == http.StatusMethodNotAllowed || answer.status == http.StatusUnprocessableEntity
+		// GitLab gives these answers too while it has yet to check a new request, or to notice its new commit.
+		answer.early = slices.Contains([]int{http.StatusMethodNotAllowed, http.StatusUnprocessableEntity, http.StatusConflict}, answer.status)
+		// The token has just been good for finding the request.
+		answer.mayNotMerge = answer.status == http.StatusUnauthorized
 	}
 	return err
 }

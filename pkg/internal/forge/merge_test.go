@@ -5,13 +5,16 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"portctl/pkg/internal/fault"
 )
 
 // answer has the fake give these answers to a route in turn, the last one for good, and returns the bodies that it got there.
-// An answer that starts with 405 has that status.
+// An answer that starts with a status, such as 405, has that status.
 func (f *fake) answer(route string, answers ...string) (got *[]string) {
 	got = new([]string)
 	others := f.intercept
@@ -23,9 +26,9 @@ func (f *fake) answer(route string, answers ...string) (got *[]string) {
 		body, _ := io.ReadAll(r.Body)
 		text := answers[min(len(*got), len(answers)-1)]
 		*got = append(*got, string(body))
-		if rest, refused := strings.CutPrefix(text, "405"); refused {
-			w.WriteHeader(http.StatusMethodNotAllowed)
-			text = rest
+		if status, err := strconv.Atoi(text[:min(len(text), 3)]); err == nil {
+			w.WriteHeader(status)
+			text = text[3:]
 		}
 		_, _ = io.WriteString(w, text)
 	}
@@ -56,6 +59,38 @@ func TestAutoMergeOnGitLabWaitsForItsCheck(t *testing.T) {
 	merges := f.answer("PUT /merge_requests/1/merge", `405{"message": "405 Method Not Allowed"}`, `{}`)
 	if err := f.AutoMerge(t.Context(), r.Head, r.Base); err != nil || len(*merges) != 2 || !strings.Contains((*merges)[1], `"auto_merge":true`) {
 		t.Errorf("%v; sent %q", err, *merges)
+	}
+}
+
+func TestGitHubMergesWhatItWillNotQueue(t *testing.T) {
+	for _, why := range []string{"Pull request is in unstable status", "Protected branch rules not configured for this branch"} {
+		f, r := newFake(t, fakeGitHub()), request()
+		f.add(r, repoID)
+		f.answer("GET /repos/team/infra", `{"allow_merge_commit": true}`)
+		f.answer("POST /api/graphql", `{"errors": [{"message": "`+why+`"}]}`)
+		merges := f.answer("PUT /pulls/1/merge", `{}`)
+		if err := f.AutoMerge(t.Context(), r.Head, r.Base); err != nil || len(*merges) != 1 {
+			t.Errorf("%s: %v; sent %q", why, err, *merges)
+		}
+	}
+}
+
+func TestGitLabGetsTheCommitToMerge(t *testing.T) {
+	f, r := newFake(t, fakeGitLab()), request()
+	open := f.add(r, repoID)
+	f.answer("GET /merge_requests", "["+f.rendered(open, object{"sha": "old"})+"]", "["+f.rendered(open, object{"sha": "new"})+"]")
+	merges := f.answer("PUT /merge_requests/1/merge", `409{"message": "SHA does not match HEAD of source branch"}`, `{}`)
+	if err := f.AutoMerge(t.Context(), r.Head, r.Base); err != nil || len(*merges) != 2 || !strings.Contains((*merges)[1], `"sha":"new"`) {
+		t.Errorf("%v; sent %q", err, *merges)
+	}
+}
+
+func TestGitLabUserWhoMayNotMerge(t *testing.T) {
+	f, r := newFake(t, fakeGitLab()), request()
+	f.add(r, repoID)
+	f.answer("PUT /merge_requests/1/merge", `401{"message": "401 Unauthorized"}`)
+	if err := f.AutoMerge(t.Context(), r.Head, r.Base); err == nil || !strings.Contains(fault.From(err).Hint, "may not merge") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -126,6 +126,8 @@ func (f *Forge) hint(err error) string {
 		return fmt.Sprintf("the API's rate limit is used up: run the command again in %s, or give it a longer --timeout", pause)
 	case answer.branchUnseen():
 		return "the API does not show the pushed branch yet: run the command again"
+	case answer.mayNotMerge:
+		return "the token's user may not merge into this branch: allow that in the branch's protection, or have somebody else merge"
 	case answer.status == http.StatusUnauthorized:
 		return "give a valid API token with --token-file or PORTCTL_TOKEN; a password does not do"
 	case answer.status == http.StatusForbidden:
