@@ -23,6 +23,10 @@ echo "helm $*" >&2
 [ "$1" != "$HELM_FAILS" ] || exit 1
 [ "$1" != template ] || cat "$3/service.yaml"
 `
+	// ghStandIn knows request 7 as merged and 8 as open, and fails for any other.
+	ghStandIn = `#!/bin/sh
+case $3 in 7) echo MERGED ;; 8) echo OPEN ;; *) exit 1 ;; esac
+`
 	exposedService = `apiVersion: v1
 kind: Service
 metadata:
@@ -98,6 +102,7 @@ func onBothHosts(t *testing.T, test func(*testing.T, infra, pipeline)) {
 				if host == "GitHub" {
 					r.want(r.gitHubWorkflow(text, vars{
 						"vars.INFRA_REPO": i.url, "secrets.INFRA_TOKEN": token, "inputs.name": "quake", "github.event.number": e.request,
+						"github.event_name":   "pull_request",
 						"github.event.action": map[string]string{"deploy": "synchronize", "teardown": "closed"}[e.job],
 					}), exit, phrases...)
 				} else {
@@ -137,6 +142,19 @@ func TestPreview(t *testing.T) {
 		run(app, event{job: "teardown", request: "7"}, 0, "helm uninstall app --namespace preview-7")
 		i.wantHeld(second)
 	})
+}
+
+func TestSweepClosesWhatNoTeardownDid(t *testing.T) {
+	i := newInfra(t)
+	for _, n := range []string{"7", "8", "9"} {
+		gittest.Run(t, i.Dir, "", gittest.Binary(t), "map", "tcp", "700"+n, "a/b:1", "--owner", "preview-"+n, "--repo", i.Dir)
+	}
+	r := newRunner(t, newApp(t))
+	r.want(r.gitHubWorkflow(recipe(t, "GitHub", "preview"), vars{
+		"vars.INFRA_REPO": i.url, "secrets.INFRA_TOKEN": token, "github.event_name": "schedule", "github.event.number": "",
+		"github.token": "token", "github.repository": "team/app",
+	}), 0, "helm uninstall app --namespace preview-7")
+	i.wantHeld("7008 mapped tcp a/b:1 preview-8", "7009 mapped tcp a/b:1 preview-9")
 }
 
 func brokenIngress() string { return gittest.Ingress(0) + "      \"443\": web/site:443\n" }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +52,7 @@ func newRunner(t *testing.T, source *gittest.Repo) *runner {
 	tools := t.TempDir()
 	// A child writes it: a file that this process held open while it forked could not be run yet.
 	gittest.Run(t, tools, helmStandIn, "sh", "-c", "cat >helm && chmod +x helm")
+	gittest.Run(t, tools, ghStandIn, "sh", "-c", "cat >gh && chmod +x gh")
 	r := &runner{t: t, dir: t.TempDir(), source: source.Dir, env: vars{"PATH": os.Getenv("PATH")}}
 	r.addPath(tools)
 	r.summary = at.Write(t, filepath.Join(t.TempDir(), "summary"), "")
@@ -146,7 +148,10 @@ func (r *runner) gitHubWorkflow(text string, context vars) int {
 	}](r.t, text)
 	var selected []string
 	for name, job := range workflow.Jobs {
-		if words := strings.Fields(job.If); len(words) == 0 || (context[words[0]] == strings.Trim(words[2], "'")) == (words[1] == "==") {
+		if !slices.ContainsFunc(strings.Split(job.If, "&&"), func(condition string) bool {
+			words := strings.Fields(condition)
+			return len(words) > 0 && (context[words[0]] == strings.Trim(words[2], "'")) != (words[1] == "==")
+		}) {
 			selected = append(selected, name)
 		}
 	}
