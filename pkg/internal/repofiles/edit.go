@@ -19,6 +19,9 @@ type Edit struct {
 // Replace returns the edit that gives a file new content.
 func (f *Files) Replace(name string, data []byte) Edit {
 	old, _ := f.Read(name) // what cannot be read cannot be written either, and the store says so
+	if !f.Has(name) && IsYAML(name) {
+		data = f.likeNeighbours(name, data)
+	}
 	return Edit{Path: name, Old: old, New: data, Created: !f.Has(name)}
 }
 
