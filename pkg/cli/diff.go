@@ -20,7 +20,8 @@ func newDiffCommand(a *app) *cobra.Command {
 ingress and direct Service in every cluster, whoever made the edit.
 
 FROM and TO are branches, tags or commits. TO defaults to the checkout's files, or with
---repo to the branch. -o markdown prints a comment for a pull request.`,
+--repo to the branch. In a checkout, PORTCTL_REPO counts only where TO is given.
+-o markdown prints a comment for a pull request.`,
 		Example: `  portctl diff HEAD
   portctl diff origin/main -o markdown
   portctl diff v1.4 v1.5 --cluster prod --exit-code`,

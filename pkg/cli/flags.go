@@ -25,6 +25,21 @@ func (p parsed[T]) Set(text string) (err error) {
 	return err
 }
 
+// single is a text flag that notes being given two different values, of which one would be dropped.
+type single struct {
+	value        *string
+	set, differs bool
+}
+
+func (s *single) String() string { return *s.value }
+func (s *single) Type() string   { return "string" }
+
+func (s *single) Set(text string) error {
+	s.differs = s.differs || s.set && text != *s.value
+	*s.value, s.set = text, true
+	return nil
+}
+
 // listOf is a flag that may be repeated or hold commas. An empty value gives an empty list that is not nil.
 func listOf[S ~[]T, T any](list *S, parse func(string) (T, error)) parsed[S] {
 	return flagOf(list, func(text string) (S, error) {

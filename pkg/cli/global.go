@@ -16,6 +16,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store/access"
+	"portctl/pkg/internal/store/workdir"
 	"portctl/pkg/internal/transaction"
 	"portctl/pkg/internal/workspace"
 )
@@ -50,12 +51,12 @@ type globalFlags struct {
 
 func (g *globalFlags) register(root *cobra.Command) {
 	f := root.PersistentFlags()
-	f.StringVar(&g.repo, "repo", "", "the repo's `URL` or path; a write is one commit, pushed ($PORTCTL_REPO)")
+	f.Var(&single{value: &g.repo}, "repo", "the repo's `URL` or path; a write is one commit, pushed ($PORTCTL_REPO)")
 	f.StringVar(&g.branch, "branch", "", "the branch's `NAME`; default: the remote's HEAD ($PORTCTL_BRANCH)")
 	f.BoolVar(&g.local, "local", false, "use the files of the checkout around the current directory; no commit")
 	f.StringArrayVar(&g.files, "file", nil, "the `PATH` of the ingress's file, or of one of its layers, from the repo's root ($PORTCTL_FILE)")
-	f.StringVar(&g.where.Name, "name", "", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
-	f.StringVar(&g.where.Cluster, "cluster", "", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
+	f.Var(&single{value: &g.where.Name}, "name", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
+	f.Var(&single{value: &g.where.Cluster}, "cluster", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
 	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
 	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check; markdown on diff and list; csv on list")
 	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
@@ -84,7 +85,7 @@ func (a *app) fromEnv(cmd *cobra.Command, flag string, value *string) {
 }
 
 // resolve completes and checks the global flags.
-func (a *app) resolve(cmd *cobra.Command) error {
+func (a *app) resolve(cmd *cobra.Command, args []string) error {
 	typed := cmd.Flags().Changed
 	a.cmd = cmd
 	if !slices.Contains(formats(cmd), a.format) {
@@ -94,11 +95,17 @@ func (a *app) resolve(cmd *cobra.Command) error {
 	if a.timeout <= 0 {
 		return fault.New(fault.Usage, "--timeout must be more than zero").WithHint("give a duration such as 30s or 5m")
 	}
+	for _, name := range []string{"repo", "name", "cluster"} {
+		if flag, ok := cmd.Flag(name).Value.(*single); ok && flag.differs {
+			return fault.New(fault.Usage, "--%s was given two different values", name).WithHint("run the command once for each")
+		}
+	}
 	if a.local && typed("repo") {
 		return fault.New(fault.Usage, "--local and --repo exclude each other").WithHint("leave one out")
 	}
-	// A variable set for a whole pipeline must not turn check away from the pull request.
-	if !a.local && cmd.Name() != "check" {
+	// A variable set for a whole pipeline must not turn these away from the edits in the checkout.
+	aboutCheckout := cmd.Name() == "check" || cmd.Name() == "diff" && len(args) == 1 && workdir.InCheckout(".")
+	if !a.local && !aboutCheckout {
 		a.fromEnv(cmd, "repo", &a.repo)
 	}
 	if a.repo != "" {

@@ -72,9 +72,9 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
 			a.started = true
-			return a.resolve(cmd)
+			return a.resolve(cmd, args)
 		},
 	}
 	root.SetVersionTemplate("portctl {{.Version}}\n")

@@ -77,7 +77,7 @@ func (c *change) mayOpen(p ports.Port) error {
 	}
 	if c.Ledger().Settings.Exclude.Contains(p) {
 		return fault.New(fault.Refused, "port %d is excluded from the pool", p).
-			WithHint("choose another port, or change the exclusions with `portctl init --exclude`")
+			WithHint("choose another port, or change the exclusions with `portctl init --exclude PORTS`")
 	}
 	return c.mayPool(p)
 }

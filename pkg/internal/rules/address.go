@@ -35,7 +35,7 @@ func (c *checker) takenNumbers(before Subject) {
 			verb = "has reserved"
 		}
 		c.Add(AddressClash, Error, t.At, t.Key, "%s %s %s on %s", t.By.What, verb, t.Key, t.By.On).
-			WithHint("choose another port, or let `portctl map %s auto` draw one", t.Protocol)
+			WithHint("choose another port, or write auto in its place to draw one")
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *checker) ownPorts() {
 					WithHint("delete %s; the chart declares mapped ports by itself", own.At)
 			} else if ok {
 				c.Add(ControllerPort, Error, m.At, k, "%s cannot be mapped: %d is %s", k, k.Port, own.What).
-					WithHint("choose another port, or let `portctl map %s auto` draw one", k.Protocol)
+					WithHint("choose another port, or write auto in its place to draw one")
 			} else if (k.Protocol == ports.TCP || own.UDPOnly) && c.pooled(k.Port) {
 				c.Add(ControllerPort, Warning, own.At, k.Port, "%d cannot be open or reserved: it is %s", k.Port, own.What).
 					WithHint("choose another port; `portctl check --fix` takes an open one out of the pool").RefusesIfNew = true

@@ -224,7 +224,7 @@ func (d *delivery) unknown(err error) error {
 		cause = fault.From(d.last) // Its message would claim that nothing was changed.
 	}
 	what, hint := "commit "+d.update.New.String(), fmt.Sprintf(
-		"before running this again, see in a clone whether it has landed: git fetch && git branch -r --contains %s", d.update.New)
+		"before running this again, see in a clone whether it has landed: `git fetch && git branch -r --contains %s`", d.update.New)
 	if d.update.New.IsZero() {
 		what, hint = "the deletion", "see `git ls-remote` for whether the branch is still there"
 	}

@@ -3,7 +3,9 @@ package workspace
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/repofiles"
 )
 
 // candidates returns the ingresses that the flags leave. There is at least one.
@@ -28,6 +31,9 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 	if problems := slices.Concat(r.Inventory.Unparsed()); len(problems) > 0 {
 		return nil, problems[0]
 	}
+	if err := r.brokenIngress(where.Name); err != nil {
+		return nil, err
+	}
 	what := "found no ingress"
 	if where.Name != "" {
 		what += fmt.Sprintf(" called %q", where.Name)
@@ -37,6 +43,22 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 		return nil, err.WithDetails(r.describe(r.group(r.Candidates(), Where{}))...).WithHint("choose one of these")
 	}
 	return nil, err.WithHint("`portctl ingresses` shows what could not be read; a values file that nothing in the repo refers to needs --file PATH")
+}
+
+// brokenIngress returns the fault of a file that does not parse, and has the words of the ingress that is missed.
+func (r *Repo) brokenIngress(name string) error {
+	for _, u := range r.Unread() {
+		if !r.Files.Has(u.File) || !repofiles.IsYAML(u.File) {
+			continue
+		}
+		has := r.Files.Search(u.File)
+		_, err := r.Files.YAML(u.File)
+		if err != nil && !errors.Is(err, repofiles.TemplateError{}) && slices.ContainsFunc(kinds.Objects(), has) &&
+			(name == "" || has(path.Base(name))) {
+			return err
+		}
+	}
+	return nil
 }
 
 func prefixed(prefix, text string) string {

@@ -110,7 +110,7 @@ func (n Nodes) Check(in *ingress.Ingress, r *ingress.Report) {
 				WithHint("choose another port, unless nothing listens there on these nodes")
 		default:
 			r.Add(nodeDaemonPort, ingress.Warning, m.At, k, "k3s's ServiceLB binds %s on the nodes, where it may be the port of %s", k, daemon).
-				WithHint("choose another port, unless k3s runs with --disable servicelb or nothing listens there")
+				WithHint("choose another port, unless k3s runs with `--disable servicelb` or nothing listens there")
 		}
 	}
 }

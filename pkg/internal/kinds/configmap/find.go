@@ -76,7 +76,7 @@ func byName(site *ingress.Site, seen bool) []*ingress.Candidate {
 		c.Guess = c.Guess || site.Cluster.Deployer == deploy.None && strings.Contains("/"+o.File(), "/templates/")
 		if seen {
 			c.Rejected = fault.New(fault.BadFile, "the cluster's ingress-nginx does not read the %s", o.ID).In(c.Home().Position).
-				WithHint("give the controller the flag --%s-configmap=%s, or choose an ingress that `portctl ingresses` lists", o.Name, o.FullName())
+				WithHint("give the controller the flag `--%s-configmap=%s`, or choose an ingress that `portctl ingresses` lists", o.Name, o.FullName())
 		}
 		found = append(found, c)
 	}

@@ -92,7 +92,7 @@ func (m *portMaps) admit(k ports.Key) error {
 	switch {
 	case o == nil:
 		return fault.New(fault.Refused, "the controller reads no ConfigMap of %s ports that is in this repo", k.Protocol.Upper()).In(m.In.Position).
-			WithHint("add a ConfigMap %s beside this one, and give the controller the flag --%s=%s/%[1]s",
+			WithHint("add a ConfigMap %s beside this one, and give the controller the flag `--%s=%s/%[1]s`",
 				usualName(k.Protocol), nginxconf.ConfigMapFlag(k.Protocol), cmp.Or(first(m.objects).Namespace, nginxconf.PodNamespace))
 	case m.layerFor(k) == nil:
 		return fault.New(fault.Refused, "the %s is generated, or other clusters get it too", o.ID).At(o.File(), 0).

@@ -207,6 +207,6 @@ func (b Balancer) checkSharedIP(svc Service, before, after []Port) []Issue {
 	return []Issue{{
 		Rule: SharedIP, Key: added[0].Key,
 		Message: "the Service shares its MetalLB address, and cannot keep it if another Service there has a port that this change adds",
-		Hint:    "check the Services with the same allow-shared-ip key, and keep their ports out of the pool with `portctl init --exclude`",
+		Hint:    "check the Services with the same allow-shared-ip key, and keep their ports out of the pool with `portctl init --exclude PORTS`",
 	}}
 }

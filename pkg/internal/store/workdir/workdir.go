@@ -38,6 +38,15 @@ func Open(dir string) (*Dir, error) {
 	return &Dir{root: root}, nil
 }
 
+// InCheckout reports whether dir or a folder above it has a .git.
+func InCheckout(dir string) bool {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
+		_, err = os.Lstat(filepath.Join(findRoot(abs), ".git"))
+	}
+	return err == nil
+}
+
 func findRoot(start string) string {
 	for dir := start; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
