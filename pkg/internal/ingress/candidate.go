@@ -36,6 +36,19 @@ type Candidate struct {
 	Load func(Target) (*Ingress, error)
 	// AddLayer returns the edits that give the cluster a layer of its own, in files that own accepts. It may be nil.
 	AddLayer func(own func(file string) bool) []repofiles.Edit
+	// RemoveLayer returns the edits that take out such a layer, where it has become empty. It may be nil.
+	RemoveLayer func(Layer) []repofiles.Edit
+}
+
+// IndexOf returns which of its layers is meant. Of several patches in one file, that is one which can be edited.
+func (c *Candidate) IndexOf(layer Layer) int {
+	if i := slices.Index(c.Layers, layer); i >= 0 {
+		return i
+	}
+	if i := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Is(layer) && l.ReadOnly == "" }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(c.Layers, layer.Is)
 }
 
 // FullName returns namespace/name, or the name alone.
@@ -77,6 +90,8 @@ type Target struct {
 	Readers func(file string) []*deploy.Cluster
 	// Settings are the kind's own, by key.
 	Settings map[string]string
+	// LayerFile is that of the layer which the command is about. A kind may point Layer at another.
+	LayerFile string
 	// Shared may be nil.
 	Shared Shared
 }
@@ -96,11 +111,37 @@ func SharedBy[T any](target Target) *T {
 	return value
 }
 
+// editable is what MayEdit has worked out, as every cluster asks about the same files.
+type editable struct {
+	reached map[*deploy.Cluster]bool
+	files   map[string]bool
+}
+
+// Reaches reports whether a cluster gets the layer.
+func (t Target) Reaches(cluster *deploy.Cluster) bool { return t.editable().reached[cluster] }
+
+func (t Target) editable() *editable {
+	e := SharedBy[editable](t)
+	if e.files == nil {
+		e.reached, e.files = map[*deploy.Cluster]bool{}, map[string]bool{}
+		for _, c := range t.Reach {
+			e.reached[c.Cluster] = true
+		}
+	}
+	return e
+}
+
 // MayEdit reports whether a change to the file stays within the clusters that the layer reaches.
+// The layer's own file may: a cluster that only manages these, as Argo CD's does, reads it too.
 func (t Target) MayEdit(file string) bool {
-	return !slices.ContainsFunc(t.Readers(file), func(reader *deploy.Cluster) bool {
-		return !slices.ContainsFunc(t.Reach, func(c *Candidate) bool { return c.Cluster == reader })
-	})
+	e := t.editable()
+	may, known := e.files[file]
+	if !known {
+		isOutside := func(reader *deploy.Cluster) bool { return !e.reached[reader] }
+		may = file == t.LayerFile || !slices.ContainsFunc(t.Readers(file), isOutside)
+		e.files[file] = may
+	}
+	return may
 }
 
 // ObjectOf names a manifest as layers do.

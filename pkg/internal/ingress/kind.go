@@ -5,6 +5,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
 )
 
 // Kind is one sort of ingress.
@@ -22,6 +23,9 @@ type Kind struct {
 	Chart string
 	// Settings are the kind's own, which `init` records.
 	Settings []Setting
+	// Listens may be nil. For a pod that plain manifests make, it returns the ports that the kind's proxy is set to
+	// listen on, which the pod need not declare.
+	Listens func(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ServicePort
 	// Create may be nil. It returns the manifests of a working ingress, in the usual namespace if none is given.
 	Create func(namespace string, replicas int) []byte
 }

@@ -15,7 +15,7 @@ import (
 // named says that the user chose the layer.
 func (r *Inventory) LoadViews(l ingress.Layer, reach []*ingress.Candidate, named bool, state *ledger.State) ([]*ingress.Ingress, error) {
 	target := ingress.Target{Layer: l, Named: named, Reach: reach, Readers: r.Readers, Settings: state.Settings.Options}
-	target.Shared = ingress.Shared{}
+	target.LayerFile, target.Shared = l.File, ingress.Shared{}
 	views := make([]*ingress.Ingress, len(reach))
 	for i, candidate := range reach {
 		in, err := candidate.Load(target)
@@ -24,6 +24,7 @@ func (r *Inventory) LoadViews(l ingress.Layer, reach []*ingress.Candidate, named
 		}
 		in.Caveats = append(in.Caveats, r.caveats(candidate, in)...)
 		r.attachAddresses(candidate, in, state)
+		keepOffHostPorts(in)
 		views[i] = in
 	}
 	return views, nil

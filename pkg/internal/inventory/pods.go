@@ -11,6 +11,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
@@ -43,7 +44,7 @@ type hostPort struct {
 	at     fault.Position
 }
 
-func hostPortsOf(pod *yamledit.Node) []hostPort {
+func hostPortsOf(cluster *deploy.Cluster, workload *manifest.Object, pod *yamledit.Node) []hostPort {
 	var all []hostPort
 	for _, container := range slices.Concat(pod.Get("initContainers").Items(), pod.Get("containers").Items()) {
 		for _, item := range container.Get("ports").Items() {
@@ -61,6 +62,14 @@ func hostPortsOf(pod *yamledit.Node) []hostPort {
 			all = append(all, p)
 		}
 	}
+	if !onHostNetwork(pod) {
+		return all
+	}
+	for _, p := range kinds.Listens(cluster, workload.Namespace, pod) {
+		if !slices.ContainsFunc(all, func(declared hostPort) bool { return declared.Key == p.Key }) {
+			all = append(all, hostPort{p.Key, p.Port.String(), p.At})
+		}
+	}
 	return all
 }
 
@@ -70,7 +79,7 @@ func onHostNetwork(pod *yamledit.Node) bool { return pod.Get("hostNetwork").Text
 func (r *Inventory) hostPorts(cluster *deploy.Cluster) []Port {
 	var all []Port
 	for workload, pod := range podsOnHost(cluster) {
-		for _, p := range hostPortsOf(pod) {
+		for _, p := range hostPortsOf(cluster, workload, pod) {
 			if p.Port != 0 && !r.ingressServes(cluster, workload.Namespace, p.Key) {
 				all = append(all, Port{
 					Port: p.Port, Protocol: p.Protocol, Via: ViaHost,
@@ -102,7 +111,7 @@ func (r *Inventory) ingressServes(cluster *deploy.Cluster, namespace string, k p
 func unreadPods(cluster *deploy.Cluster) []manifest.Unread {
 	var all []manifest.Unread
 	for workload, pod := range podsOnHost(cluster) {
-		found := hostPortsOf(pod)
+		found := hostPortsOf(cluster, workload, pod)
 		// Agents and jobs take the host's network to manage the node, and would drown out the servers.
 		isAgent := slices.Contains([]string{"DaemonSet", "Job", "CronJob"}, workload.Kind)
 		if len(found) == 0 && onHostNetwork(pod) && !isAgent {

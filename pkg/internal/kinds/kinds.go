@@ -1,10 +1,11 @@
 // Package kinds is the one list of the kinds of ingress. Each kind is a folder here, and imports no other.
-// What several have in common is in chart, gatewayapi, nginxconf and routes.
+// What several have in common is in chart, gatewayapi, nginxconf, patches and routes.
 package kinds
 
 import (
 	"slices"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
@@ -12,6 +13,7 @@ import (
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
 	"portctl/pkg/internal/kinds/traefik"
+	"portctl/pkg/internal/yamledit"
 )
 
 // All returns every kind.
@@ -70,6 +72,17 @@ func Settings() []ingress.Setting {
 			if !slices.ContainsFunc(all, func(o ingress.Setting) bool { return o.Key == s.Key }) {
 				all = append(all, s)
 			}
+		}
+	}
+	return all
+}
+
+// Listens returns the ports on which a proxy in the pod is set to listen.
+func Listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ingress.ServicePort {
+	var all []ingress.ServicePort
+	for _, kind := range All() {
+		if kind.Listens != nil {
+			all = append(all, kind.Listens(cluster, namespace, pod)...)
 		}
 	}
 	return all

@@ -195,14 +195,9 @@ func (r *Repo) Open(addsMappings bool) (*Workspace, error) {
 	if !preferred {
 		return nil, r.ambiguous(all, r.Where, "--name")
 	}
-	if c := all[0]; addsMappings && !c.named && len(c.Selected) == 1 && len(c.Reach) > 1 && c.Selected[0].AddLayer != nil {
-		own := func(file string) bool { return len(r.Readers(file)) == 1 }
-		if edits := c.Selected[0].AddLayer(own); len(edits) > 0 {
-			after, err := r.with(edits...)
-			if err != nil {
-				return nil, err
-			}
-			return after.Open(false)
+	if addsMappings {
+		if w, ok := r.withOwnLayer(all[0]); ok {
+			return w, nil
 		}
 	}
 	w, err := r.Load(all[0])

@@ -48,7 +48,7 @@ func (s Side) staysWithinSelection() error {
 
 // removesOwnEntries refuses to remove a mapping from a file that clusters get which the write does not reach.
 func (r *Repo) removesOwnEntries(s Side) error {
-	target := ingress.Target{Reach: s.Reach, Readers: r.Readers}
+	target := ingress.Target{Reach: s.Reach, Readers: r.Readers, LayerFile: s.Layer.File, Shared: ingress.Shared{}}
 	for _, k := range ingress.Diff(s.asRead, s.In).Removed {
 		if at := s.asRead.Mappings[k].At; !target.MayEdit(at.File) {
 			return fault.New(fault.Refused, "%s is written here, in a file that other clusters get too", k).In(at).

@@ -80,5 +80,5 @@ func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
 	if !unproven {
 		err = w.prove(d, edits)
 	}
-	return w.stored.Combine(edits, w.prepared), err
+	return w.stored.Combine(w.withoutEmptyLayer(d, edits), w.prepared), err
 }

@@ -66,6 +66,7 @@ func (r *Repo) loadSide(c Choice) (Side, error) {
 	if found != "" && (found == r.Where.ValuesPath || c.Layer.Kind == ingress.ValuesKind && c.Layer.Name != "") {
 		s.State.Settings.ValuesPath = found
 	}
+	r.inheritOptions(s)
 	if s.views, err = r.LoadViews(c.Layer, c.Reach, c.named, s.State); err != nil {
 		return Side{}, err
 	}

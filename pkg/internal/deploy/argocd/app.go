@@ -117,6 +117,7 @@ func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.
 		out = a.buildChart(source.Dir, app, node.Get("helm"))
 	case a.builder(source) == byKustomize:
 		settings := node.Get("kustomize")
+		folder.PatchesIn, folder.PatchesAt = node, []string{"kustomize", "patches"}
 		out = kustomize.Build(a.reader, source.Dir, kustomize.Options{
 			Namespace: settings.Get("namespace"), NamePrefix: settings.Get("namePrefix"), NameSuffix: settings.Get("nameSuffix"),
 			Patches: settings.Get("patches"), Components: settings.Get("components"),

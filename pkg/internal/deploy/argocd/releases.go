@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -83,9 +84,13 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == file.name })
 		if file.name == "" || !added && (d.reader.Files.Has(file.name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
 			r.AddFile(d.reader.Files, file.name, "helm.valueFiles entry "+file.entry.Text(), file.entry.Position())
+		} else if !added && file.entry.Text() != file.entry.Written().Text() && !strings.ContainsAny(file.name, "*?[") {
+			// A template names it for this application.
+			r.OptionalFiles = append(r.OptionalFiles, file.name)
 		}
 	}
 	addInline(&r, source)
+	addPatches(&r, source)
 	deliverRelease(&r, app, source)
 	for _, list := range []string{"parameters", "fileParameters"} {
 		for _, parameter := range settings.Get(list).Items() {
@@ -118,6 +123,19 @@ func addInline(r *helm.Release, source deploy.AppSource) {
 	for _, override := range source.Overrides {
 		if override.Get("helm", "valuesObject") != nil {
 			r.Layers = append(r.Layers, helm.LayerIn(override, "helm", "valuesObject"))
+		}
+	}
+}
+
+// addPatches adds the layers of the merge patches that give an Application's only source values.
+func addPatches(r *helm.Release, source deploy.AppSource) {
+	if r.Object.Doc().Get("spec", "source") != source.Node || source.Node.Get("helm", "values") != nil {
+		return
+	}
+	r.PatchAt = []string{"spec", "source", "helm", "valuesObject"}
+	for _, l := range r.Object.Layers() {
+		if l.Role == manifest.MergePatch && l.Root.Get(r.PatchAt...) != nil {
+			r.Layers = append(r.Layers, helm.LayerIn(l.Root, r.PatchAt...))
 		}
 	}
 }

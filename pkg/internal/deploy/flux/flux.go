@@ -90,6 +90,7 @@ func (f *Flux) Build(ks *manifest.Object) *manifest.Output {
 	default:
 		out = f.buildFolder(dir, f.options(spec, source), "the Flux Kustomization "+ks.FullName(), at)
 		out.SetAppliedBy(ks)
+		out.Folders[0].PatchesIn, out.Folders[0].PatchesAt = spec, []string{"patches"}
 	}
 	return out
 }

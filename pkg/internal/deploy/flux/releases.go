@@ -54,6 +54,7 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 	if preserve := spec.Get("upgrade", "preserveValues"); helm.IsTrue(preserve) {
 		r.PreserveValues = preserve
 	}
+	r.PatchAt = []string{"spec", "values"}
 	refs := spec.Get("valuesFrom").Items()
 	for _, ref := range refs {
 		if ref.Get("targetPath").Text() == "" {

@@ -31,6 +31,10 @@ type Release struct {
 	// Layers are in rising order.
 	Layers   []ValuesLayer
 	Settings []Setting
+	// PatchAt leads to the values in Object, where a patch of that can add to them.
+	PatchAt []string
+	// OptionalFiles are values files of its cluster's own that it would read, and that do not exist.
+	OptionalFiles []string
 	// Unseen are sources of values that could not be read.
 	Unseen []Unseen
 	// Ignored are values that are written down, and that the deployer passes over.

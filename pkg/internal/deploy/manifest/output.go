@@ -47,6 +47,9 @@ type Folder struct {
 	At   fault.Position
 	// AppliedBy is the Flux Kustomization or Argo CD Application that points there, or nil.
 	AppliedBy *Object
+	// PatchesAt leads from PatchesIn, a part of AppliedBy, to the Kustomize patches that it adds. Both may be nil.
+	PatchesIn *yamledit.Node
+	PatchesAt []string
 	// Takes reports whether it would read a file at that path as a manifest. It is nil where files are listed.
 	Takes func(path string) bool
 	// Deliver is nil where the repo does not show what applies the folder.

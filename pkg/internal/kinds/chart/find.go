@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -168,13 +169,11 @@ func (c Chart) candidate(site *ingress.Site, m match) *ingress.Candidate {
 		candidate.Rejected = m.rejected.In(m.Home().At)
 		return candidate
 	}
+	valuesOf := func(layer ingress.Layer) helm.ValuesLayer { return m.Layers[candidate.IndexOf(layer)] }
 	candidate.Load = func(target ingress.Target) (*ingress.Ingress, error) {
-		own := slices.IndexFunc(candidate.Layers, func(l ingress.Layer) bool { return l == target.Layer })
-		if own < 0 {
-			own = slices.IndexFunc(candidate.Layers, target.Layer.Is)
-		}
-		return c.load(site, candidate, m, m.Layers[own], target)
+		return c.load(site, candidate, m, valuesOf(target.Layer), target)
 	}
-	candidate.AddLayer = patcher(site, m.Release)
+	candidate.AddLayer = func(own func(file string) bool) []repofiles.Edit { return addLayer(site, m.Release, own) }
+	candidate.RemoveLayer = func(l ingress.Layer) []repofiles.Edit { return removeLayer(site, m.Release, valuesOf(l)) }
 	return candidate
 }

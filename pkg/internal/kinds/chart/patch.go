@@ -1,48 +1,66 @@
 package chart
 
 import (
-	"path"
+	"bytes"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/kinds/patches"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
-// patcher returns a Candidate's AddLayer: an empty patch of the release, listed in a
-// kustomization of the cluster's own, or else in its Flux Kustomization.
-func patcher(site *ingress.Site, r helm.Release) func(own func(file string) bool) []repofiles.Edit {
-	if r.ID.Kind != "HelmRelease" {
+// valuesHeader is all that a values file of portctl's has at first, and tells it from one that a person made.
+const valuesHeader = "# Written by portctl, which deletes this file with its last port.\n"
+
+// addLayer gives a cluster a values file that its release names and lacks, or else an empty patch of the release.
+func addLayer(site *ingress.Site, r helm.Release, own func(file string) bool) []repofiles.Edit {
+	if n := len(r.OptionalFiles); n > 0 {
+		return []repofiles.Edit{site.Files.Replace(r.OptionalFiles[n-1], []byte(valuesHeader))}
+	}
+	if r.PatchAt == nil {
 		return nil
 	}
-	return func(own func(file string) bool) []repofiles.Edit {
-		o, text, object := r.Object, yamledit.TextField, yamledit.MapField
-		written := manifest.IDOf(o.Layers()[0].Root)
-		patch := yamledit.MapOf(
-			text("apiVersion", o.Doc().Get("apiVersion").Text()), text("kind", o.Kind),
-			object("metadata", text("name", written.Name)), object("spec", object("values")),
-		)
-		target := object("target", text("kind", o.Kind), text("name", written.Name))
-		changes := site.Files.Change()
-		var created []repofiles.Edit
-		if i := slices.IndexFunc(o.Via, own); i >= 0 {
-			name := path.Join(path.Dir(o.Via[i]), written.Name+"-ports.yaml")
-			doc, err := site.Files.Values(o.Via[i])
-			if err != nil || site.Files.Has(name) {
-				return nil
-			}
-			changes.Of(doc).Append(doc, []string{"patches"}, yamledit.MapOf(text("path", path.Base(name)), target))
-			created = append(created, site.Files.Replace(name, yamledit.Encode(patch)))
-		} else if by := o.AppliedBy; by != nil && by.Kind == "Kustomization" && own(by.File()) {
-			doc := by.Layers()[0].Root
-			changes.Of(doc).Append(doc, []string{"spec", "patches"}, yamledit.MapOf(yamledit.Field{Key: "patch", Value: yamledit.Document(patch)}, target))
-		}
-		edits, err := changes.Edits()
-		if err != nil {
+	o, text := r.Object, yamledit.TextField
+	values := yamledit.MapField(r.PatchAt[len(r.PatchAt)-1])
+	for _, key := range slices.Backward(r.PatchAt[:len(r.PatchAt)-1]) {
+		values = yamledit.MapField(key, values)
+	}
+	patch := yamledit.MapOf(
+		text("apiVersion", o.Doc().Get("apiVersion").Text()), text("kind", o.Kind),
+		yamledit.MapField("metadata", text("name", patches.WrittenID(o).Name)), values,
+	)
+	return patches.Add(site, o, patch, own)
+}
+
+// removeLayer takes out what addLayer wrote, once it sets nothing.
+func removeLayer(site *ingress.Site, r helm.Release, l helm.ValuesLayer) []repofiles.Edit {
+	if l.Base == nil || l.Defines {
+		return nil
+	}
+	if l.ID.Kind != "" {
+		if countValues(l.Base.Get("spec")) > 0 || countValues(l.Base.Get("metadata")) > 1 {
 			return nil
 		}
-		return append(created, edits...)
+		return patches.Remove(site, r.Object, l.Base)
 	}
+	text, _ := site.Files.Read(l.At.File) // the layer was read from it
+	if countValues(l.Base) > 0 || !bytes.HasPrefix(text, []byte(strings.TrimSpace(valuesHeader))) {
+		return nil
+	}
+	return []repofiles.Edit{site.Files.Delete(l.At.File)}
+}
+
+// countValues counts all below a node that is no map.
+func countValues(n *yamledit.Node) int {
+	if n.Kind() != yamledit.Map {
+		return 1
+	}
+	count := 0
+	for _, e := range n.Entries() {
+		count += countValues(e.Value)
+	}
+	return count
 }

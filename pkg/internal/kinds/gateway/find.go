@@ -2,7 +2,8 @@
 package gateway
 
 import (
-	"slices"
+	"portctl/pkg/internal/kinds/patches"
+	"portctl/pkg/internal/repofiles"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -31,8 +32,17 @@ func find(site *ingress.Site, proxies gatewayapi.Proxies) []*ingress.Candidate {
 				WithHint("set metadata.name")
 		}
 		c.Load = func(target ingress.Target) (*ingress.Ingress, error) {
-			own := o.Layers()[slices.IndexFunc(c.Layers, target.Layer.Is)]
+			own := o.Layers()[c.IndexOf(target.Layer)]
 			return gatewayapi.Load(site, o, own.Root, target, proxies)
+		}
+		c.AddLayer = func(own func(file string) bool) []repofiles.Edit {
+			return patches.Add(site, o, gatewayapi.EmptyPatch(), own)
+		}
+		c.RemoveLayer = func(l ingress.Layer) []repofiles.Edit {
+			if patch := o.Layers()[c.IndexOf(l)].Root; gatewayapi.IsEmptyPatch(patch) {
+				return patches.Remove(site, o, patch)
+			}
+			return nil
 		}
 		found = append(found, c)
 	}

@@ -15,8 +15,9 @@ func Layers(o *manifest.Object) []ingress.Layer {
 		switch {
 		case l.Role == manifest.Definition && o.Templated:
 			layer.ReadOnly = "it is a Helm template"
+		case l.Role == manifest.JSONPatch && takesListeners(l.Root):
 		case l.Role != manifest.Definition && l.Role != manifest.MergePatch:
-			layer.ReadOnly = "portctl adds listeners to neither JSON patches nor replacements"
+			layer.ReadOnly = "portctl adds listeners only to the JSON patches that it made for --cluster"
 		case l.Role == manifest.MergePatch && l.Root.Get("spec", "listeners").Kind() != yamledit.List:
 			layer.ReadOnly = "a list of listeners in this patch would replace the Gateway's own"
 		default:

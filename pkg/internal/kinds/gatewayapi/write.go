@@ -25,20 +25,16 @@ func (g *gateway) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	if g.proxy != nil {
 		inPod = g.proxy.Write(g.in, after, changes)
 	} else {
-		for _, name := range ingress.Diff(g.in, after).Annotated {
-			changes.Of(g.own).Set(g.own, []string{"spec", "infrastructure", "annotations", name}, yamledit.String(after.Service.Annotations[name]))
-		}
+		g.annotate(ingress.Diff(g.in, after).Annotated, after.Service.Annotations, changes)
 	}
 	gone, added := g.writeRoutes(after, changes, w)
 	for _, l := range gone {
-		if item := l.Written(); item.Parent().Kind() == yamledit.List && g.Target.MayEdit(item.Position().File) {
-			changes.Of(item).RemoveItem(item)
-		}
+		g.removeListener(l, changes)
 	}
 	for _, k := range added {
 		l := g.newListener(k)
 		if l.inPod = cmp.Or(inPod[k], l.inPod); changes.Once(g.in.Position.String(), l.name) {
-			changes.Of(g.own).Append(g.own, []string{"spec", "listeners"}, listenerValue(l, after.Mappings[k].Target))
+			g.addListener(listenerValue(l, after.Mappings[k].Target), changes)
 		}
 	}
 }

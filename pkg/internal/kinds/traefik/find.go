@@ -21,7 +21,7 @@ const (
 func Kind() ingress.Kind {
 	return ingress.Kind{
 		Name: kindName, Chart: chartName, Objects: []string{"IngressRouteTCP", "IngressRouteUDP"}, Rules: rules(),
-		Settings: gatewayapi.Settings(settings()), Find: describeChart(load).Find,
+		Settings: gatewayapi.Settings(settings()), Find: describeChart(load).Find, Listens: listens,
 	}
 }
 
