@@ -79,3 +79,45 @@ func tooEarly(d Delivery, missing string, maker *manifest.Object) manifest.Reaso
 		At:     d.At,
 	}
 }
+
+// InFiles returns the objects that are written in the files.
+func (c *Cluster) InFiles(files ...string) []*manifest.Object {
+	wanted := make(map[string]bool, len(files))
+	for _, file := range files {
+		wanted[file] = true
+	}
+	var found []*manifest.Object
+	for _, o := range c.objects {
+		if wanted[o.File()] {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// Builds returns how often a kustomization is built for the cluster.
+func (c *Cluster) Builds(kustomization string) (times int) {
+	for _, folder := range c.folders {
+		for _, file := range folder.Files {
+			if file == kustomization {
+				times++
+			}
+		}
+	}
+	return times
+}
+
+// AppliesMore reports whether an applier brings the cluster a release, or an object that is not excepted.
+func (c *Cluster) AppliesMore(by *manifest.Object, except func(*manifest.Object) bool) bool {
+	hasChart := func(source AppSource) bool { return !source.Local || source.IsChart }
+	return slices.ContainsFunc(c.objects, func(o *manifest.Object) bool { return o.AppliedBy == by && !except(o) }) ||
+		slices.ContainsFunc(c.Charts, func(chart manifest.Chart) bool { return chart.AppliedBy == by }) ||
+		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Object == by && slices.ContainsFunc(app.Sources, hasChart) })
+}
+
+// Installs reports whether an object of the cluster installs something in another.
+func (c *Cluster) Installs(in *Cluster) bool {
+	runsHere := func(o *manifest.Object) bool { return slices.Contains(c.byName[kindAndName{o.Kind, o.Name}], o) }
+	return c != in && (slices.ContainsFunc(in.Installers, runsHere) ||
+		slices.ContainsFunc(in.Apps, func(app App) bool { return runsHere(app.Object) }))
+}

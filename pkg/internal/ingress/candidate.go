@@ -72,6 +72,8 @@ type Layer struct {
 	HasPorts bool
 	// ReadOnly says why portctl cannot edit it, or is empty.
 	ReadOnly string
+	// Frozen says that the deployer would not pick up an edit there.
+	Frozen bool
 }
 
 func (l Layer) String() string { return l.Object.String() }

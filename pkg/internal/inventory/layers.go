@@ -19,6 +19,8 @@ func (r *Inventory) UsualLayer(layers []ingress.Layer) (ingress.Layer, bool) {
 	score := func(l ingress.Layer) int {
 		switch hasState := r.HasState(l); {
 		case l.ReadOnly != "":
+			return -1
+		case l.Frozen:
 			return 0
 		case l.Defines && (hasState || l.HasPorts):
 			return 5
@@ -34,7 +36,7 @@ func (r *Inventory) UsualLayer(layers []ingress.Layer) (ingress.Layer, bool) {
 	best := layers[0]
 	for _, l := range layers[1:] {
 		// A layer with a state file stays the choice when one above it gets one too.
-		if a, b := score(l), score(best); a > b || a == b && a != 4 && (a != 0 || l.Defines) {
+		if a, b := score(l), score(best); a > b || a == b && a != 4 && (a > 0 || l.Defines) {
 			best = l
 		}
 	}
@@ -76,7 +78,10 @@ func (r *Inventory) ClusterNames() []string {
 func (r *Inventory) Readers(file string) []*deploy.Cluster {
 	var clusters []*deploy.Cluster
 	for _, cluster := range r.Deployment.Clusters {
-		if cluster.Reads(file) || slices.ContainsFunc(r.byFile[file], func(c *ingress.Candidate) bool { return c.Cluster == cluster }) {
+		gets := func(c *ingress.Candidate) bool { return c.Cluster == cluster }
+		// A hub reads the file of another cluster's ingress only to install that.
+		passesOn := func(c *ingress.Candidate) bool { return cluster.Installs(c.Cluster) }
+		if slices.ContainsFunc(r.byFile[file], gets) || cluster.Reads(file) && !slices.ContainsFunc(r.byFile[file], passesOn) {
 			clusters = append(clusters, cluster)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/workspace"
 )
@@ -45,6 +46,7 @@ func decide(w *workspace.Workspace, proposals Proposals, requests []Request, pro
 	// Keeping whole changes would hold a copy of the state for every request of a batch.
 	var done []account
 	var last *change
+	var earlier []rules.Finding
 	for _, request := range requests {
 		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
 		asked := false
@@ -56,7 +58,13 @@ func decide(w *workspace.Workspace, proposals Proposals, requests []Request, pro
 			return d, ErrNeedsProposals
 		}
 		if err == nil && probe && c.summary != "" {
-			_, err = w.Render(c.Draft, c.allows(rules.NoEffect))
+			var delivery ingress.Report
+			if _, delivery, err = c.render(); err == nil {
+				err = c.takeIn(ingress.Report{Findings: rules.Beyond(slices.Clone(delivery.Findings), earlier), Notes: delivery.Notes})
+			}
+			if err == nil {
+				earlier = delivery.Findings
+			}
 		}
 		if err != nil {
 			d.Results = append(d.Results, Result{Err: err})
@@ -73,13 +81,38 @@ func decide(w *workspace.Workspace, proposals Proposals, requests []Request, pro
 	}
 	d.Summary, d.Body = message(done, expired, d.Source)
 	d.describeCommit(w.Repo, current.Sides[0].State, requests[0].Guards)
-	var err error
-	d.Edits, err = w.Render(current, requests[0].allows(rules.NoEffect))
+	all := &change{Draft: current, w: w, Guards: requests[0].Guards}
+	edits, delivery, err := all.render()
+	d.Edits = edits
+	for i := 0; i < len(requests) && err == nil && !probe; i++ {
+		if d.Results[i].Changed {
+			c := &change{Guards: requests[i].Guards, result: d.Results[i]}
+			err = c.takeIn(delivery)
+			d.Results[i] = c.result
+		}
+	}
 	d.Given = last.numbers.Outcome()
 	if err == nil {
 		d.Edits = append(d.Edits, d.conflicts()...)
 	}
 	return d, err
+}
+
+// render returns the change as files, and what the deployers will make of those.
+func (c *change) render() ([]repofiles.Edit, ingress.Report, error) {
+	rendered, err := c.w.Render(c.Draft, c.allows(rules.NoEffect))
+	if err != nil {
+		return rendered.Edits, ingress.Report{}, err
+	}
+	return rendered.Edits, rules.Delivery(c.w, c.Draft, rendered), nil
+}
+
+// takeIn adds a report to the result, or refuses the change for it.
+func (c *change) takeIn(report ingress.Report) error {
+	for _, note := range report.Notes {
+		c.Note("%s", note)
+	}
+	return c.refuseOrWarn(report.Findings)
 }
 
 func message(done []account, expired []ports.Port, source workspace.Source) (subject, body string) {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 
 	"portctl/pkg/internal/ingress"
@@ -28,21 +27,10 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 	c.takenNumbers(before)
 	c.serverNames(d.Written())
 	c.networkPolicies(d)
-	if len(d.Written())+len(d.Removed) > 0 {
-		c.notePinnedRevision()
-	}
 	after.In.Driver.CheckChange(before.In, after.In, d, &c.Report)
 	BalancerChange(before, after, &c.Report)
 	c.Sorted()
 	return c.Report
-}
-
-// notePinnedRevision says that a commit to the branch will not reach the cluster by itself.
-func (c *checker) notePinnedRevision() {
-	if revision := c.In.Cluster.PinnedAt(c.In.File); revision != nil {
-		c.Notes = append(c.Notes, fmt.Sprintf("cluster %s takes %s from the revision %s (%s), so it gets this change only once that moves",
-			c.In.Cluster.Name, c.In.File, revision.Text(), revision.Position()))
-	}
 }
 
 // Beyond returns the findings that are not among the known ones.

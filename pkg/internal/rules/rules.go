@@ -47,7 +47,7 @@ func Names() []string {
 	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
-		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, AddressClash, AddressSharing,
+		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, CannotApply, Delayed, NoPrune, AddressClash, AddressSharing,
 	}, kinds.Rules(), loadbalancer.Rules())
 }
 

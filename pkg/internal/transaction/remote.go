@@ -112,8 +112,16 @@ func (r *Remote) current(ctx context.Context, last gitremote.Tip, found func()) 
 
 // Files returns a commit's files as a decision reads them.
 func (r *Remote) Files(files *gitremote.Snapshot) store.Snapshot {
-	return pathChecked{retryingSnapshot{Snapshot: files, remote: r}}
+	return onBranch{pathChecked{retryingSnapshot{Snapshot: files, remote: r}}, r.listing.tip.Branch}
 }
+
+// onBranch is a snapshot that knows which branch is being read.
+type onBranch struct {
+	store.Snapshot
+	branch string
+}
+
+func (s onBranch) Branch() string { return s.branch }
 
 // retryingSnapshot is a snapshot that retries a read after a transient failure.
 type retryingSnapshot struct {

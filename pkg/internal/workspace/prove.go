@@ -58,19 +58,8 @@ func (r *Repo) removesOwnEntries(s Side) error {
 	return nil
 }
 
-// prove works the deployment out again from the edited files, and requires that exactly the intended ports changed.
-func (w *Workspace) prove(d *Draft, edits []repofiles.Edit) error {
-	changesPorts := slices.ContainsFunc(d.Sides, func(s Side) bool {
-		d := ingress.Diff(s.asRead, s.In)
-		return len(d.Added)+len(d.Retargeted)+len(d.Removed)+len(d.Pinned) > 0
-	})
-	if !changesPorts && !slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return !ledger.IsStateFile(e.Path) }) {
-		return nil
-	}
-	after, err := w.with(edits...)
-	if err != nil {
-		return err
-	}
+// prove requires that exactly the intended ports differ in the repo as the edits leave it.
+func (w *Workspace) prove(d *Draft, edits []repofiles.Edit, after *Repo) error {
 	if err := w.stillReadable(after); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
@@ -36,10 +37,37 @@ func (w *Workspace) Stale(s LayerState) bool {
 	return stored == nil || !reflect.DeepEqual(stored, s.State)
 }
 
+// Rendered is a draft as files.
+type Rendered struct {
+	Edits []repofiles.Edit
+	// After is the repo as the edits leave it. It is nil where they touch no port and no manifest.
+	After *Repo
+}
+
 // Render turns a draft into files, and unless unproven is set, proves that they have its effect.
-// Ingress files come first: they are the truth about mappings, so a crash before the state file
+func (w *Workspace) Render(d *Draft, unproven bool) (Rendered, error) {
+	edits, err := w.edits(d)
+	if err != nil {
+		return Rendered{}, err
+	}
+	rendered := Rendered{Edits: w.stored.Combine(w.withoutEmptyLayer(d, edits), w.prepared)}
+	changesPorts := slices.ContainsFunc(d.Sides, func(s Side) bool {
+		d := ingress.Diff(s.asRead, s.In)
+		return len(d.Added)+len(d.Retargeted)+len(d.Removed)+len(d.Pinned) > 0
+	})
+	if !changesPorts && !slices.ContainsFunc(edits, func(e repofiles.Edit) bool { return !ledger.IsStateFile(e.Path) }) {
+		return rendered, nil
+	}
+	rendered.After, err = w.with(edits...)
+	if err == nil && !unproven {
+		err = w.prove(d, edits, rendered.After)
+	}
+	return rendered, err
+}
+
+// edits puts the ingress files first: they are the truth about mappings, so a crash before the state file
 // is written can leak a number, but not give it out twice.
-func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
+func (w *Workspace) edits(d *Draft) ([]repofiles.Edit, error) {
 	order := slices.Concat(d.Sides[d.Home:d.Home+1], d.Sides[:d.Home], d.Sides[d.Home+1:])
 	changes := w.Files.Change()
 	var states []LayerState
@@ -77,8 +105,5 @@ func (w *Workspace) Render(d *Draft, unproven bool) ([]repofiles.Edit, error) {
 				At(e.Path, 0).WithHint("spread the ports over several ingresses")
 		}
 	}
-	if !unproven {
-		err = w.prove(d, edits)
-	}
-	return w.stored.Combine(w.withoutEmptyLayer(d, edits), w.prepared), err
+	return edits, nil
 }

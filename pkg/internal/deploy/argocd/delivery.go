@@ -47,6 +47,7 @@ func appDelivery(app, o *manifest.Object) manifest.Delivery {
 	d := manifest.Delivery{
 		What: "the Argo CD Application " + app.FullName(), At: spec.Position(), By: app, Apply: manifest.ClientSide,
 		Prune: manifest.Prunes, KeepsLast: automated.Get("allowEmpty").Text() != "true",
+		ByHand: automated.Kind() != yamledit.Map,
 	}
 	if app.AppliedBy != nil {
 		d.WaitsFor = slices.Concat([]*manifest.Object{app.AppliedBy}, app.Delivery().WaitsFor)

@@ -26,6 +26,8 @@ type Delivery struct {
 	// Frozen says why an edit never arrives, and Delayed why it arrives only after somebody has acted, or late.
 	Frozen, Delayed Reason
 	Revision        Revision
+	// ByHand says that somebody starts each apply, as a matter of course.
+	ByHand bool
 
 	// WaitsFor are the objects that must have been applied first: those that By depends on, and those that bring it.
 	WaitsFor []*Object

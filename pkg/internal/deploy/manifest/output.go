@@ -52,6 +52,8 @@ type Folder struct {
 	PatchesAt []string
 	// Takes reports whether it would read a file at that path as a manifest. It is nil where files are listed.
 	Takes func(path string) bool
+	// Files are those that were read from there, a kustomization as often as it was built.
+	Files []string
 	// Deliver is nil where the repo does not show what applies the folder.
 	Deliver Deliver
 }
@@ -122,6 +124,7 @@ func (out *Output) SetAppliedBy(deployer *Object) {
 // SetFolder records the folder that the objects and charts were made from.
 func (out *Output) SetFolder(folder *Folder) {
 	out.Folders = append(out.Folders, folder)
+	folder.Files = out.Files
 	for _, o := range out.Objects {
 		o.Folder = folder
 	}

@@ -141,6 +141,7 @@ func Another(object ingress.Object, chart string) *fault.Error {
 
 func (c Chart) layer(r helm.Release, l helm.ValuesLayer) ingress.Layer {
 	layer := ingress.Layer{Object: ingress.ObjectOf(l.ID), Position: l.At, Defines: l.Defines, HasPorts: c.HasPorts(l.Written())}
+	layer.Frozen = l.Frozen()
 	if l.ID.Kind == "" {
 		layer.Kind = ingress.ValuesKind
 		// An umbrella chart may have the chart several times, under aliases.

@@ -87,7 +87,7 @@ func Port(n *yamledit.Node, otherwise ports.Port) ports.Port {
 func (v *Values) Set(changes *repofiles.Changes, value yamledit.Value, path ...string) {
 	layer := v.Own
 	for _, l := range v.editable() {
-		if !v.Target.Named && (l.Written().Get(path...) != nil || l.Written().Get(v.asWritten(path)...) != nil) {
+		if !v.Target.Named && !l.Frozen() && (l.Written().Get(path...) != nil || l.Written().Get(v.asWritten(path)...) != nil) {
 			layer = l
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/repofiles"
 )
 
 // Admit implements ingress.Driver.
@@ -89,43 +88,22 @@ func (g *gateway) routeName(k ports.Key, t ports.Target) string {
 	return name
 }
 
-// place returns where a new route goes: where it was told to, else into the Gateway's file, else beside its target.
+// place returns where a new route goes. Failing its target's app, that is the Gateway's file.
 func (g *gateway) place(k ports.Key, m ingress.Mapping) (routes.Place, error) {
+	route := routes.Object{
+		Group: group, Kind: g.newListener(k).protocol + "Route", Name: g.routeName(k, m.Target), Target: m.Target, Key: k, File: m.Route.File,
+	}
 	if g.chart != nil {
-		return g.chart.Place(m, g.routeName(k, m.Target))
+		return g.chart.Place(route)
 	}
-	if place, ok := g.Named(m); ok && (place.File != g.object.File() || g.stays(m.Target.Namespace)) {
-		return place, nil
+	placer := g.Placer
+	placer.Home = routes.Home{Object: g.object, SharesFile: true, Moves: g.moves, Namespace: g.namespace}
+	place, err := placer.Place(route)
+	if err != nil && g.Site.Cluster.Deployer == deploy.None && g.inJSON() {
+		return place, fault.New(fault.BadFile, "this Gateway is written in JSON, so its file cannot take a route").In(g.in.Position).
+			WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
 	}
-	file, name := g.object.File(), g.routeName(k, m.Target)
-	stays := g.stays(m.Target.Namespace)
-	if g.Target.Settings[routes.PlacementSetting] != "" || !stays || !g.MayEdit(file) {
-		if beside, found := g.BesideTarget(m.Target, name); found {
-			return beside, nil
-		}
-	}
-	switch {
-	case !stays:
-		return routes.Place{}, g.Nowhere(m.Target.Namespace, g.moves)
-	case !g.MayEdit(file):
-		return g.besideLayer(m, name)
-	case repofiles.IsYAML(file) && !g.inJSON():
-		return routes.Place{File: file}, nil
-	case g.Site.Cluster.Deployer != deploy.None:
-		return g.Beside(g.object, name), nil
-	}
-	return routes.Place{}, fault.New(fault.BadFile, "this Gateway is written in JSON, so its file cannot take a route").In(g.in.Position).
-		WithHint("record a file for its routes with `portctl init --routes-file PATH`, or convert it to YAML")
-}
-
-// besideLayer returns a new file in the folder of the patch that takes the listener.
-func (g *gateway) besideLayer(m ingress.Mapping, name string) (routes.Place, error) {
-	if place, ok := g.BesideLayer(name); ok && g.in.File != g.object.File() {
-		return place, nil
-	}
-	return routes.Place{}, fault.New(fault.Refused, "the route has no place: the Gateway's file goes to other clusters, or gives each another name").
-		In(cmp.Or(g.object.NameSet, g.in.Position)).
-		WithHint("choose one cluster with --cluster, or name a file that is deployed to the namespace %s with --route-file PATH", m.Target.Namespace)
+	return place, err
 }
 
 // stays reports whether a route in the Gateway's file would be left in the namespace.

@@ -24,8 +24,8 @@ type Chart struct {
 	Spec *yamledit.Node
 	// Clusters hold the routes.
 	Clusters []*deploy.Cluster
-	// Place finds a file for a route of that name.
-	Place func(m ingress.Mapping, name string) (routes.Place, error)
+	// Place finds a file for a route.
+	Place func(routes.Object) (routes.Place, error)
 }
 
 // Charted is such a Gateway. It reads and writes the routes, and leaves the listeners to the chart's own kind.

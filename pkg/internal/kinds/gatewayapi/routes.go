@@ -8,6 +8,7 @@ import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
@@ -29,12 +30,26 @@ func (g *gateway) addRoutes(clusters ...*deploy.Cluster) {
 	for _, cluster := range clusters {
 		for _, kind := range routeKinds() {
 			for _, o := range cluster.Objects(kind) {
-				if o.Group == group && o.Doc() != nil {
+				if o.Group == group && o.Doc() != nil && !isDetached(o) {
 					g.routes = append(g.routes, route{o, cmp.Or(o.Namespace, g.namespace), o.Doc().Get("spec")})
 				}
 			}
 		}
 	}
+}
+
+func isDetached(o *manifest.Object) bool {
+	return ingress.IsClosed(o) && len(o.Doc().Get("spec", "parentRefs").Items()) == 0
+}
+
+// leftover says what to do about a route that nothing would prune. It names one listener, and a later one of that name
+// admits only its own target's namespace. There the later route overwrites this one, if it is sure to get the same name.
+func (g *gateway) leftover(k ports.Key, r route) routes.Leftover {
+	renamed := func(o *manifest.Object) bool { return !o.NameSet.IsZero() }
+	leftover := routes.Emptied("parentRefs")
+	leftover.Harmless = g.chart == nil && r.Name == g.object.Name+"-"+listenerName(k) &&
+		!slices.ContainsFunc(g.Site.Cluster.In(r.namespace), renamed)
+	return leftover
 }
 
 // names reports whether a parentRef, written in the given namespace, means the Gateway or ListenerSet.

@@ -89,8 +89,8 @@ func (g *gateway) retarget(k ports.Key, target ports.Target, changes *repofiles.
 
 // remove deletes the route that portctl wrote for the key, unless somebody has added to it, and returns the key's listeners.
 func (g *gateway) remove(k ports.Key, w *routes.Writer) []listener {
-	if r, ok := g.ownRoute(k); ok && !r.addedTo() && g.Target.MayEdit(r.File()) {
-		w.Remove(r.Object)
+	if r, ok := g.ownRoute(k); ok && !r.addedTo() && g.MayChange(r.File()) {
+		w.Remove(r.Object, g.leftover(k, r))
 	}
 	return slices.DeleteFunc(slices.Clone(g.listeners), func(l listener) bool { return l.key() != k })
 }

@@ -1,14 +1,15 @@
-// Package routes is what the kinds have in common whose mappings need an object in the target's
-// namespace: it finds a file for such a route, and keeps the kustomization that lists it in step.
+// Package routes is what the kinds have in common whose mappings need an object in the target's namespace.
+// It finds a file from which such an object will be applied, and removes it so that nothing is left to take traffic.
 package routes
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -16,73 +17,152 @@ import (
 	"portctl/pkg/internal/repofiles"
 )
 
-// The settings of kinds that write routes.
-const (
-	FileSetting      = "routesFile"
-	PlacementSetting = "routePlacement"
-)
-
-// Settings returns them as `init` takes them.
-func Settings() []ingress.Setting {
-	return []ingress.Setting{{
-		Key: FileSetting, Flag: "routes-file", Usage: "the `PATH` that all new routes go to", Parse: repofiles.CleanYAMLPath,
-		NewFile:     "# TCPRoutes and UDPRoutes, written by portctl. Apply this file without overriding namespaces.\n",
-		NewFileNote: "add it to a kustomization that sets no namespace",
-	}, {
-		Key: PlacementSetting, Flag: "route-placement", Usage: "`target` puts every new route in its target's folder",
-		Parse: func(text string) (string, error) {
-			if text != "target" {
-				return "", fault.New(fault.Usage, "there is no such placement").WithHint("use target, or '' to let portctl choose")
-			}
-			return text, nil
-		},
-	}}
+// Object is one that is yet to be written, in its target's namespace.
+type Object struct {
+	// Name is also that of its file.
+	Group, Kind, Name string
+	Target            ports.Target
+	// Key is set for a route. Those of a range share a file.
+	Key ports.Key
+	// File is the one that the user asked for, or "".
+	File string
 }
 
-// Place is a file for a route.
+func (o Object) id() manifest.ID {
+	return manifest.ID{Group: o.Group, Kind: o.Kind, Namespace: o.Target.Namespace, Name: o.Name}
+}
+
+// Place is a file for an object.
 type Place struct {
 	File string
-	// ListIn is the kustomization that has yet to list the file, or empty.
+	// ListIn is the kustomization that has to list the file, or empty.
 	ListIn string
+
+	object Object
+	// ownFile says that the file is named after the object.
+	ownFile bool
 }
 
-// Placer finds files for the routes of one ingress in one cluster.
+// For returns the same file for another object that goes with this one, such as a route's policy.
+func (p Place) For(o Object) Place {
+	o.Key = p.object.Key
+	p.object = o
+	return p
+}
+
+// Placer finds files for the new objects of one ingress in one cluster.
 type Placer struct {
 	Site   *ingress.Site
 	Target ingress.Target
-	// Alone says that the route differs from cluster to cluster, so its file must be this cluster's alone.
+	// Alone says that the object differs from cluster to cluster, so its file must be this cluster's alone.
 	Alone bool
+	// Home is where it may go if its target's app cannot take it. It may be zero.
+	Home Home
+}
+
+// Home is an ingress's own object, or its release.
+type Home struct {
+	Object  *manifest.Object
+	Release *helm.Release
+	// SharesFile says that routes go into the object's own file, and not beside it.
+	SharesFile bool
+	// Moves says why a route there could only be in Namespace, where the object does not show that.
+	Moves     ingress.Spot
+	Namespace string
+}
+
+// Place returns the file that was named, or else the best of those from which the cluster would get the object.
+// Where each has something in its way, it returns the first, and the rules refuse the write.
+func (p Placer) Place(o Object) (Place, error) {
+	if place, ok := p.named(o); ok {
+		return place, nil
+	}
+	type answer struct {
+		best spot
+		err  error
+	}
+	question := fmt.Sprint("place ", p.Target.Layer, p.Target.Layer.Position, len(p.Target.Reach), p.Target.Settings, p.Alone, p.Home.SharesFile,
+		p.Home.Namespace, o.Kind, " ", o.Target.Namespace, "/", o.Target.Service)
+	found := ingress.Remember(p.Site, question, func() answer {
+		best, err := p.best(o)
+		return answer{best, err}
+	})
+	if found.best.file != "" || found.err != nil {
+		return Place{File: found.best.file, object: o}, found.err
+	}
+	return Place{File: path.Join(found.best.dir, o.Name+".yaml"), ListIn: found.best.listIn, object: o, ownFile: true}, nil
 }
 
 // MayEdit reports whether a route in the file would reach the right clusters.
-func (p Placer) MayEdit(file string) bool {
-	return p.Target.MayEdit(file) && (!p.Alone || len(p.Target.Readers(file)) <= 1)
+func (p Placer) MayEdit(file string) bool { return p.mayReach(p.Target.Readers(file)) }
+
+// MayChange reports whether a route that is in the file may be changed or removed.
+func (p Placer) MayChange(file string) bool {
+	return p.Target.MayEdit(file) || file == p.Target.Settings[FileSetting] && p.appliedApart(file)
 }
 
-// Recorded returns the objects of the recorded routes file, where the cluster is not known to get them. It may return nil.
+func (p Placer) mayReach(clusters []*deploy.Cluster) bool {
+	reached := p.reached()
+	return (!p.Alone || len(clusters) <= 1) &&
+		!slices.ContainsFunc(clusters, func(c *deploy.Cluster) bool { return !slices.Contains(reached, c) })
+}
+
+// reached returns the clusters that the write is for.
+func (p Placer) reached() []*deploy.Cluster {
+	clusters := []*deploy.Cluster{p.Site.Cluster}
+	for _, c := range p.Target.Reach {
+		if !slices.Contains(clusters, c.Cluster) {
+			clusters = append(clusters, c.Cluster)
+		}
+	}
+	return clusters
+}
+
+// Recorded returns the objects of the recorded routes file, where it is applied in a way that portctl cannot follow.
+// It may return nil.
 func (p Placer) Recorded() (*deploy.Cluster, error) {
-	file, cluster := p.Target.Settings[FileSetting], p.Site.Cluster
+	file := p.Target.Settings[FileSetting]
 	if file == "" {
 		return nil, nil
 	}
 	if clean, err := repofiles.CleanPath(file); err != nil || clean != file {
-		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", file).WithHint("correct it in the state file")
+		return nil, fault.New(fault.BadFile, "a state file names %q, which is no path within the repo", file).
+			WithHint("correct it in the state file")
 	}
-	if _, err := p.Site.Files.YAML(file); err != nil || cluster.Reads(file) || cluster.Deployer != deploy.None && cluster.Deployer != deploy.Kustomize {
+	if _, err := p.Site.Files.YAML(file); err != nil || !p.appliedApart(file) {
 		return nil, err
 	}
 	return p.Site.Deployment.Loose(file), nil
 }
 
-// Named returns the file that a flag or a setting names, if any.
-func (p Placer) Named(m ingress.Mapping) (Place, bool) {
-	file := cmp.Or(m.Route.File, p.Target.Settings[FileSetting])
-	place := Place{File: file}
-	// Where the repo shows no deployer, a recorded file is deployed in some way that portctl cannot see.
-	if file != "" && !p.Site.Cluster.Reads(file) && (m.Route.File != "" || p.Site.Deployment.HasDeployer()) {
+// appliedApart reports whether a file may reach the cluster although it is not among the cluster's own:
+// where nothing shows how that gets its objects, or where it is one of several builds that are applied by hand.
+func (p Placer) appliedApart(file string) bool {
+	cluster := p.Site.Cluster
+	if cluster.Reads(file) {
+		return false
+	}
+	return cluster.Deployer == deploy.None || !p.Site.Deployment.HasDeployer() && len(p.Target.Readers(file)) > 0
+}
+
+// named returns the file that a flag or a setting names, if any.
+func (p Placer) named(o Object) (Place, bool) {
+	file := cmp.Or(o.File, p.Target.Settings[FileSetting])
+	if file == "" || p.Home.SharesFile && file == p.Home.Object.File() && p.Home.moves(o).What != "" {
+		return Place{}, false
+	}
+	place := Place{File: file, object: o}
+	if o.File != "" || !p.appliedApart(file) {
 		place.ListIn = p.nearestKustomization(file)
 	}
-	return place, file != ""
+	return place, true
+}
+
+func (h Home) moves(o Object) ingress.Spot {
+	if o.Target.Namespace == h.Namespace {
+		return ingress.Spot{}
+	}
+	return h.Moves
 }
 
 func (p Placer) nearestKustomization(file string) string {
@@ -92,7 +172,7 @@ func (p Placer) nearestKustomization(file string) string {
 				return name
 			}
 		}
-		if dir == "." {
+		if dir == "." || p.Site.Files.Has(path.Join(dir, chartFile)) {
 			return ""
 		}
 	}
@@ -103,86 +183,8 @@ func Kustomizations(dir string) []string {
 	return []string{path.Join(dir, "kustomization.yaml"), path.Join(dir, "kustomization.yml"), path.Join(dir, "Kustomization")}
 }
 
-// BesideTarget returns a new file in the folder of the target's app, or false where the repo shows no such folder.
-func (p Placer) BesideTarget(t ports.Target, name string) (Place, bool) {
-	if p.Site.Cluster.Deployer == deploy.None {
-		return Place{}, false
-	}
-	var best *manifest.Object
-	for _, o := range p.Site.Cluster.In(t.Namespace) {
-		if (best == nil || better(o, best, t.Service)) && p.takesNeighbour(o) {
-			best = o
-		}
-	}
-	if best == nil {
-		return Place{}, false
-	}
-	return p.Beside(best, name), true
-}
-
-// takesNeighbour reports whether a route beside the object would reach the right clusters, and only one namespace of each.
-// A component or a base may be built several times, in a namespace each.
-func (p Placer) takesNeighbour(o *manifest.Object) bool {
-	return p.MayEdit(cmp.Or(o.ListedBy, o.File())) && repofiles.IsYAML(o.File()) &&
-		!slices.ContainsFunc(p.Site.Cluster.Objects(o.Kind), func(other *manifest.Object) bool {
-			return other.File() == o.File() && other.Namespace != o.Namespace && !other.NamespaceSet.IsZero()
-		})
-}
-
-// Beside returns a new file that is deployed as the object is.
-func (p Placer) Beside(o *manifest.Object, name string) Place {
-	dir := path.Dir(o.File())
-	if listing := path.Dir(o.ListedBy); o.ListedBy != "" && listing != "." && !strings.HasPrefix(dir+"/", listing+"/") {
-		dir = listing
-	}
-	file := path.Join(dir, name+".yaml")
-	if p.Site.Files.Has(file) && p.Site.Cluster.Reads(file) {
-		return Place{File: file}
-	}
-	return Place{File: file, ListIn: o.ListedBy}
-}
-
-// BesideLayer returns a new file in the folder of the layer that a write goes to, or false where other clusters would get that.
-func (p Placer) BesideLayer(name string) (Place, bool) {
-	place, _ := p.Named(ingress.Mapping{Route: fault.Position{File: path.Join(path.Dir(p.Target.Layer.File), name+".yaml")}})
-	return place, p.MayEdit(cmp.Or(place.ListIn, place.File))
-}
-
-// better reports whether a is more likely than b to lie in the folder of the Service's app.
-func better(a, b *manifest.Object, service string) bool {
-	return cmp.Or(
-		cmp.Compare(likeness(a, service), likeness(b, service)),
-		cmp.Compare(strings.Count(b.File(), "/"), strings.Count(a.File(), "/")),
-		cmp.Compare(b.File(), a.File()),
-	) > 0
-}
-
-func likeness(o *manifest.Object, service string) int {
-	// Charts name their Services after the release, as in forgejo-ssh.
-	prefixOf := func(name string) int {
-		if service == name || strings.HasPrefix(service, name+"-") {
-			return len(name)
-		}
-		return 0
-	}
-	switch {
-	case o.Kind == "Service" && o.Name == service:
-		return 1000
-	// These lie among others of their sort, one folder above the app.
-	case slices.Contains([]string{"Kustomization", "Application", "ApplicationSet"}, o.Kind):
-		return -1
-	}
-	score := 2 * prefixOf(o.Name)
-	for _, folder := range strings.Split(path.Dir(o.File()), "/") {
-		if folder != o.Namespace {
-			score = max(score, prefixOf(folder))
-		}
-	}
-	return score
-}
-
-// Nowhere is the refusal of a route that has no place. why says what rules out the usual one.
-func (p Placer) Nowhere(namespace string, why ingress.Spot) *fault.Error {
+// nowhere is the refusal of an object that has no place. why says what rules out the likeliest one.
+func (p Placer) nowhere(o Object, why ingress.Spot) *fault.Error {
 	folder := "no folder that is deployed to that namespace"
 	if cluster := p.Site.Cluster.Name; len(p.Target.Reach) > 1 {
 		folder += " in cluster " + cluster + ", one of several that share this ingress's file"
@@ -192,7 +194,11 @@ func (p Placer) Nowhere(namespace string, why ingress.Spot) *fault.Error {
 	if len(p.Site.Deployment.Unread()) > 0 {
 		folder += ", among the files that it could read (`portctl ingresses` lists the others)"
 	}
-	return fault.New(fault.Refused, "a route in namespace %s would not stay there: %s", namespace, why.What).In(why.At).
-		WithHint("portctl finds %s; name a file that is with --route-file PATH, or record one "+
-			"for all routes: `portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
+	if o.Key.Port == 0 {
+		return fault.New(fault.Refused, "a %s in namespace %s has no place: %s", o.Kind, o.Target.Namespace, why.What).In(why.At).
+			WithHint("portctl finds %s; name a file that is with --route-file PATH", folder)
+	}
+	return fault.New(fault.Refused, "a route in namespace %s has no place: %s", o.Target.Namespace, why.What).In(why.At).
+		WithHint("portctl finds %s; name a file that is with --route-file PATH, or record one for all routes: "+
+			"`portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
 }

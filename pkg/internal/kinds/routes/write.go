@@ -1,7 +1,7 @@
 package routes
 
 import (
-	"bytes"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -38,6 +38,14 @@ func LabelledMetadata(name, namespace string, labels []yamledit.Field, more ...y
 // Written returns an object's document as it is in its file.
 func Written(o *manifest.Object) *yamledit.Node { return o.Layers()[0].Root }
 
+// writtenName returns the name that an object has in its file, without parsing that.
+func writtenName(o *manifest.Object) string {
+	if len(o.Former) > 0 {
+		return o.Former[0].Name
+	}
+	return o.Name
+}
+
 // Managed reports whether portctl wrote the route. A kustomization may have changed the label since.
 func Managed(o *manifest.Object) bool {
 	return Written(o).Get("metadata", "labels", managedByLabel).Text() == manager
@@ -48,12 +56,18 @@ func HasOnly(n *yamledit.Node, keys ...string) bool {
 	return !slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool { return !slices.Contains(keys, e.Key.Text()) })
 }
 
-// Writer adds and removes the routes of one change.
+// Writer adds and removes the objects of one change.
 type Writer struct {
 	site    *ingress.Site
 	changes *repofiles.Changes
-	removed []*manifest.Object
-	added   []string
+	added   []addition
+	removed []removal
+}
+
+type addition struct {
+	Place
+	id    string
+	value yamledit.Value
 }
 
 // NewWriter returns a writer, which must be closed.
@@ -61,62 +75,82 @@ func NewWriter(site *ingress.Site, changes *repofiles.Changes) *Writer {
 	return &Writer{site: site, changes: changes}
 }
 
-// Add writes a route, once however many clusters share its file. id tells it from the file's other routes.
-func (w *Writer) Add(place Place, id string, route yamledit.Value) {
-	w.added = append(w.added, place.File)
-	if !w.site.Files.Has(place.File) {
-		w.changes.Create(place.File, []byte(header))
-	}
-	if w.changes.Once(place.File, id) {
-		w.changes.File(place.File).AppendDoc(route)
-	}
-	if place.ListIn != "" && w.changes.Once(place.ListIn, place.File) {
-		doc, _ := w.site.Files.Values(place.ListIn) // the cluster was built from it
-		entry, _ := filepath.Rel(path.Dir(place.ListIn), place.File)
-		entry = filepath.ToSlash(entry)
-		if items := doc.Get("resources").Items(); len(items) > 0 && strings.HasPrefix(items[len(items)-1].Text(), "./") {
-			entry = "./" + entry
+// Add writes an object, once however many clusters share its file. id tells it from the file's other objects.
+// It takes the place of a closed one of its name.
+func (w *Writer) Add(place Place, id string, value yamledit.Value) {
+	w.added = append(w.added, addition{place, id, value})
+	o := place.object
+	for _, old := range w.site.Cluster.Objects(o.Kind) {
+		if old.Namespace == o.Target.Namespace && writtenName(old) == o.Name && ingress.IsClosed(old) {
+			w.Remove(old, Leftover{})
 		}
-		w.changes.File(place.ListIn).Append(doc, []string{"resources"}, yamledit.String(entry))
 	}
 }
 
-// Remove deletes a route.
-func (w *Writer) Remove(route *manifest.Object) { w.removed = append(w.removed, route) }
-
-// Close queues the removals. A file of portctl's own goes with its last route, and so does its entry in the kustomization.
+// Close queues the edits.
 func (w *Writer) Close() {
-	for _, route := range w.removed {
-		file, doc := route.File(), Written(route)
-		switch {
-		case w.emptied(file):
-			w.changes.Delete(file)
-			w.unlist(route)
-		case doc.Parent() != nil:
-			w.changes.File(file).RemoveItem(doc)
-		default:
-			w.changes.File(file).RemoveDoc(doc)
+	w.joinRanges()
+	for _, a := range w.added {
+		w.add(a)
+	}
+	w.removeAll()
+}
+
+// joinRanges gives one file to the routes of consecutive ports that go to one Service.
+func (w *Writer) joinRanges() {
+	series := map[string][]*addition{}
+	for i := range w.added {
+		if a := &w.added[i]; a.ownFile && a.object.Key.Port != 0 && a.object.Key.Host == "" {
+			to := a.stem() + " " + a.object.Target.Namespace + "/" + a.object.Target.Service
+			series[to] = append(series[to], a)
+		}
+	}
+	for _, all := range series {
+		slices.SortStableFunc(all, func(a, b *addition) int { return a.object.Key.Compare(b.object.Key) })
+		for len(all) > 0 {
+			end := 1
+			for end < len(all) && all[end].object.Key.Port <= all[end-1].object.Key.Port+1 {
+				end++
+			}
+			shareFile(all[:end])
+			all = all[end:]
 		}
 	}
 }
 
-func (w *Writer) emptied(file string) bool {
-	data, _ := w.site.Files.Read(file) // the route was read from it
-	parsed, _ := w.site.Files.YAML(file)
-	ours := bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(header[:len(header)-1]))
-	return ours && !slices.Contains(w.added, file) && !slices.ContainsFunc(parsed.Docs(), func(doc *yamledit.Node) bool {
-		return doc.Kind() != yamledit.Null && !slices.ContainsFunc(w.removed, func(o *manifest.Object) bool { return Written(o) == doc })
-	})
+// stem is the path of a route's own file, without its protocol and port.
+func (a *addition) stem() string {
+	return strings.TrimSuffix(a.File, fmt.Sprintf("-%s-%d.yaml", a.object.Key.Protocol, a.object.Key.Port))
 }
 
-func (w *Writer) unlist(route *manifest.Object) {
-	if route.ListedBy == "" {
+func shareFile(run []*addition) {
+	first, last, stem := run[0].object.Key, run[len(run)-1].object.Key, run[0].stem()
+	if first.Port == last.Port {
 		return
 	}
-	doc, _ := w.site.Files.Values(route.ListedBy) // the cluster was built from it
-	for _, item := range doc.Get("resources").Items() {
-		if path.Join(path.Dir(route.ListedBy), item.Text()) == route.File() {
-			w.changes.File(route.ListedBy).RemoveItem(item)
-		}
+	if !slices.ContainsFunc(run, func(a *addition) bool { return a.object.Key.Protocol != first.Protocol }) {
+		stem += "-" + string(first.Protocol)
 	}
+	for _, a := range run {
+		a.File = fmt.Sprintf("%s-%d-%d.yaml", stem, first.Port, last.Port)
+	}
+}
+
+func (w *Writer) add(a addition) {
+	if !w.site.Files.Has(a.File) {
+		w.changes.Create(a.File, []byte(header))
+	}
+	if w.changes.Once(a.File, a.id) {
+		w.changes.File(a.File).AppendDoc(a.value)
+	}
+	if a.ListIn == "" || w.site.Cluster.Reads(a.File) || !w.changes.Once(a.ListIn, a.File) {
+		return
+	}
+	doc, _ := w.site.Files.Values(a.ListIn) // the cluster was built from it
+	entry, _ := filepath.Rel(path.Dir(a.ListIn), a.File)
+	entry = filepath.ToSlash(entry)
+	if items := doc.Get("resources").Items(); len(items) > 0 && strings.HasPrefix(items[len(items)-1].Text(), "./") {
+		entry = "./" + entry
+	}
+	w.changes.File(a.ListIn).Append(doc, []string{"resources"}, yamledit.String(entry))
 }

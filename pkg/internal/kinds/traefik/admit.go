@@ -1,19 +1,15 @@
 package traefik
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/routes"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/repofiles"
 )
 
 // maxRouteName keeps the name of a route's file within what file systems take.
@@ -36,7 +32,7 @@ func (t *traefik) Admit(k ports.Key, m ingress.Mapping) error {
 	if t.retargets(k, m) {
 		return nil
 	}
-	_, err := t.place(m, t.routeName(k))
+	_, err := t.place(t.newRoute(k, m))
 	return err
 }
 
@@ -149,44 +145,18 @@ func (t *traefik) routeName(k ports.Key) string {
 	return name
 }
 
-// place returns where a new route goes: where it was told to, else beside its target, else beside Traefik.
-func (t *traefik) place(m ingress.Mapping, name string) (routes.Place, error) {
+func (t *traefik) newRoute(k ports.Key, m ingress.Mapping) routes.Object {
+	return routes.Object{Group: t.apiGroup(), Kind: routeKind(k.Protocol), Name: t.routeName(k), Target: m.Target, Key: k, File: m.Route.File}
+}
+
+// place returns where a new route goes. Failing its target's namespace, that is beside Traefik.
+func (t *traefik) place(route routes.Object) (routes.Place, error) {
 	placer := t.placer
 	placer.Alone = slices.ContainsFunc(t.inEachCluster(), func(o *traefik) bool { return o.class() != t.class() })
-	if place, ok := placer.Named(m); ok {
-		return place, nil
+	placer.Home = routes.Home{Object: t.Object, Release: &t.Release}
+	if t.Object != nil && t.Object.Namespace == "" && t.Object.Folder == nil {
+		const why = "the release gets its namespace from outside its file, and the route would too"
+		placer.Home.Moves = ingress.Spot{What: why, At: t.Home().At}
 	}
-	if place, ok := placer.BesideTarget(m.Target, name); ok {
-		return place, nil
-	}
-	o, home, namespace := t.Object, t.Home().At, m.Target.Namespace
-	why := ingress.Spot{What: "portctl cannot tell how a file beside Traefik's values would be deployed", At: home}
-	if o != nil && !o.Templated && !placer.MayEdit(cmp.Or(o.ListedBy, o.File())) && t.in.File != o.File() {
-		// The cluster's own patch is applied from outside Traefik's folder, so that folder's namespace does not reach it.
-		if place, ok := placer.BesideLayer(name); ok && (o.NamespaceSet.IsZero() || o.Namespace == namespace || !placer.MayEdit(o.NamespaceSet.File)) {
-			return place, nil
-		}
-	}
-	switch {
-	case t.ID.Kind == "helmCharts" && placer.MayEdit(home.File):
-		doc, _ := t.Site.Files.Values(home.File) // the release was read from it
-		if set := doc.Get("namespace"); set.Text() != "" && set.Text() != namespace {
-			return routes.Place{}, placer.Nowhere(namespace, ingress.Spot{What: "this setting would move it to " + set.Text(), At: set.Position()})
-		}
-		return routes.Place{File: path.Join(path.Dir(home.File), name+".yaml"), ListIn: home.File}, nil
-	case o == nil || o.Templated:
-	case !o.NamespaceSet.IsZero() && o.Namespace != namespace:
-		why = ingress.Spot{What: "this setting would move it to " + o.Namespace, At: o.NamespaceSet}
-	case !placer.MayEdit(cmp.Or(o.ListedBy, o.File())):
-		why.What = "Traefik's folder goes to other clusters too"
-	case t.Site.Cluster.Deployer != deploy.None:
-		if t.Site.Cluster.Reads(o.File()) {
-			return placer.Beside(o, name), nil
-		}
-	case o.Namespace == "":
-		why.What = "the release gets its namespace from outside its file, and the route would too"
-	case repofiles.IsYAML(o.File()):
-		return routes.Place{File: o.File()}, nil
-	}
-	return routes.Place{}, placer.Nowhere(namespace, why)
+	return placer.Place(route)
 }

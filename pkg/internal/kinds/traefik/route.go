@@ -107,6 +107,9 @@ func (t *traefik) readRoutes() {
 			for _, n := range r.spec.Get("routes").Items() {
 				r.rules = append(r.rules, readRule(n))
 			}
+			if len(r.rules) == 0 && ingress.IsClosed(o) {
+				continue
+			}
 			if t.passesOver(r) != "" {
 				t.passedOver = append(t.passedOver, r)
 				continue

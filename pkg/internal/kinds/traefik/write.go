@@ -18,8 +18,8 @@ func (t *traefik) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	defer w.Close()
 	opened := t.writeEntryPoints(after, d, t.closed(after, d), changes)
 	for _, k := range d.Removed {
-		if r := t.routeOf[k]; r != nil && r.isOurs() && t.Target.MayEdit(r.File()) {
-			w.Remove(r.Object)
+		if r := t.routeOf[k]; r != nil && r.isOurs() && t.placer.MayChange(r.File()) {
+			w.Remove(r.Object, routes.Emptied("routes"))
 		}
 	}
 	for _, k := range d.Written() {
@@ -116,18 +116,18 @@ func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, chan
 		return
 	}
 	for _, r := range t.routes {
-		if t.replaces(k, r) && t.Target.MayEdit(r.File()) {
-			w.Remove(r.Object)
+		if t.replaces(k, r) && t.placer.MayChange(r.File()) {
+			w.Remove(r.Object, routes.Emptied("routes"))
 		}
 	}
-	place, _ := t.place(m, t.routeName(k)) // Admit has found it
+	place, _ := t.place(t.newRoute(k, m)) // Admit has found it
 	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m.Target, e))
 }
 
 // retargets reports whether portctl's route can change in place, so that comments and added fields stay.
 func (t *traefik) retargets(k ports.Key, m ingress.Mapping) bool {
 	r := t.routeOf[k]
-	return r != nil && r.isOurs() && t.Target.MayEdit(r.File()) && (m.Route.File == "" || m.Route.File == r.File()) &&
+	return r != nil && r.isOurs() && t.placer.MayChange(r.File()) && (m.Route.File == "" || m.Route.File == r.File()) &&
 		t.in.Mappings[k].Target.Namespace == m.Target.Namespace &&
 		r.annotation(numberAnnotation) == "" && t.hiddenPortName(m.Target, k.Protocol) == ""
 }

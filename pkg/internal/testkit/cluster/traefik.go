@@ -22,6 +22,8 @@ type Traefik struct {
 	// IP is the loopback address of its pod. The Service's status has it too, which is true for
 	// the ports whose number is the same in the container.
 	IP string
+	// NeverPrune makes Sync leave in the cluster what has left the repo.
+	NeverPrune bool
 
 	t       *testing.T
 	cluster *Cluster
@@ -85,7 +87,7 @@ func (tr *Traefik) Sync(dir string) {
 	tr.t.Helper()
 	all, args := tr.build(dir), tr.pod.Args
 	for _, m := range tr.applied {
-		if !slices.ContainsFunc(all, func(o Manifest) bool { return o.Kind == m.Kind && o.Metadata == m.Metadata }) {
+		if !tr.NeverPrune && !slices.ContainsFunc(all, func(o Manifest) bool { return o.Kind == m.Kind && o.Metadata == m.Metadata }) {
 			at.Check(tr.t, tr.cluster.Delete(m))
 		}
 	}
@@ -137,6 +139,23 @@ func (tr *Traefik) readRelease(name Metadata) {
 
 func servicePath(name Metadata) string {
 	return "/api/v1/namespaces/" + name.Namespace + "/services/" + name.Name
+}
+
+// RulesOn counts the rules of all IngressRouteTCPs in the cluster that name an entry point.
+func (tr *Traefik) RulesOn(entryPoint string) (count int) {
+	tr.t.Helper()
+	type route struct {
+		Spec struct {
+			EntryPoints []string
+			Routes      []struct{ Match string }
+		}
+	}
+	for _, r := range Get[struct{ Items []route }](tr.t, tr.cluster, "/apis/traefik.io/v1alpha1/ingressroutetcps").Items {
+		if slices.Contains(r.Spec.EntryPoints, entryPoint) {
+			count += len(r.Spec.Routes)
+		}
+	}
+	return count
 }
 
 // Address follows a port of Traefik's Service to the container's. It is false where the Service has no such port.

@@ -108,7 +108,8 @@ func (s Subject) chartSource() string {
 
 func application(name, namespace, source string) string {
 	return object("argoproj.io/v1alpha1", "Application", "argocd", name) +
-		"spec:\n  destination:\n    server: https://kubernetes.default.svc\n    namespace: " + namespace + "\n" + indent(source, 2)
+		"spec:\n  syncPolicy:\n    automated: {prune: true}\n" +
+		"  destination:\n    server: https://kubernetes.default.svc\n    namespace: " + namespace + "\n" + indent(source, 2)
 }
 
 func apps(dir string, kustomized bool) map[string]string {

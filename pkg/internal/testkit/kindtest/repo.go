@@ -177,6 +177,10 @@ func (r *repo) requireRestored(start layouts.Files) {
 	for name := range all {
 		was, existed := start[name]
 		now, exists := r.files[name]
+		// k3s prunes only within a file, so that stays, with its comment alone.
+		if !existed && strings.HasPrefix(name, "k3s/") && strings.HasPrefix(now, "#") && strings.Count(now, "\n") == 1 {
+			continue
+		}
 		if !ledger.IsStateFile(name) && (existed != exists || emptied.ReplaceAllString(was, "") != emptied.ReplaceAllString(now, "")) {
 			r.fail("%s was not restored:\n got %q\nwant %q", name, now, was)
 		}
