@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -43,49 +43,62 @@ it starts at HEAD, and with --repo at the branch.`,
 				return err
 			}
 		}
+		rows := &growingTable{streams: a.streams, head: logHead()}
+		if !a.structured() {
+			filter.Found = func(entries []history.Entry) { rows.add(logRows(entries)) }
+		}
 		var log history.Log
 		v, err := a.look(cmd.Context(), func(ctx context.Context, r history.Reader) (err error) {
 			log, err = r.Log(ctx, filter)
 			return err
 		})
-		if err != nil {
+		if err := cmp.Or(err, rows.flush()); err != nil {
 			return err
 		}
 		a.announceRepo(v)
 		if a.verbose {
 			a.say(dim, "", fmt.Sprintf("worked out %d of %d commits", log.WorkedOut, log.Commits))
 		}
-		return a.printLog(log)
+		return a.endLog(log)
 	}
 	return cmd
 }
 
-func (a *app) printLog(log history.Log) error {
-	if a.structured() {
-		return a.encode(log)
-	}
-	var grid [][]cell
-	for rest := log.Changes; len(rest) > 0; {
-		commit := rest[0]
+func logHead() []string {
+	head := changeHead()
+	return slices.Concat([]string{"COMMIT", "TIME"}, slices.Delete(head, fileColumn(), fileColumn()+1), []string{"AUTHOR", "SUBJECT"})
+}
+
+// fileColumn is the one that a log leaves to -o json.
+func fileColumn() int { return slices.Index(changeHead(), "FILE") }
+
+func logRows(entries []history.Entry) (grid [][]cell) {
+	for len(entries) > 0 {
+		commit := entries[0]
 		var changes []history.Change
-		for ; len(rest) > 0 && rest[0].Commit == commit.Commit; rest = rest[1:] {
-			changes = append(changes, rest[0].Change)
+		for ; len(entries) > 0 && entries[0].Commit == commit.Commit; entries = entries[1:] {
+			changes = append(changes, entries[0].Change)
 		}
 		name, _, _ := strings.Cut(commit.Author, " <")
 		for _, run := range changeRuns(changes) {
-			cells := run.cells()
-			// The columns with spaces come last, so that awk can read the others. The file is left to -o json.
+			// The columns with spaces come last, so that awk can read the others.
 			grid = append(grid, slices.Concat([]cell{{commit.Commit[:10], yellow}, {commit.Time.Format(time.RFC3339), dim}},
-				cells[:len(cells)-1], []cell{{name, plain}, {commit.Subject, plain}}))
+				slices.Delete(run.cells(), fileColumn(), fileColumn()+1), []cell{{name, plain}, {commit.Subject, plain}}))
 		}
 	}
-	head := changeHead()
-	_, err := io.WriteString(a.out, a.table(slices.Concat([]string{"COMMIT", "TIME"}, head[:len(head)-1], []string{"AUTHOR", "SUBJECT"}), grid, true))
-	if len(grid) == 0 {
+	return grid
+}
+
+// endLog prints what is left once the rows of a table are out.
+func (a *app) endLog(log history.Log) error {
+	if a.structured() {
+		return a.encode(log)
+	}
+	if len(log.Changes) == 0 {
 		a.say(plain, "", "no port changes")
 	}
 	for _, u := range log.Unread {
 		a.say(yellow, "unread: ", fmt.Sprintf("%.10s put ports out of sight: %s: %s", u.Commit, u.File, u.Reason))
 	}
-	return err
+	return nil
 }

@@ -49,6 +49,8 @@ type Filter struct {
 	Owner     string
 	// Count is the most rows to show.
 	Count int
+	// Found, unless it is nil, is handed the rows of the log in turn, each as soon as no older commit can alter it.
+	Found func([]Entry)
 }
 
 func (f Filter) shows(c Change) bool {
@@ -59,20 +61,23 @@ func (f Filter) shows(c Change) bool {
 // Log returns the changes that the filter shows.
 func (r Reader) Log(ctx context.Context, filter Filter) (Log, error) {
 	w := &walker{Reader: r}
-	b := &logBuilder{filter: filter, unread: []Unread{}, repairs: map[string]Entry{}, reappeared: map[place]*Entry{}}
+	b := &logBuilder{filter: filter, shown: []Entry{}, unread: []Unread{}, repairs: map[string]Entry{}, reappeared: map[place]*Entry{}}
 	if err := w.walk(ctx, b.add); err != nil {
 		return Log{}, err
 	}
 	if !b.matched && b.unmatched != nil {
 		return Log{}, b.unmatched
 	}
-	return Log{Changes: b.shown(), Unread: b.unread, Commits: w.commits, WorkedOut: w.workedOut}, nil
+	b.settle()
+	return Log{Changes: b.shown, Unread: b.unread, Commits: w.commits, WorkedOut: w.workedOut}, nil
 }
 
 // logBuilder is shown commits from the newest on. It compares the ports before a file broke with
 // those after its repair, so that neither commit seems to close or open them all.
 type logBuilder struct {
-	filter  Filter
+	filter Filter
+	// shown are the rows that are final, and entries those that an older commit may still alter.
+	shown   []Entry
 	entries []*Entry
 	unread  []Unread
 	age     int
@@ -109,7 +114,10 @@ func (b *logBuilder) add(rev gitremote.Revision, before, after *report.Inventory
 			b.reappeared[placeOf(c.Port)] = e
 		}
 	}
-	return b.filter.Count == 0 || len(b.repairs) > 0 || len(b.shown()) < b.filter.Count
+	if len(b.repairs) == 0 {
+		b.settle()
+	}
+	return b.filter.Count == 0 || len(b.shown) < b.filter.Count
 }
 
 // bridge settles the ports that a commit put out of sight.
@@ -147,15 +155,22 @@ func (b *logBuilder) record(commit Entry, c Change) *Entry {
 	return &commit
 }
 
-func (b *logBuilder) shown() []Entry {
-	all := []Entry{}
+// settle makes the entries final.
+func (b *logBuilder) settle() {
+	var all []Entry
 	for _, e := range b.entries {
 		if e.Kind != "" && b.filter.shows(e.Change) {
 			all = append(all, *e)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.age, b.age), compareRows(a.Port, b.Port)) })
-	return all[:min(len(all), cmp.Or(b.filter.Count, len(all)))]
+	if b.filter.Count > 0 {
+		all = all[:min(len(all), b.filter.Count-len(b.shown))]
+	}
+	b.shown, b.entries = append(b.shown, all...), nil
+	if b.filter.Found != nil && len(all) > 0 {
+		b.filter.Found(all)
+	}
 }
 
 func unreadFiles(inventory *report.Inventory) map[string]bool {

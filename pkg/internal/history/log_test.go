@@ -222,3 +222,15 @@ func TestLogOutlastsBrokenRequests(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestLogHandsOverRowsAsItGoes(t *testing.T) {
+	var commits []gittest.Files
+	for n := range 4 {
+		commits = append(commits, gittest.Files{"ingress.yaml": gittest.Ingress(n)})
+	}
+	var found [][]history.Entry
+	log := logOf(t, repoOf(t, commits).Dir, history.Filter{Found: func(rows []history.Entry) { found = append(found, rows) }})
+	if len(found) != 3 || !slices.Equal(slices.Concat(found...), log.Changes) {
+		t.Errorf("got %v, and in the end %v", found, log.Changes)
+	}
+}
