@@ -153,7 +153,7 @@ func (a *app) config() (client.Config, error) {
 	if a.tokenFile != "" && a.repo != "" {
 		c.Access.Token, err = readToken("--token-file", a.tokenFile)
 	}
-	return client.Config{Repo: c, Where: a.where, Env: a.newEnv, Timeout: a.timeout}, err
+	return client.Config{Repo: c, Where: a.where, Env: a.newEnv, Timeout: a.timeout, OneShot: true}, err
 }
 
 // readToken never names the file, in case the token itself was given in its place.

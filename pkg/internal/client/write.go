@@ -73,24 +73,27 @@ func (c *Client) Decide(ctx context.Context, snap store.Snapshot, requests ...op
 }
 
 // Write runs decide until its change lands, or once for a dry run.
-func (c *Client) Write(ctx context.Context, options Options, decide Decide) (w Written, err error) {
+func (c *Client) Write(ctx context.Context, options Options, decide Decide) (_ Written, err error) {
 	watched := decide
 	if options.Watch != nil {
 		if watched, err = options.Watch.follow(ctx, c.Config, decide); err != nil {
-			return w, err
+			return Written{}, err
 		}
 	}
+	var w Written
+	var outcome Outcome
 	if options.DryRun {
-		w.Outcome, err = c.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
+		outcome, err = c.Read(ctx, func(ctx context.Context, snap store.Snapshot) (err error) {
 			if w.Decision, err = watched(ctx, snap); err == nil {
 				w.WouldWithdraw, err = c.withdrawals(ctx, proposal.ChangeOf(w.Decision))
 			}
 			return err
 		})
-		return w, err
+		return c.written(&w, outcome), err
 	}
-	w.Outcome, err = c.within(ctx, func(ctx context.Context, out *proposal.Outcome) (err error) {
+	outcome, err = c.within(ctx, func(ctx context.Context, out *proposal.Outcome) (err error) {
 		*out, err = c.repo.Write(ctx, func(ctx context.Context, snap store.Snapshot) (_ proposal.Change, err error) {
+			defer c.steps.begin(stepDecide)()
 			if w.Decision, err = watched(ctx, snap); err != nil {
 				return proposal.Change{}, err
 			}
@@ -102,7 +105,16 @@ func (c *Client) Write(ctx context.Context, options Options, decide Decide) (w W
 		}
 		return err
 	})
-	return w, err
+	return c.written(&w, outcome), err
+}
+
+// written completes what a call has filled in, unless abandoned work may still be at it.
+func (c *Client) written(w *Written, outcome Outcome) Written {
+	if c.abandoned != nil {
+		return Written{Outcome: outcome}
+	}
+	w.Outcome = outcome
+	return *w
 }
 
 func (c *Client) withdrawals(ctx context.Context, change proposal.Change) (branches []string, err error) {

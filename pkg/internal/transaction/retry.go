@@ -14,6 +14,7 @@ import (
 
 // Retry calls try until it ends in something other than a transient failure, or ctx ends.
 func (r *Remote) Retry(ctx context.Context, what string, try func() error) error {
+	defer r.OnStep(what)()
 	var pauses backoff
 	var last error
 	for ctx.Err() == nil {
@@ -31,10 +32,7 @@ func (r *Remote) Retry(ctx context.Context, what string, try func() error) error
 			return err
 		}
 	}
-	if last = cmp.Or(last, r.outpaced); last == nil {
-		last = fault.New(fault.Failed, "still %s", what).WithHint("run this again, with a longer --timeout if the server is slow")
-	}
-	return ContextError(ctx, last)
+	return ContextError(ctx, cmp.Or(last, r.outpaced))
 }
 
 // pause waits because of cause, and fails at once where the wait would outlast ctx.
@@ -54,6 +52,9 @@ func (r *Remote) pause(ctx context.Context, wait time.Duration, cause error) err
 	return nil
 }
 
+// ErrSlow marks a timeout before which nothing went wrong.
+var ErrSlow = errors.New("the work took too long")
+
 // ContextError is the error for a context that ran out with nothing changed. Its cause may be nil.
 func ContextError(ctx context.Context, cause error) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -61,6 +62,7 @@ func ContextError(ctx context.Context, cause error) error {
 	}
 	timeout := stoppedError{"timed out, and nothing was changed", ctx.Err()}
 	if cause == nil {
+		timeout.err = errors.Join(ctx.Err(), ErrSlow)
 		return fault.New(fault.Failed, "%w", timeout).WithHint("run this again with a longer --timeout")
 	}
 	known := fault.From(cause)

@@ -45,6 +45,8 @@ type Config struct {
 	Verbose  func(format string, args ...any)
 	// OnPush is told how the push of each commit ended: landed, lost, refused, failed or unknown.
 	OnPush func(result string)
+	// OnStep is told of each step that waits for the server, and returns what to call at its end. It may be nil.
+	OnStep func(what string) (end func())
 }
 
 // Outcome is what a call did. Branch and Commit are filled in as far as known, also beside an error.
@@ -95,6 +97,9 @@ func openWith(c Config, t timing) (r *Repo, err error) {
 	}
 	if c.OnPush == nil {
 		c.OnPush = func(string) {}
+	}
+	if c.OnStep == nil {
+		c.OnStep = func(string) func() { return func() {} }
 	}
 	r = &Repo{Progress: c.Progress}
 	if c.Repo == "" {
