@@ -21,6 +21,7 @@ linters:
         expose: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction,operation,expose}/**", *tests], deny: [{pkg: portctl/pkg/internal/expose}]}
         allocate: {files: [*internal, "!**/pkg/internal/{httpapi,client,live,history,proposal,report,transaction,operation,expose,allocate}/**", *tests], deny: [{pkg: portctl/pkg/internal/allocate}]}
         rules: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}
+        policy: {files: ["**/pkg/internal/{workspace,inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/policy}]}
         workspace: {files: ["**/pkg/internal/{inventory,ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/workspace}]}
         inventory: {files: ["**/pkg/internal/{ledger,kinds,ingress,address,deploy,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/inventory}]}
         rules-itself: {files: ["**/pkg/internal/rules/loadbalancer/**", *tests], deny: [{pkg: portctl/pkg/internal/rules$}]}

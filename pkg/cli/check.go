@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/operation"
+	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules"
@@ -26,27 +28,34 @@ type checkResult struct {
 
 func newCheckCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [--fix] [--strict]",
-		Short: "Find port entries that would break the release",
-		Long: `Hold the ingress of each --file, or every ingress in the repo, against the rules.
+		Use:   "check [--strict] [--policy FILE] [--fix]",
+		Short: "Find ports that would break the release, or that the policy denies",
+		Long: `Hold the ingress of each --file, or every ingress in the repo, against the rules,
+and every exposed port against the policy in .portctl/policy.
 
 It reads the checkout unless --repo is typed; PORTCTL_REPO does not count. It exits 1 for
 an error, and with --strict for a warning too. --fix is a write: it quotes keys and drops
 stale state, and leaves what has no single safe fix.`,
 		Example: `  portctl check
   portctl check --strict -o github
+  portctl check --policy base-policy
   portctl check --fix --local`,
 		Args: arguments(0, 0),
 	}
 	fix := cmd.Flags().Bool("fix", false, "repair what has one safe fix; needs --local or --repo")
+	policyFile := cmd.Flags().String("policy", "", "take the policy from this `FILE`, in place of the repo's own")
 	w := newWriter(a, cmd)
 	cmd.Annotations[extraFormat] = formatGitHub
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		given, err := readPolicy(cmd, *policyFile)
+		if err != nil {
+			return err
+		}
 		run := w.inspect
 		if *fix {
 			run = w.fix
 		}
-		checked, landed, err := run(cmd)
+		checked, landed, err := run(cmd, given)
 		if err != nil {
 			return err
 		}
@@ -55,19 +64,32 @@ stale state, and leaves what has no single safe fix.`,
 	return cmd
 }
 
-func (w *writer) inspect(cmd *cobra.Command) (checked report.Checked, _ *landing, err error) {
+// readPolicy returns nil without --policy. An empty name is an error, so that an unset variable loosens nothing.
+func readPolicy(cmd *cobra.Command, name string) (*policy.Policy, error) {
+	if !cmd.Flags().Changed("policy") {
+		return nil, nil
+	}
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, fault.New(fault.Usage, "cannot read the policy: %w", err).
+			WithHint("give --policy the path of a file, from the current directory")
+	}
+	return policy.Parse(name, data)
+}
+
+func (w *writer) inspect(cmd *cobra.Command, given *policy.Policy) (checked report.Checked, _ *landing, err error) {
 	if err := w.guards.Validate(); err != nil {
 		return checked, nil, err
 	}
 	v, err := w.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-		checked, err = report.Check(ctx, snap, w.where, w.newEnv(), w.files...)
+		checked, err = report.Check(ctx, snap, w.where, w.newEnv(), given, w.files...)
 		return err
 	})
 	w.announce(v, checked.Sources...)
 	return checked, nil, err
 }
 
-func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, err error) {
+func (w *writer) fix(cmd *cobra.Command, given *policy.Policy) (checked report.Checked, _ *landing, err error) {
 	if w.repo == "" && !w.local {
 		return checked, nil, fault.New(fault.Usage, "check --fix is a write, and needs --repo or --local").
 			WithHint("pass --local to edit this checkout, or type --repo URL to push a commit")
@@ -81,7 +103,7 @@ func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, er
 		}
 		files, err := repofiles.Open(ctx, snap)
 		if err == nil {
-			checked, err = report.CheckFiles(files.With(d.Edits...), w.where.ForEachFile(w.files), w.newEnv())
+			checked, err = report.CheckFiles(files.With(d.Edits...), w.where.ForEachFile(w.files), w.newEnv(), given)
 		}
 		return d, err
 	})
@@ -93,7 +115,10 @@ func (w *writer) fix(cmd *cobra.Command) (checked report.Checked, _ *landing, er
 }
 
 func (w *writer) printReport(checked report.Checked, landed *landing) error {
-	findings := slices.DeleteFunc(w.completeHints(checked.Findings), func(f rules.Finding) bool { return slices.Contains(w.guards.Allow, f.Rule) })
+	findings := slices.DeleteFunc(w.completeHints(checked.Findings), func(f rules.Finding) bool {
+		denial := f.Rule == policy.Rule && f.Severity == rules.Error
+		return slices.Contains(w.guards.Allow, f.Rule) && !denial
+	})
 	var text strings.Builder
 	if landed != nil {
 		text.WriteString(w.paintDiff(landed.Diff))

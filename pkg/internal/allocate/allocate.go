@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
 )
@@ -31,6 +32,10 @@ type Allocator struct {
 	outcome  Outcome
 	// skipped counts the free node ports that were passed over for proposed.Skip.
 	skipped int
+
+	filters Filters
+	// drawing is the filter of the latest Take.
+	drawing *policy.Filter
 }
 
 // Log is told what the allocator chose.

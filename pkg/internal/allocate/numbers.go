@@ -1,6 +1,7 @@
 package allocate
 
 import (
+	"cmp"
 	"slices"
 
 	"portctl/pkg/internal/fault"
@@ -137,7 +138,7 @@ func (a *Allocator) View() (*ledger.Pool, error) {
 			within = n.nodePortRange
 		}
 		n.pool = &ledger.Pool{State: a.Ledger(), Range: a.Ledger().PoolRange(within), Now: a.w.Env.Now, Barred: func(p ports.Port) bool {
-			return a.barred(p) || a.proposedAsNodePort(p)
+			return a.barred(p) || a.proposedAsNodePort(p) || a.filters.Pool.Denies(p)
 		}}
 	}
 	return n.pool, nil
@@ -167,6 +168,8 @@ func (a *Allocator) Take(count int, target string) (ports.Range, error) {
 		return ports.Range{}, err
 	}
 	a.refill = true
+	a.drawing = a.filters.Draws[target]
+	pool.Unwanted = a.drawing.Denies
 	// This fills an empty pool, which must not depend on whether numbers are kept.
 	run, err := pool.Take(count)
 	own, kept := a.kept(count, target)
@@ -178,7 +181,7 @@ func (a *Allocator) Take(count int, target string) (ports.Range, error) {
 	// The last numbers of a range may lie in another layer's pool.
 	for i := 0; err != nil && count == 1 && i < len(a.Layers); i++ {
 		for _, p := range a.Layers[i].State.Open.Sorted() {
-			held := a.proposedAsNodePort(p) || a.proposed != nil && a.proposed.Numbers[p]
+			held := a.proposedAsNodePort(p) || a.proposed != nil && a.proposed.Numbers[p] || a.drawing.Denies(p)
 			if !held && !a.unusable(p) && a.LedgerOf(p) == a.Layers[i].State && !a.Ledger().Settings.Exclude.Contains(p) {
 				run, err = ports.Single(p), nil
 				break
@@ -196,6 +199,9 @@ func (a *Allocator) WhyNone(err error) error {
 	n := a.numbers
 	if r := n.pool.Range; err != nil && n.pinned && (r.Last < n.nodePortRange.First || r.First > n.nodePortRange.Last) {
 		return outsideNodePorts(r, n.nodePortRange)
+	}
+	if err != nil {
+		return cmp.Or(a.noneAllowed(), err)
 	}
 	return err
 }

@@ -84,7 +84,7 @@ func (a *Allocator) proposedAsNodePort(p ports.Port) bool {
 func (a *Allocator) free(p ports.Port) bool {
 	state := a.Ledger()
 	inReach := state.Open.Has(p) && !state.Settings.Exclude.Contains(p) || a.numbers.pool.Range.Contains(p) && state.Drawable(p, a.w.Env.Now)
-	return inReach && !a.barred(p)
+	return inReach && !a.barred(p) && !a.drawing.Denies(p)
 }
 
 // kept returns the numbers that the request's proposal already has for a target, if it may keep them.

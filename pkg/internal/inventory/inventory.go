@@ -17,6 +17,9 @@ import (
 	"portctl/pkg/internal/repofiles"
 )
 
+// PolicyFile has the rules that a repo sets for its ports. It is fetched along with the manifests.
+const PolicyFile = ".portctl/policy"
+
 // Inventory is what the clusters of one commit expose. Its queries do not change what any other answers.
 type Inventory struct {
 	Files      *repofiles.Files
@@ -79,7 +82,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 			file := ledger.IngressFile(name)
 			r.stateFiles[file] = append(r.stateFiles[file], name)
 			batch = append(batch, name, file)
-		} else if deployers.MayRead(name) {
+		} else if deployers.MayRead(name) || name == PolicyFile {
 			batch = append(batch, name)
 		}
 	}

@@ -17,6 +17,8 @@ type Pool struct {
 	Now   time.Time
 	// Barred reports a number that is mapped, or that the ingress cannot use.
 	Barred func(ports.Port) bool
+	// Unwanted reports a number that may be in the pool, and that Take must pass over. It may be nil.
+	Unwanted func(ports.Port) bool
 
 	// These keep many draws linear. Nothing below next can be drawn, and open lists the pool in order,
 	// with numbers that have left it since.
@@ -29,14 +31,17 @@ func (p *Pool) Take(count int) (ports.Range, error) {
 	if len(p.queue()) == 0 {
 		p.Refill()
 	}
-	if run, ok := firstRun(slices.Values(p.queue()), count, p.Usable); ok {
+	wanted := func(n ports.Port) bool { return p.Unwanted == nil || !p.Unwanted(n) }
+	pooled := func(n ports.Port) bool { return p.Usable(n) && wanted(n) }
+	if run, ok := firstRun(slices.Values(p.queue()), count, pooled); ok {
 		return run, nil
 	}
 	rest := p.Range
 	if count == 1 {
 		rest.First = p.skip()
 	}
-	if run, ok := firstRun(rest.All(), count, func(n ports.Port) bool { return p.Usable(n) || p.drawable(n) }); ok {
+	free := func(n ports.Port) bool { return (p.Usable(n) || p.drawable(n)) && wanted(n) }
+	if run, ok := firstRun(rest.All(), count, free); ok {
 		return run, nil
 	}
 	if count > 1 {

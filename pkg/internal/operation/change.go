@@ -41,9 +41,13 @@ type account struct {
 	details []string
 }
 
-func (c *change) run(verb Verb, proposed func() (*allocate.Proposed, error)) error {
+// findProposed returns what open proposals hold.
+type findProposed = func() (*allocate.Proposed, error)
+
+func (c *change) run(verb Verb, proposed findProposed, filters allocate.Filters) error {
 	c.numbers, c.asked = allocate.New(c.w, c.base, c.Draft, c), map[ports.Port]string{}
 	c.numbers.PassOver(proposed)
+	c.numbers.Obey(filters)
 	if err := verb.apply(c); err != nil {
 		return err
 	}

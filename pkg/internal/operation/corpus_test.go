@@ -81,7 +81,7 @@ func TestCorpus(t *testing.T) {
 }
 
 func (s sample) check(t *testing.T, w *world) {
-	checked, err := report.Check(context.Background(), w, w.where, w.env)
+	checked, err := report.Check(context.Background(), w, w.where, w.env, nil)
 	if (err != nil || len(checked.Unreadable) > 0) && s.refusal == "" {
 		t.Fatal(err, checked.Unreadable)
 	}

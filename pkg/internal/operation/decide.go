@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
@@ -47,10 +48,11 @@ func decide(w *workspace.Workspace, proposals Proposals, requests []Request, pro
 	var done []account
 	var last *change
 	var earlier []rules.Finding
+	var repo repoPolicy
+	repo.rules, repo.broken = policy.Load(w.Files)
 	for _, request := range requests {
-		c := &change{Draft: current.Clone(), w: w, base: current, Guards: request.Guards}
 		asked := false
-		err := c.run(request.Verb, func() (*allocate.Proposed, error) {
+		c, err := repo.attempt(w, current, request, func() (*allocate.Proposed, error) {
 			asked = true
 			return proposals.Held, nil
 		})

@@ -278,7 +278,7 @@ func TestCommandsFollowTheModel(t *testing.T) {
 				m.env.Now = m.env.Now.Add(time.Duration(rapid.IntRange(1, 70).Draw(t, "minutes")) * time.Minute)
 			},
 		})
-		checked, err := report.Check(context.Background(), m, m.where, m.env)
+		checked, err := report.Check(context.Background(), m, m.where, m.env, nil)
 		for _, f := range checked.Findings {
 			if f.Severity == rules.Error && f.Rule != rules.UnquotedKey || f.Rule == rules.OrphanPin {
 				t.Fatalf("check finds %+v", f)

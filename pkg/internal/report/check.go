@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/store"
@@ -21,16 +22,19 @@ type Checked struct {
 }
 
 // Check holds the ingresses that the flags leave against the rules. Each of names takes the place of where.File in turn.
-func Check(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, names ...string) (Checked, error) {
+// A given policy takes the place of the repo's own.
+func Check(
+	ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, given *policy.Policy, names ...string,
+) (Checked, error) {
 	files, err := repofiles.Open(ctx, snap)
 	if err != nil {
 		return Checked{}, err
 	}
-	return CheckFiles(files, where.ForEachFile(names), env)
+	return CheckFiles(files, where.ForEachFile(names), env, given)
 }
 
 // CheckFiles is Check for files that may have edits on top.
-func CheckFiles(files *repofiles.Files, wheres []workspace.Where, env workspace.Env) (Checked, error) {
+func CheckFiles(files *repofiles.Files, wheres []workspace.Where, env workspace.Env, given *policy.Policy) (Checked, error) {
 	total := Checked{Findings: []rules.Finding{}}
 	for _, where := range wheres {
 		r, err := workspace.OpenRepo(files, where, env)
@@ -41,6 +45,11 @@ func CheckFiles(files *repofiles.Files, wheres []workspace.Where, env workspace.
 		if err != nil {
 			return Checked{}, err
 		}
+		denied, err := policyFindings(r, given)
+		if err != nil && len(checked.Unreadable) == 0 {
+			checked.Unreadable = []error{err}
+		}
+		checked.Findings = append(checked.Findings, denied...)
 		total.add(checked)
 	}
 	return total, nil

@@ -9,6 +9,7 @@ import (
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
+	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/workspace"
@@ -48,7 +49,7 @@ func Names() []string {
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
 		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, CannotApply, Delayed, NoPrune, AddressClash, AddressSharing,
-	}, kinds.Rules(), loadbalancer.Rules())
+	}, kinds.Rules(), loadbalancer.Rules(), []string{policy.Rule})
 }
 
 // Finding is one fault in one place.

@@ -72,7 +72,7 @@ func (i infra) wantHeld(want ...string) {
 
 // event is what starts a job.
 type event struct {
-	// job is install, deploy, teardown, check, review or refresh.
+	// job is install, deploy, teardown, check, policy, review or refresh.
 	job, request string
 	helmFails    string
 	// base is the commit that the request is for.
@@ -108,7 +108,7 @@ func onBothHosts(t *testing.T, test func(*testing.T, infra, pipeline)) {
 				} else {
 					r.want(r.gitLabJob(text, e.job, vars{
 						"PORTCTL_REPO": i.url, "PORTCTL_TOKEN": token, "NAME": "quake", "CI_MERGE_REQUEST_IID": e.request,
-						"CI_MERGE_REQUEST_DIFF_BASE_SHA": e.base,
+						"CI_MERGE_REQUEST_DIFF_BASE_SHA": e.base, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "base",
 					}), exit, phrases...)
 				}
 			})

@@ -73,3 +73,15 @@ func TestRefreshKeepsAProposalMergeable(t *testing.T) {
 		i.wantHeld("22 mapped tcp git/ssh:22", "49152 mapped tcp a/proposed:1")
 	})
 }
+
+func TestARequestCannotLoosenItsOwnPolicy(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, _ infra, run pipeline) {
+		const file = ".portctl/policy"
+		request := gittest.NewRepo(t, gittest.Files{
+			ingressFile: gittest.Ingress(0), file: `rules: [{name: reserved-number, deny: "port == 20000"}]`,
+		})
+		request.Git("branch", "base", "main")
+		request.Commit("main", gittest.Files{ingressFile: gittest.Ingress(1), file: "rules: []"})
+		run(request, event{job: "policy"}, 1, "the rule reserved-number denies tcp 20000")
+	})
+}

@@ -133,7 +133,7 @@ func (r *repo) requireListed(lines []string) {
 
 func (r *repo) requireClean() {
 	r.t.Helper()
-	report, err := report.Check(r.t.Context(), r.files, workspace.Where{}, r.env)
+	report, err := report.Check(r.t.Context(), r.files, workspace.Where{}, r.env, nil)
 	if err != nil || len(report.Sources) == 0 || len(report.Findings)+len(report.Unreadable)+len(report.Skipped) > 0 {
 		r.fail("check found %+v and %v, with the error %v", report.Findings, report.Unreadable, err)
 	}
