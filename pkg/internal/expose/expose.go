@@ -2,6 +2,7 @@
 package expose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -48,6 +49,8 @@ type Input struct {
 	// empty are the files without a document.
 	empty  []string
 	strays []stray
+	// cutOff is the first file's that ends too soon. A stray says more, so it comes first.
+	cutOff error
 	// understood holds the values of the annotations that Services have in the right place.
 	understood map[*yamledit.Node]bool
 	shared     map[sharedAnnotation]bool
@@ -70,7 +73,7 @@ func Read(sources []string, stdin io.Reader, namespace string) (*Input, error) {
 			return nil, err
 		}
 	}
-	if err := in.checkStrays(); err != nil {
+	if err := cmp.Or(in.checkStrays(), in.cutOff); err != nil {
 		return nil, err
 	}
 	if in.Documents > 0 && len(in.empty) > 0 {
@@ -150,7 +153,8 @@ func (in *Input) read(name string, r io.Reader) error {
 		in.empty = append(in.empty, name)
 		return nil
 	}
-	return in.checkEnd(last)
+	in.cutOff = cmp.Or(in.cutOff, in.checkEnd(last))
+	return nil
 }
 
 func (in *Input) note(at *yamledit.Node, format string, args ...any) {

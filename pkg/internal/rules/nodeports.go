@@ -84,7 +84,7 @@ func (c *checker) nodePorts() {
 	pinning, _ := c.In.Pinning()
 	holders := c.holders()
 	allowed, recorded := c.State.NodePortRange(nil), !c.State.Settings.NodePortRange.IsZero()
-	hint := "give one of them another node port, with --node-port N or under " + pinning.Setting
+	hint := "give one of them another node port, with `portctl map PROTOCOL PORT TARGET --replace --node-port N` or under " + pinning.Setting
 	var first holder
 	for _, h := range holders {
 		before := len(c.Findings)
@@ -109,7 +109,7 @@ func (c *checker) nodePorts() {
 }
 
 func (c *checker) outOfRange(h holder, allowed ports.Range, recorded bool) {
-	const widen = "if the API server's --service-node-port-range is another, record it with `portctl init --node-port-range A-B`"
+	const widen = "if the API server's `--service-node-port-range` is another, record it with `portctl init --node-port-range A-B`"
 	switch {
 	case !h.rendered:
 		c.Add(NodePortRange, Warning, h.at, h.about(), "%s is pinned to itself, outside the node port range %s", h, allowed).

@@ -31,7 +31,7 @@ func reportClosed(in *ingress.Ingress, lacks string, r *ingress.Report) {
 func unseenCaveat(in *ingress.Ingress, id manifest.ID) []ingress.Finding {
 	r := ingress.Report{At: in.Position}
 	r.Add(controllerUnseen, ingress.Warning, in.Position, "", "nothing in the repo shows that a controller reads the %s", id).
-		WithHint("make sure that ingress-nginx runs with --%s-configmap=%s; the project's own manifests lack that flag", id.Name, id.FullName())
+		WithHint("make sure that ingress-nginx runs with `--%s-configmap=%s`; the project's own manifests lack that flag", id.Name, id.FullName())
 	return r.Findings
 }
 
