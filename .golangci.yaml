@@ -32,6 +32,8 @@ linters:
         deploy: {files: ["**/pkg/internal/{repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy}]}
         deployers: {files: ["**/pkg/internal/deploy/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy/deployers}]}
         below-deployers: {files: ["**/pkg/internal/deploy/{helm,manifest}/**", *tests], deny: [{pkg: portctl/pkg/internal/deploy$}]}
+        charts: {files: ["**/pkg/internal/{sandbox,repofiles,store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/charts}]}
+        charts-itself: {files: ["**/pkg/internal/{charts,sandbox}/**", *tests], deny: [{pkg: portctl/pkg/internal/}]}
         repofiles: {files: ["**/pkg/internal/{store,forge,yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/repofiles}]}
         store: {files: ["**/pkg/internal/{yamledit,ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/store}, {pkg: portctl/pkg/internal/forge}]}
         yamledit: {files: ["**/pkg/internal/{ports,fault}/**", *tests], deny: [{pkg: portctl/pkg/internal/yamledit}]}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/deploy/deployers"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/testkit/layouts"
@@ -45,7 +46,7 @@ replacements:
 func TestACacheHidesNoEdit(t *testing.T) {
 	files, cache := layouts.Parse(patchedRepo).Open(t), &manifest.Cache{}
 	content := func() (text string) {
-		d, err := deployers.Resolve(files, []string{"Service"}, cache)
+		d, err := deployers.Resolve(files, []string{"Service"}, cache, helm.Options{})
 		if err != nil || len(d.Clusters) != 1 {
 			t.Fatal(d, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -24,17 +25,27 @@ type Deployment struct {
 	reader    *manifest.Reader
 	deployers []Deployer
 	unread    []manifest.Unread
+
+	renderer *helm.Renderer
+	// hasCharts says that the repo has the folder of one.
+	hasCharts bool
 }
 
 // Resolve works out what each cluster gets from the deployers. The YAML files must have been fetched.
 // Its error is for the store as a whole only. Faults that cannot bear on the wanted kinds are not reported.
 func Resolve(
-	files *repofiles.Files, wanted []string, cache *manifest.Cache, deployers func(*manifest.Reader) []Deployer,
+	files *repofiles.Files, wanted []string, cache *manifest.Cache, charts helm.Options,
+	deployers func(*manifest.Reader) []Deployer,
 ) (*Deployment, error) {
 	for fetches := 1; ; fetches++ {
 		reader := manifest.NewReader(files, wanted, cache)
 		d := &Deployment{reader: reader, deployers: deployers(reader)}
+		d.renderer = helm.NewRenderer(reader, charts)
+		d.hasCharts = slices.ContainsFunc(files.Paths(), func(name string) bool { return strings.HasSuffix(name, "Chart.yaml") })
 		d.findClusters()
+		for _, c := range d.Clusters {
+			c.finish()
+		}
 		if len(reader.Lacking) == 0 || fetches == maxFetches {
 			for _, file := range reader.Lacking {
 				const reason = "it is reached through too many files that are not named as YAML"
@@ -87,6 +98,7 @@ func (d *Deployment) Loose(files ...string) *Cluster {
 		reader.Read(file, out)
 	}
 	c.add(out)
+	c.finish()
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/deployers"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/store"
@@ -28,8 +29,8 @@ func TestFilesAreFetchedInBatches(t *testing.T) {
 	snap := &countingSnapshot{Files: layouts.Parse(lists("top", "a.json, b.json, c.yaml") + service("top", "c") +
 		file("top/a.json", `{"kind": "Service", "metadata": {"name": "a"}}`) + file("top/b.json", `{"kind": "Service", "metadata": {"name": "b"}}`))}
 	files, _ := repofiles.Open(t.Context(), snap)
-	before, _ := deployers.Resolve(files, nil, &manifest.Cache{})
-	after, _ := deployers.Resolve(files.With(repofiles.Edit{Path: "top/c.yaml", New: []byte("{kind: Service, metadata: {name: d}}")}), nil, &manifest.Cache{})
+	before, _ := deployers.Resolve(files, nil, &manifest.Cache{}, helm.Options{})
+	after, _ := deployers.Resolve(files.With(repofiles.Edit{Path: "top/c.yaml", New: []byte("{kind: Service, metadata: {name: d}}")}), nil, &manifest.Cache{}, helm.Options{})
 	if summary(before) != "top: a b c" || summary(after) != "top: a b d" || snap.reads != 2 {
 		t.Errorf("got %q and %q in %d reads", summary(before), summary(after), snap.reads)
 	}

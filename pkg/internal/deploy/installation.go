@@ -70,7 +70,7 @@ func (s *installation) queue(c *Cluster, o *manifest.Object) {
 // follow applies the pending appliers, and those that they bring, round by round. One that refers
 // to something that is not there yet waits for as long as another can go first.
 func (s *installation) follow() {
-	for round := 0; len(s.pending) > 0; round++ {
+	for round := 0; len(s.pending) > 0 || s.readCharts(); round++ {
 		if round == MaxRounds {
 			for _, a := range s.pending {
 				const reason = "the %s is more than %d steps from the cluster's root"
@@ -88,12 +88,22 @@ func (s *installation) follow() {
 				ready = append(ready, a)
 			}
 		}
-		if len(ready) == 0 {
-			ready, waiting = waiting, nil
-		}
 		s.pending = waiting
+		if len(ready) == 0 && !s.readCharts() {
+			ready, s.pending = waiting, nil
+		}
 		s.apply(ready)
 	}
+}
+
+// readCharts gives the clusters what their charts shape them with, and reports whether that brought appliers.
+// It comes last, when the values of the releases are complete.
+func (s *installation) readCharts() bool {
+	before := len(s.pending)
+	for _, c := range s.clusters() {
+		s.add(c, c.readCharts())
+	}
+	return len(s.pending) > before
 }
 
 // apply gives each deployer all its objects of one cluster at once.

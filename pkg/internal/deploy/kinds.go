@@ -6,4 +6,4 @@ import (
 )
 
 // Kinds returns those of the cluster's objects, sorted.
-func (c *Cluster) Kinds() []string { return slices.Sorted(maps.Keys(c.byKind)) }
+func (c *Cluster) Kinds() []string { return slices.Sorted(maps.Keys(c.all().byKind)) }

@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/deployers"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/testkit/layouts"
 )
@@ -35,7 +36,7 @@ func app(name, path, cluster string) string {
 
 func resolve(t testing.TB, archive string) *deploy.Deployment {
 	t.Helper()
-	d, err := deployers.Resolve(layouts.Parse(archive).Open(t), []string{"Service"}, &manifest.Cache{})
+	d, err := deployers.Resolve(layouts.Parse(archive).Open(t), []string{"Service"}, &manifest.Cache{}, helm.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,6 +20,8 @@ type Mapping struct {
 	At fault.Position
 	// Route is where the target is named, if that is elsewhere. On a new mapping, its file is the one that was asked for.
 	Route fault.Position
+	// Chart is the one that makes the route, or empty.
+	Chart string
 	// Variable is how the port is written, where a variable supplies it.
 	Variable string
 	// Unrouted marks a port that is open and has no route, so that a mapping may take it as it is.

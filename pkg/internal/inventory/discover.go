@@ -55,7 +55,7 @@ func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) [
 	}
 	site := r.siteOf(cluster, releases)
 	r.sites = append(r.sites, site)
-	found := kinds.Find(site)
+	found := findIn(site)
 	for _, c := range found {
 		for _, l := range c.Layers {
 			if known := r.byFile[l.File]; len(known) == 0 || known[len(known)-1] != c {
@@ -63,6 +63,12 @@ func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) [
 			}
 		}
 	}
+	return found
+}
+
+// findIn returns the candidates of a site. No chart is rendered for that, but for those that make a Gateway.
+func findIn(site *ingress.Site) (found []*ingress.Candidate) {
+	site.Cluster.WithoutCharts(func() { found = kinds.Find(site) })
 	return found
 }
 
@@ -145,7 +151,7 @@ func (r *Inventory) findBroken(everywhere bool) {
 
 func (r *Inventory) hasTwins(cluster *deploy.Cluster) bool {
 	seen := map[[3]string]bool{}
-	return slices.ContainsFunc(kinds.Find(r.siteOf(cluster, cluster.Releases())), func(c *ingress.Candidate) bool {
+	return slices.ContainsFunc(findIn(r.siteOf(cluster, cluster.Releases())), func(c *ingress.Candidate) bool {
 		key := [3]string{c.Kind, c.FullName(), c.ValuesPath}
 		defer func() { seen[key] = seen[key] || c.Rejected == nil }()
 		return seen[key] && c.Rejected == nil

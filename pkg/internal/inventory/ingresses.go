@@ -3,6 +3,7 @@ package inventory
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
@@ -114,7 +115,11 @@ func (r *Inventory) caveats(c *ingress.Candidate, in *ingress.Ingress) []ingress
 	if _, known := r.unread[c.Cluster]; !known {
 		r.unread[c.Cluster] = c.Cluster.Unread()
 	}
-	for _, u := range r.unread[c.Cluster] {
+	unread := r.unread[c.Cluster]
+	if in.Can.WritesRoutes {
+		unread = slices.Concat(unread, c.Cluster.UnreadCharts())
+	}
+	for _, u := range unread {
 		if r.bearsOn(u, c) {
 			report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.File+u.Reason, "this may give %s ports that portctl cannot see: %s", in.Object, u.Reason).
 				WithHint("fix that file, or keep draws off its ports with `portctl init --exclude PORT`")
@@ -130,6 +135,11 @@ func (r *Inventory) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
 	}
 	if _, within := manifest.Within(u.Below, c.Home().File); within && u.Below != "" {
 		return true
+	}
+	if u.Mentions != nil {
+		return slices.ContainsFunc(kinds.Named(c.Kind).Objects, func(kind string) bool {
+			return strings.Contains(kind, "Route") && !strings.HasPrefix(kind, "HTTP") && u.Mentions(kind)
+		})
 	}
 	mentions := func(word string) bool { return bytes.Contains(r.Text(u.File), []byte(word)) }
 	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects, mentions)

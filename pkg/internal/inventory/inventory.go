@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/charts"
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/deployers"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -54,6 +56,8 @@ type Options struct {
 	Now time.Time
 	// Cache may be nil.
 	Cache *Cache
+	// FetchCharts returns the charts that are not in the repo. It is nil where they are not downloaded.
+	FetchCharts func([]charts.Ref) map[charts.Ref]charts.Download
 	// ValuesPath is the keys below which a chart's values are, in ValuesFile or, where that is empty, in any file.
 	ValuesPath, ValuesFile string
 }
@@ -90,7 +94,8 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects); err != nil {
+	rendering := helm.Options{Fetch: options.FetchCharts, Proxies: kinds.Charts()}
+	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects, rendering); err != nil {
 		return nil, err
 	}
 	r.discover()

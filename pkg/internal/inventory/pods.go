@@ -82,7 +82,7 @@ func (r *Inventory) hostPorts(cluster *deploy.Cluster) []Port {
 		for _, p := range hostPortsOf(cluster, workload, pod) {
 			if p.Port != 0 && !r.ingressServes(cluster, workload.Namespace, p.Key) {
 				all = append(all, Port{
-					Port: p.Port, Protocol: p.Protocol, Via: ViaHost,
+					Port: p.Port, Protocol: p.Protocol, Via: ViaHost, Chart: workload.Chart,
 					Target: workload.FullName() + ":" + p.target,
 					File:   p.at.File, Line: p.at.Line,
 				})

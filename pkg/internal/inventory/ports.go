@@ -13,6 +13,7 @@ import (
 // Ports returns every port of the clusters that keep accepts: those of their ingresses, and the direct ones.
 // An ingress that cannot be loaded has none, and is among Unread.
 func (r *Inventory) Ports(keep func(*deploy.Cluster) bool) []Port {
+	r.Deployment.Render(slices.DeleteFunc(slices.Clone(r.Deployment.Clusters), func(c *deploy.Cluster) bool { return !keep(c) })...)
 	var all []Port
 	for _, c := range r.found {
 		if r.Deployed(c) && keep(c.Cluster) {
@@ -42,7 +43,7 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 	for k, m := range in.Mappings {
 		p := MappedPort(in, k, claims)
 		at := cmp.Or(m.Route, m.At)
-		p.File, p.Line = at.File, at.Line
+		p.File, p.Line, p.Chart = at.File, at.Line, m.Chart
 		if m.Ignored {
 			p.Target = ""
 		}

@@ -28,7 +28,7 @@ func (r *Inventory) Services(cluster *deploy.Cluster) []Service {
 	all := operatorServices(cluster)
 	for _, o := range cluster.Objects("Service") {
 		if mayBeOutward(o) && !r.belongsToIngress(o) {
-			all = append(all, Service{Object: o})
+			all = append(all, Service{Object: o, Maker: o.Chart})
 		}
 	}
 	all = slices.DeleteFunc(all, func(s Service) bool { return !isOutward(s.Doc()) })

@@ -20,7 +20,7 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 	}
 	for _, site := range r.deployedSites(keep) {
 		c := site.Cluster
-		all = slices.Concat(all, r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread())
+		all = slices.Concat(all, r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread(), c.UnreadCharts())
 	}
 	for _, err := range slices.Concat(r.broken, r.templates) {
 		file := fault.From(err).File

@@ -16,15 +16,16 @@ import (
 	"portctl/pkg/internal/yamledit"
 )
 
-// unreadReleases returns the releases whose chart is not rendered, and whose values ask for a way in.
+// unreadReleases returns the releases whose chart is not at hand, and whose values ask for a way in.
 func (r *Inventory) unreadReleases(site *ingress.Site) []manifest.Unread {
 	var all []manifest.Unread
-	for _, release := range site.Releases {
+	for _, release := range site.Cluster.AbsentCharts() {
 		home := release.Home().At
 		isIngress := slices.ContainsFunc(r.byFile[home.File], func(c *ingress.Candidate) bool {
-			return c.Rejected == nil && slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return l.Position == home })
+			return c.Rejected == nil && (release.Keys == nil || c.ValuesPath == strings.Join(release.Keys, ".")) &&
+				slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return l.Position == home })
 		})
-		if isIngress || release.Keys != nil {
+		if isIngress {
 			continue
 		}
 		if sign, text := findSign(release.Values); sign != nil {
@@ -32,7 +33,14 @@ func (r *Inventory) unreadReleases(site *ingress.Site) []manifest.Unread {
 			if isPatchOf(release.Object, at.File) {
 				at = home // One chart is one line, however many clusters patch it.
 			}
-			u := manifest.UnreadAt(at, "the chart of %s is not in the repo, and its values set %s; --fetch-charts renders it", release.ID, text)
+			what, remedy := "the chart", "--fetch-charts renders it"
+			if release.Keys != nil {
+				what = "the dependency " + strings.Join(release.Keys, ".")
+			}
+			if _, named := release.Chart.Ref(); !named {
+				remedy = "see what `helm template` makes of it"
+			}
+			u := manifest.UnreadAt(at, "%s of %s is not in the repo, and its values set %s; %s", what, release.ID, text, remedy)
 			u.Digest = release.Chart.Name + release.Chart.Version + digest(release.Values)
 			all = append(all, u)
 		}

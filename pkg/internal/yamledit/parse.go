@@ -42,6 +42,8 @@ type source struct {
 	located bool
 	// json says that the file is JSON, and must stay so.
 	json bool
+	// placed says that the nodes only have positions in the file, and are not written there.
+	placed bool
 }
 
 // Parse reads a file. The name is for errors. Duplicate keys are no error.

@@ -114,7 +114,7 @@ func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.
 		out.Skip(folder.At, "%s sets both %s and %s, which Argo CD refuses", folder.What, asked[0], asked[1])
 		return out
 	case source.IsChart:
-		out = a.buildChart(source.Dir, app, node.Get("helm"))
+		// Its objects come with its release.
 	case a.builder(source) == byKustomize:
 		settings := node.Get("kustomize")
 		folder.PatchesIn, folder.PatchesAt = node, []string{"kustomize", "patches"}

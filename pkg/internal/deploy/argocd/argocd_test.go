@@ -22,25 +22,6 @@ const files = `
 resources: [../dns/service.yaml]
 -- apps/.hidden/config.json --
 {"env": {"name": "prod"}}
--- chart/Chart.yaml --
-name: chart
--- chart/values.yaml --
-apps: [a]
--- chart/templates/_helpers.tpl --
-{{ define "name" }}{{ . | upper | lower }}{{ end }}
--- chart/templates/plain.yaml --
-{kind: Service, metadata: {name: plain}}
--- chart/templates/service.yaml --
-kind: Service
-metadata: {name: {{ .Release.Name }}}
--- chart/templates/apps.yaml --
-{{- range .Values.apps }}
----
-apiVersion: argoproj.io/v1alpha1
-kind: Application
-metadata:
-  name: {{ printf "%s-%s" $.Release.Name (include "name" .) | quote }}
-{{- end }}
 -- secret.yaml --
 kind: Secret
 metadata:
@@ -74,8 +55,6 @@ func TestApplications(t *testing.T) {
 		"path: apps/dns, directory: {recurse: true}":                                        "own/deep ns/dns",
 		"path: apps, directory: {recurse: true, include: 'dns/*', exclude: '*.{yml,yaml}'}": "own/deep",
 		"path: apps/Web_1, kustomize: {namespace: forced, namePrefix: a-}":                  "forced/a-dns",
-		"path: chart": "ns/plain ns/root-a unread:chart/templates/service.yaml",
-		"path: chart, helm: {releaseName: r, valuesObject: {apps: [b, c]}}": "ns/plain ns/r-b ns/r-c unread:chart/templates/service.yaml",
 		"path: elsewhere": "unread:root.yaml",
 		"chart: traefik":  "",
 	} {

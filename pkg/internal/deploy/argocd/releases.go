@@ -13,6 +13,14 @@ import (
 
 // Releases reads each source of the cluster's Applications that may be a chart.
 func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
+	type folderID struct {
+		app *manifest.Object
+		dir string
+	}
+	folders := map[folderID]*manifest.Folder{}
+	for _, folder := range in.Folders() {
+		folders[folderID{folder.AppliedBy, folder.Path}] = folder
+	}
 	var all []helm.Release
 	for _, app := range slices.Concat(in.Apps, looseApps(in)) {
 		first := len(all)
@@ -21,7 +29,9 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 			plain := isBuilt && !source.IsChart
 			onlyRef := source.Node.Get("ref") != nil && source.Node.Get("path") == nil && source.Node.Get("chart") == nil
 			if !plain && !onlyRef {
-				all = append(all, d.release(app, source))
+				r := d.release(app, source)
+				r.Folder = folders[folderID{app.Object, source.Dir}]
+				all = append(all, r)
 			}
 		}
 		nameTwins(all[first:])
@@ -81,10 +91,9 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 	}
 	r.ServerSide.Hint = "add ServerSideApply=true to syncPolicy.syncOptions"
 	for _, file := range d.valueFiles(app, source) {
-		added := slices.ContainsFunc(r.Layers, func(l helm.ValuesLayer) bool { return l.At.File == file.name })
-		if file.name == "" || !added && (d.reader.Files.Has(file.name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles"))) {
+		if file.name == "" || d.reader.Files.Has(file.name) || !helm.IsTrue(settings.Get("ignoreMissingValueFiles")) {
 			r.AddFile(d.reader.Files, file.name, "helm.valueFiles entry "+file.entry.Text(), file.entry.Position())
-		} else if !added && file.entry.Text() != file.entry.Written().Text() && !strings.ContainsAny(file.name, "*?[") {
+		} else if file.entry.Text() != file.entry.Written().Text() && !strings.ContainsAny(file.name, "*?[") {
 			// A template names it for this application.
 			r.OptionalFiles = append(r.OptionalFiles, file.name)
 		}
@@ -94,8 +103,11 @@ func (d *Deployer) release(app deploy.App, source deploy.AppSource) helm.Release
 	deliverRelease(&r, app, source)
 	for _, list := range []string{"parameters", "fileParameters"} {
 		for _, parameter := range settings.Get(list).Items() {
-			name := parameter.Get("name").Text()
-			r.Set(name, parameter.Get("value"), parameter, helm.Setting{What: "helm." + list + " entry " + name, Deliberate: true})
+			name, value := parameter.Get("name").Text(), parameter.Get("value")
+			if value != nil && !helm.IsTrue(parameter.Get("forceString")) {
+				value = helm.Typed(value)
+			}
+			r.Set(name, value, parameter, helm.Setting{What: "helm." + list + " entry " + name, Deliberate: true})
 		}
 	}
 	return r

@@ -117,7 +117,10 @@ func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread
 		roots[len(roots)-1].Settings = app.File()
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.charts)) {
-		add(deploy.Unapplied, dir, s.charts[dir], func() *manifest.Output { return d.BuildRootChart(dir) })
+		add(deploy.Unapplied, dir, s.charts[dir], nil)
+		roots[len(roots)-1].Start = func(home *deploy.Cluster) (*manifest.Output, *manifest.Object) {
+			return d.BuildRootChart(home, dir), nil
+		}
 	}
 	return roots, s.broken
 }

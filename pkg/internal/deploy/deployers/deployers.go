@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/argocd"
 	"portctl/pkg/internal/deploy/flux"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/k3s"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
@@ -24,16 +25,16 @@ func all(reader *manifest.Reader) []deploy.Deployer {
 }
 
 // Resolve is deploy.Resolve with every deployer.
-func Resolve(files *repofiles.Files, wanted []string, cache *manifest.Cache) (*deploy.Deployment, error) {
+func Resolve(files *repofiles.Files, wanted []string, cache *manifest.Cache, charts helm.Options) (*deploy.Deployment, error) {
 	batch := slices.DeleteFunc(slices.Clone(files.Paths()), func(name string) bool { return !MayRead(name) })
 	if err := files.Fetch(batch...); err != nil {
 		return nil, err
 	}
 	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
-	return deploy.Resolve(files, wanted, cache, all)
+	return deploy.Resolve(files, wanted, cache, charts, all)
 }
 
 // MayRead reports the files that Resolve fetches in its first batch.
 func MayRead(name string) bool {
-	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name)
+	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name) || helm.MayRead(name)
 }

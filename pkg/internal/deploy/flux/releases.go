@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -44,7 +45,8 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 	if target := spec.Get("targetNamespace").Text(); target != "" {
 		r.Name, r.Namespace = target+"-"+o.Name, target
 	}
-	r.Name = cmp.Or(spec.Get("releaseName").Text(), r.Name)
+	r.Name = helm.ShortName(cmp.Or(spec.Get("releaseName").Text(), r.Name))
+	f.postRenderers(&r, spec.Get("postRenderers").Items())
 	r.Deliver = f.flux.deliverRelease(o)
 	f.fluxChart(&r, spec)
 	r.ServerSide = helm.Switch{
@@ -82,6 +84,24 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 	return r
 }
 
+// postRenderers gives the release the patches that Flux applies to what its chart makes.
+func (f finder) postRenderers(r *helm.Release, renderers []*yamledit.Node) {
+	if len(renderers) == 0 {
+		return
+	}
+	r.PostRender = func(out *manifest.Output) {
+		for _, renderer := range renderers {
+			kustomize.PostRender(f.flux.reader, renderer.Get("kustomize"), out)
+		}
+	}
+	words := []string{"ports", "hostPort", "nodePort", "hostNetwork", "externalIPs", "LoadBalancer", "NodePort"}
+	for _, renderer := range renderers {
+		if slices.ContainsFunc(words, func(word string) bool { return manifest.Mentions(renderer, word) }) {
+			r.PortPatches = append(r.PortPatches, helm.Unseen{What: "what postRenderers do to the chart", At: renderer.Position()})
+		}
+	}
+}
+
 // source returns the object that a reference names, or nil.
 func (f finder) source(ref *yamledit.Node, namespace string) *manifest.Object {
 	id := sourceID(ref, namespace)
@@ -103,7 +123,11 @@ func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 		}
 		chart, namespace = source.Doc().Get("spec"), source.Namespace
 		if url := chart.Get("url").Text(); url != "" {
-			r.Chart = helm.Chart{Name: url, Repository: url, Version: cmp.Or(chart.Get("ref", "semver").Text(), chart.Get("ref", "tag").Text())}
+			pin := chart.Get("ref")
+			r.Chart = helm.Chart{
+				Name: url, Repository: url, Version: cmp.Or(pin.Get("semver").Text(), pin.Get("tag").Text()),
+				Digest: pin.Get("digest").Text(), PlainHTTP: helm.IsTrue(chart.Get("insecure")),
+			}
 			return
 		}
 	}
@@ -118,6 +142,11 @@ func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 	ref := chart.Get("sourceRef")
 	if source := f.source(ref, namespace); source != nil {
 		r.Chart.Repository = source.Doc().Get("spec", "url").Text()
+		r.Chart.PlainHTTP = helm.IsTrue(source.Doc().Get("spec", "insecure"))
+	}
+	r.Chart.InGit = ref.Get("kind").Text() != "HelmRepository"
+	for _, item := range chart.Get("valuesFiles").Items() {
+		r.Chart.ValuesFiles = append(r.Chart.ValuesFiles, item.Text())
 	}
 	if ref.Get("kind").Text() != "GitRepository" {
 		return
@@ -128,6 +157,9 @@ func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 	dir, local := locate(r.Chart.Name)
 	if !local {
 		return
+	}
+	if strings.HasSuffix(dir, ".tgz") && f.files.Has(dir) {
+		r.Chart.Archive, _ = f.files.Read(dir) // without it the chart is not at hand
 	}
 	var valuesFiles []string
 	for _, item := range chart.Get("valuesFiles").Items() {

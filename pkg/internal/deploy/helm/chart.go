@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"portctl/pkg/internal/charts"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
 )
@@ -38,6 +39,32 @@ type Chart struct {
 	// Dir is the chart's folder, where it is in this repo.
 	Dir          string
 	Dependencies []Dependency
+	// Archive is the packaged chart, where the repo holds that.
+	Archive []byte
+	// ValuesFiles take the place of its values.yaml.
+	ValuesFiles []string
+
+	// Digest pins an OCI artifact, whatever Version says.
+	Digest string
+	// InGit says that Repository is a git repo or a bucket, and PlainHTTP that it is a registry without TLS.
+	InGit, PlainHTTP bool
+}
+
+// Ref says what to download for the chart. It is false where the repo names no Helm or OCI repository for it.
+func (c Chart) Ref() (charts.Ref, bool) {
+	ref := charts.Ref{Repository: c.Repository, Name: c.Name, Version: cmp.Or(c.Digest, c.Version), PlainHTTP: c.PlainHTTP}
+	if strings.Contains(c.Name, "://") {
+		ref.Repository, ref.Name = c.Name, ""
+	}
+	// Argo CD writes a registry without a scheme.
+	if host, _, _ := strings.Cut(ref.Repository, "/"); strings.ContainsAny(strings.TrimSuffix(host, ":"), ".:") {
+		ref.Repository = "oci://" + ref.Repository
+	}
+	scheme, _, _ := strings.Cut(ref.Repository, "://")
+	if c.Origin != Named || c.InGit || c.Archive != nil || !slices.Contains([]string{"http", "https", "oci"}, scheme) {
+		return charts.Ref{}, false
+	}
+	return ref, true
 }
 
 // Dependency is an entry of a Chart.yaml in the repo.
@@ -87,7 +114,8 @@ func chartIn(files *repofiles.Files, dir string) (Chart, bool) {
 		return Chart{}, false
 	}
 	c := Chart{Name: cmp.Or(doc.Get("name").Text(), dir), Version: doc.Get("version").Text(), Dir: dir}
-	for _, d := range doc.Get("dependencies").Items() {
+	older := valuesIn(files, path.Join(dir, "requirements.yaml"))
+	for _, d := range cmp.Or(older.Get("dependencies"), doc.Get("dependencies")).Items() {
 		name := d.Get("name").Text()
 		c.Dependencies = append(c.Dependencies, Dependency{
 			Chart{Name: name, Version: d.Get("version").Text(), Repository: d.Get("repository").Text()}, cmp.Or(d.Get("alias").Text(), name),
@@ -102,11 +130,15 @@ func (r *Release) UseFolder(files *repofiles.Files, dir string, valuesFiles ...s
 	if !ok {
 		return
 	}
-	if r.Chart = chart; valuesFiles == nil {
+	r.Chart = chart
+	r.Chart.ValuesFiles = valuesFiles
+	if valuesFiles == nil {
 		valuesFiles = []string{path.Join(dir, "values.yaml")}
+		// Helm reads that one itself, and treats it as defaults.
+		defer func() { r.given = nil }()
 	}
 	for _, name := range valuesFiles {
-		if files.Has(name) {
+		if files.Has(files.Resolve(name)) {
 			r.AddFile(files, name, name, fault.Position{File: name})
 		}
 	}

@@ -1,10 +1,8 @@
-// Package helm is a Helm release, whoever installs it, and the layers of its values.
-// It renders no chart.
+// Package helm is a Helm release, whoever installs it: the layers of its values, and the objects that its chart makes.
 package helm
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +26,8 @@ type Release struct {
 
 	// Values are all layers and settings merged, without the defaults of a chart that is not in the repo.
 	Values *yamledit.Node
+	// given are the values without the chart's own values.yaml, as the deployer hands them to Helm.
+	given *yamledit.Node
 	// Layers are in rising order.
 	Layers   []ValuesLayer
 	Settings []Setting
@@ -39,6 +39,13 @@ type Release struct {
 	Unseen []Unseen
 	// Ignored are values that are written down, and that the deployer passes over.
 	Ignored *yamledit.Node
+
+	// PostRender does to the chart's objects what the deployer does before it applies them. It may be nil.
+	PostRender func(*manifest.Output)
+	// PortPatches are those of the deployer's patches that may open a port.
+	PortPatches []Unseen
+	// Folder is the chart's, where the deployer is pointed at that.
+	Folder *manifest.Folder
 
 	// Deliver is nil where the repo does not show what installs it.
 	Deliver manifest.Deliver
@@ -80,7 +87,7 @@ func Complete(all []Release) []Release {
 	markShared(all)
 	for _, r := range all {
 		for i, l := range r.Layers {
-			if r.Object != nil && r.Object.Templated && l.At.File == r.Object.File() {
+			if l.Base.IsPlaced() || r.Object != nil && r.Object.Templated && l.At.File == r.Object.File() {
 				r.Layers[i].Base = nil
 			}
 		}
@@ -104,55 +111,10 @@ func ValuesFile(files *repofiles.Files, name string) []Release {
 	return withDependencies([]Release{r})
 }
 
-// Add lays values over the release's. They are the layer's, after any variables.
-func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
-	r.Layers = append(r.Layers, l)
-	r.Overlay(values)
-}
-
-// Overlay lays values over the release's that are in no layer of their own.
-func (r *Release) Overlay(values *yamledit.Node) {
-	if values.Kind() == yamledit.Map || r.Values == nil {
-		r.Values = yamledit.Overlay(r.Values, values)
-	}
-}
-
-// CannotSee records a source of values that cannot be read.
-func (r *Release) CannotSee(what string, at fault.Position) {
-	r.Unseen = append(r.Unseen, Unseen{what, at})
-}
-
-// AddFile adds a values file, and reports whether it could be read.
-func (r *Release) AddFile(files *repofiles.Files, name, what string, at fault.Position) bool {
-	var root *yamledit.Node
-	if files.Has(name) {
-		root, _ = files.Values(name) // a write to the file reports what is wrong with it
-	}
-	if root == nil {
-		r.CannotSee(what, at)
-		return false
-	}
-	r.Add(ValuesLayer{At: root.Position(), Base: root}, root)
-	return true
-}
-
-// Set records a setting, and applies it where its value is known.
-func (r *Release) Set(keys string, value, origin *yamledit.Node, s Setting) {
-	// A dot separates keys unless a backslash stands before it.
-	for _, key := range regexp.MustCompile(`(\\.|[^.])+`).FindAllString(keys, -1) {
-		s.Path = append(s.Path, strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(key))
-	}
-	s.At = origin.Position()
-	r.Settings = append(r.Settings, s)
-	if value != nil && len(s.Path) > 0 && !strings.Contains(keys, "[") {
-		r.Overlay(yamledit.Nest(origin, s.Path, value))
-	}
-}
-
 // Below returns the release as the chart sees it whose values are below the keys.
 func (r Release) Below(keys ...string) Release {
 	r.Keys, r.Values, r.Ignored = slices.Concat(r.Keys, keys), r.Values.Get(keys...), r.Ignored.Get(keys...)
-	r.Layers = slices.Clone(r.Layers)
+	r.given, r.Layers = r.given.Get(keys...), slices.Clone(r.Layers)
 	for i, l := range r.Layers {
 		r.Layers[i].Path = slices.Concat(l.Path, keys)
 	}

@@ -2,7 +2,9 @@ package k3s
 
 import (
 	"cmp"
+	"encoding/base64"
 	"path"
+	"slices"
 	"strings"
 
 	"portctl/pkg/internal/deploy"
@@ -38,6 +40,10 @@ func helmChart(in *deploy.Cluster, o *manifest.Object) helm.Release {
 	}
 	r.ServerSide.Hint = `set spec.serverSide: "true" where the Helm controller has that field; ` +
 		"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
+	r.Chart.PlainHTTP = helm.IsTrue(spec.Get("plainHTTP"))
+	if archive, err := base64.StdEncoding.DecodeString(spec.Get("chartContent").Text()); err == nil && len(archive) > 0 {
+		r.Chart.Archive = archive
+	}
 	r.Deliver = deliverRelease(o)
 	addChartValues(&r, o)
 	r.Layers[0].Defines = true
@@ -45,7 +51,12 @@ func helmChart(in *deploy.Cluster, o *manifest.Object) helm.Release {
 		addChartValues(&r, config)
 	}
 	for _, e := range spec.Get("set").Entries() {
-		r.Set(e.Key.Text(), e.Value, e.Key, helm.Setting{What: "spec.set entry " + e.Key.Text(), Deliberate: true})
+		value := e.Value
+		// Other strings go through --set-string.
+		if slices.Contains([]string{"true", "false", "null"}, strings.ToLower(value.Text())) {
+			value = helm.Typed(value)
+		}
+		r.Set(e.Key.Text(), value, e.Key, helm.Setting{What: "spec.set entry " + e.Key.Text(), Deliberate: true})
 	}
 	return r
 }

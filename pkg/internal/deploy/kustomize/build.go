@@ -52,6 +52,8 @@ type kustomization struct {
 	doc       *yamledit.Node
 	extra     Options
 	*resources
+	// partial says that a patch may be for an object that a chart makes at another time.
+	partial bool
 }
 
 // resources are what a kustomization has gathered so far. Its components share them.
@@ -125,6 +127,7 @@ func (b *builder) build(dir string, extra Options, into *resources) {
 			b.component(k, item)
 		}
 	}
+	b.passCharts(k)
 	b.transform(k)
 	for _, o := range k.objects {
 		if k.file != "" {

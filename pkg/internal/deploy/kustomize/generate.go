@@ -19,7 +19,7 @@ func (b *builder) generate(k *kustomization) {
 		b.generateObject(k, item, "Secret", "stringData")
 	}
 	for _, item := range k.items("helmCharts") {
-		k.charts = append(k.charts, &manifest.Chart{Entry: item, Namespace: item.Get("namespace").Text()})
+		k.charts = append(k.charts, &manifest.Chart{Entry: item, Namespace: item.Get("namespace").Text(), Dir: b.chartDir(k, item)})
 	}
 	for _, item := range k.items("generators") {
 		if !strings.Contains(item.Text(), "secret") && !strings.Contains(item.Text(), "sops") {

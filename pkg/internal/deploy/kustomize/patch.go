@@ -124,7 +124,7 @@ func (b *builder) apply(k *kustomization, p *patch) {
 	case p.target == nil && id.Kind == "":
 		b.out.Skip(at, "the patch has no target, and names no object")
 		return
-	case p.target == nil && len(matches) == 0 && b.Wants(id.Kind):
+	case p.target == nil && len(matches) == 0 && b.Wants(id.Kind) && !k.partial:
 		b.out.Skip(at, "the patch is for the %s, which is not among the resources", id)
 		return
 	case p.body.Get("$patch").Text() == "delete":

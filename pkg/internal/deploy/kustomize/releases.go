@@ -22,6 +22,16 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 		r.ID = manifest.ID{Kind: "helmCharts", Namespace: r.Namespace, Name: r.Name}
 		r.Deliver = func(*manifest.Object) manifest.Delivery { return chart.Folder.Delivery() }
 		r.ServerSide.Hint = "apply what kustomize builds with server-side apply (Argo CD: ServerSideApply=true)"
+		r.Folder = chart.Folder
+		r.PostRender = func(out *manifest.Output) {
+			for _, transform := range chart.Transforms {
+				transform(out)
+			}
+		}
+		if chart.Dir != "" {
+			// A valuesFile is given to Helm, which still reads the chart's own.
+			r.UseFolder(d.reader.Files, chart.Dir)
+		}
 		addFile := func(n *yamledit.Node) {
 			if n != nil {
 				r.AddFile(d.reader.Files, path.Join(path.Dir(entry.Position().File), n.Text()), "the values file "+n.Text(), n.Position())

@@ -35,6 +35,8 @@ type Object struct {
 	Encrypted bool
 	// Templated says that a Helm template rendered it, so that none of its nodes can be edited.
 	Templated bool
+	// Chart is the name of the chart that makes it, or empty. Its nodes then have the positions of the chart's values.
+	Chart string
 
 	file string
 	last *step

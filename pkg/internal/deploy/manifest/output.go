@@ -28,8 +28,12 @@ type Chart struct {
 	Entry *yamledit.Node
 	// Namespace is the release's, after any kustomize namespace.
 	Namespace string
-	AppliedBy *Object
-	Folder    *Folder
+	// Dir is the chart's folder, where it is in the repo.
+	Dir string
+	// Transforms do to its objects what each kustomization on their way does, the innermost first.
+	Transforms []func(*Output)
+	AppliedBy  *Object
+	Folder     *Folder
 }
 
 // Remote is manifests that come from outside the repo.
@@ -71,6 +75,8 @@ type Unread struct {
 	Below string `json:"-"`
 	// Digest changes whenever the thing does. It is empty where the file's content says as much.
 	Digest string `json:"-"`
+	// Mentions is set for a chart, and reports whether its files or values have a word.
+	Mentions func(word string) bool `json:"-"`
 }
 
 // UnreadAt returns an entry for a place.

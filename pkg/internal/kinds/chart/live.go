@@ -20,26 +20,6 @@ func (v *Values) Objects() []*manifest.Object {
 	return slices.DeleteFunc(all, func(o *manifest.Object) bool { return o == nil })
 }
 
-// FullName returns the name that Helm's usual helper gives the objects of the named chart.
-func (v *Values) FullName(chart string) string {
-	name := v.appName(chart)
-	if !strings.Contains(v.Name, name) {
-		name = v.Name + "-" + name
-	} else {
-		name = v.Name
-	}
-	name = cmp.Or(v.Values.Get("fullnameOverride").Text(), name)
-	return strings.TrimSuffix(name[:min(len(name), 63)], "-")
-}
-
-// appName is the chart's name as its templates see it, which for a dependency is its alias.
-func (v *Values) appName(chart string) string {
-	if len(v.Keys) > 0 {
-		chart = v.Keys[len(v.Keys)-1]
-	}
-	return cmp.Or(v.Values.Get("nameOverride").Text(), chart)
-}
-
 // Front identifies the release's objects by their labels. The Services' names are left to the kind.
 func (v *Values) Front(chart string) ingress.Front {
 	namespace := cmp.Or(v.Values.Get("namespaceOverride").Text(), v.Namespace)
@@ -52,7 +32,7 @@ func (v *Values) Front(chart string) ingress.Front {
 		// Flux shortens a long release name, and labels what it installs with the HelmRelease's own.
 		byFlux := o.Labels["helm.toolkit.fluxcd.io/name"] == v.ID.Name && v.ID.Name != "" &&
 			v.Object != nil && v.Object.InNamespace(o.Labels["helm.toolkit.fluxcd.io/namespace"])
-		return strings.HasSuffix(o.Labels["app.kubernetes.io/name"], v.appName(chart)) &&
+		return strings.HasSuffix(o.Labels["app.kubernetes.io/name"], v.AppName(chart)) &&
 			(component == "" || component == "controller") && !strings.HasSuffix(o.Name, "-metrics") && !strings.HasSuffix(o.Name, "-admission") &&
 			(anyRelease || byFlux || instance != "" && slices.Contains(instances, instance) || o.Annotations["meta.helm.sh/release-name"] == v.Name)
 	}}

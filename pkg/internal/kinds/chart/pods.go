@@ -19,7 +19,7 @@ func (v *Values) Pods(chart string, added ...*yamledit.Node) ingress.Pods {
 	}
 	// A distribution's build of the chart has a name of its own.
 	if name := path.Base(v.Chart.Name); !strings.HasPrefix(name, "rke2-") {
-		pods.Labels["app.kubernetes.io/name"] = v.appName(chart)
+		pods.Labels["app.kubernetes.io/name"] = v.AppName(chart)
 	}
 	for _, n := range added {
 		maps.Copy(pods.Labels, ingress.Strings(n))

@@ -53,7 +53,7 @@ func (c Chart) load(site *ingress.Site, candidate *ingress.Candidate, m match, o
 			WithHint("give --values-path the keys that lead to the chart's values, or add that key to the file")
 	}
 	report := ingress.Report{At: in.Position}
-	for _, s := range m.Unseen {
+	for _, s := range slices.Concat(m.Unseen, m.PortPatches) {
 		in.Unseen = append(in.Unseen, ingress.Spot{What: s.What, At: s.At})
 		report.Add(ValuesFrom, ingress.Warning, s.At, s.What, "%s may define ports that portctl cannot see", s.What).
 			WithHint("move any ports from there into this file, or keep draws off them with `portctl init --exclude PORT`")

@@ -51,7 +51,7 @@ func (g *gateway) readHosts(l listener) {
 		for _, host := range r.hosts(l) {
 			k := ports.Key{Protocol: ports.TCP, Port: l.port, Host: host}
 			if was, has := g.in.Mappings[k]; !has || host == l.hostname && was.At != l.Position() {
-				m := ingress.Mapping{HandWritten: true, At: l.Position(), Route: r.at()}
+				m := ingress.Mapping{HandWritten: true, At: l.Position(), Route: r.at(), Chart: r.Chart}
 				m.SetText(r.target())
 				g.in.Mappings[k] = m
 			}

@@ -190,7 +190,7 @@ func (g *gateway) mapping(l listener) ingress.Mapping {
 		}
 		r = attached[0]
 	}
-	m.HandWritten, m.Route = !ours || r.addedTo(), r.at()
+	m.HandWritten, m.Route, m.Chart = !ours || r.addedTo(), r.at(), r.Chart
 	m.SetText(r.target())
 	return m
 }

@@ -55,24 +55,5 @@ func (r *reader) overrideOf(path []string) (o chart.Override, ok bool) {
 func (r *reader) ownsConfigMap(ref string, protocol ports.Protocol) bool {
 	namespace, name, _ := strings.Cut(ref, "/")
 	own := cmp.Or(r.values.Get("namespaceOverride").Text(), r.Namespace)
-	return name == r.fullName()+"-"+string(protocol) && (namespace == nginxconf.PodNamespace || namespace == own || own == "")
-}
-
-// fullName is the start of the names of the chart's objects. A release whose name is not known has the usual one.
-func (r *reader) fullName() string {
-	if override := r.values.Get("fullnameOverride").Text(); override != "" {
-		return override
-	}
-	name := chartName
-	if r.rke2 {
-		name = "rke2-" + chartName
-	}
-	if len(r.Keys) > 0 && r.Chart.Is(chartName) {
-		name = r.Keys[len(r.Keys)-1] // an alias renames the chart
-	}
-	name = cmp.Or(r.values.Get("nameOverride").Text(), name)
-	if release := cmp.Or(r.Name, name); strings.Contains(release, name) {
-		return release
-	}
-	return r.Name + "-" + name
+	return name == r.FullName(chartName)+"-"+string(protocol) && (namespace == nginxconf.PodNamespace || namespace == own || own == "")
 }

@@ -48,7 +48,7 @@ func writtenName(o *manifest.Object) string {
 
 // Managed reports whether portctl wrote the route. A kustomization may have changed the label since.
 func Managed(o *manifest.Object) bool {
-	return Written(o).Get("metadata", "labels", managedByLabel).Text() == manager
+	return !o.Templated && Written(o).Get("metadata", "labels", managedByLabel).Text() == manager
 }
 
 // HasOnly reports whether a map has no keys but these, so that nobody has added to it.

@@ -174,7 +174,7 @@ func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
 	if t.in.Has(k) {
 		return
 	}
-	m := ingress.Mapping{HandWritten: !r.isOurs(), At: e.at, Route: r.at()}
+	m := ingress.Mapping{HandWritten: !r.isOurs(), At: e.at, Route: r.at(), Chart: r.Chart}
 	if m.At.IsZero() {
 		m.At = m.Route
 	}

@@ -12,6 +12,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/deployers"
+	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/testkit/layouts"
 	"portctl/pkg/internal/yamledit"
@@ -26,7 +27,7 @@ func TestResolveGivesWhatTheToolsBuild(t *testing.T) {
 			t.Parallel()
 			layout, dir := layouts.Generate(seed), t.TempDir()
 			layout.Files.Write(t, dir)
-			d, err := deployers.Resolve(layout.Files.Open(t), kinds, &manifest.Cache{})
+			d, err := deployers.Resolve(layout.Files.Open(t), kinds, &manifest.Cache{}, helm.Options{})
 			if err != nil || len(d.Clusters) != len(layout.Clusters) {
 				t.Fatalf("got %d clusters and %v, want %v", len(d.Clusters), err, layout.Clusters)
 			}

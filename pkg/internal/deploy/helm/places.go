@@ -1,0 +1,142 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/deploy/helm/render"
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// places finds where a person would edit what a release's chart makes. Helm does not tell which value went where,
+// so a port is looked up by its number.
+type places struct {
+	files   *repofiles.Files
+	release Release
+	// numbers has the keys and values that are a number, by its text.
+	numbers map[string][]number
+}
+
+type number struct {
+	node *yamledit.Node
+	// path has the keys that lead to it, in lower case.
+	path []string
+}
+
+// home returns the place of an object as a whole: the values that apply last. A deployer's own objects are mostly
+// written out in their template.
+func (p *places) home(made render.Object, template string) fault.Position {
+	if template != "" && slices.Contains(strings.Split(shapingKinds, "|"), made.Kind) {
+		return fault.Position{File: template, Line: 1}
+	}
+	for _, l := range slices.Backward(p.release.Layers) {
+		if len(l.Written().Entries()) > 0 {
+			return l.Written().Position()
+		}
+	}
+	return p.release.Home().At
+}
+
+// place returns a document in which each port, and each map that has one, is where its number is written.
+// The rest is where its first port is.
+func (p *places) place(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
+	found, rest := map[*yamledit.Node]fault.Position{}, p.home(made, template)
+	for _, port := range portsIn(doc) {
+		at := cmp.Or(p.inValues(port, made), p.inTemplate(template, port.Text()))
+		if at.File == "" {
+			continue
+		}
+		if len(found) == 0 && !isShaping("kind: "+made.Kind) {
+			rest = at
+		}
+		found[port] = at
+		if _, known := found[port.Parent()]; !known || slices.Contains([]string{"port", "hostPort"}, port.Key().Text()) {
+			found[port.Parent()] = at
+		}
+	}
+	return yamledit.Placed(doc, func(n *yamledit.Node) fault.Position { return cmp.Or(found[n], rest) })
+}
+
+func portsIn(n *yamledit.Node) (ports []*yamledit.Node) {
+	if key := strings.ToLower(n.Key().Text()); isNumber(n) && (strings.HasSuffix(key, "port") || key == "number") {
+		return []*yamledit.Node{n}
+	}
+	for _, item := range n.Items() {
+		ports = append(ports, portsIn(item)...)
+	}
+	for _, e := range n.Entries() {
+		ports = append(ports, portsIn(e.Value)...)
+	}
+	return ports
+}
+
+func isNumber(n *yamledit.Node) bool {
+	return n.Text() != "" && strings.Trim(n.Text(), "0123456789") == ""
+}
+
+// inValues returns the place of the value that a port most likely comes from, or zero.
+func (p *places) inValues(port *yamledit.Node, made render.Object) (at fault.Position) {
+	if p.numbers == nil {
+		p.numbers = map[string][]number{}
+		p.index(p.release.Values, nil)
+	}
+	// The template's folders have the keys of the dependency that it belongs to.
+	hints := strings.FieldsFunc(strings.ToLower(made.Template+" "+made.Kind+" "+port.Parent().Get("name").Text()),
+		func(r rune) bool { return strings.ContainsRune("/. ", r) })
+	best := 0
+	for _, n := range p.numbers[port.Text()] {
+		if len(n.path) == 0 || notPort.MatchString(n.path[len(n.path)-1]) {
+			continue
+		}
+		score := 1
+		if strings.Contains(strings.Join(n.path, " "), "port") {
+			score += 2
+		}
+		if strings.EqualFold(n.path[len(n.path)-1], port.Key().Text()) {
+			score++
+		}
+		for _, key := range n.path {
+			if slices.Contains(hints, key) {
+				score += 2
+			}
+		}
+		if score > best {
+			best, at = score, n.node.Position()
+		}
+	}
+	return at
+}
+
+// notPort matches keys whose number is another thing.
+var notPort = regexp.MustCompile(`replicas|count|seconds|timeout|percent|threshold|size|weight|user|group|cpu|memory`)
+
+func (p *places) index(n *yamledit.Node, path []string) {
+	if isNumber(n) {
+		p.numbers[n.Text()] = append(p.numbers[n.Text()], number{n, path})
+	}
+	for _, item := range n.Items() {
+		p.index(item, path)
+	}
+	for _, e := range n.Entries() {
+		p.index(e.Key, path)
+		p.index(e.Value, slices.Concat(path, []string{strings.ToLower(e.Key.Text())}))
+	}
+}
+
+// inTemplate returns where a template in the repo has a number written out as a port, or zero.
+func (p *places) inTemplate(template, number string) fault.Position {
+	if template == "" {
+		return fault.Position{}
+	}
+	text, _ := p.files.Read(template) // it was rendered
+	found := regexp.MustCompile(`(?i)(port|number)"?:.*\b` + number + `\b`).FindIndex(text)
+	if found == nil {
+		return fault.Position{}
+	}
+	return fault.Position{File: template, Line: 1 + bytes.Count(text[:found[0]], []byte("\n"))}
+}

@@ -1,0 +1,221 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"portctl/pkg/internal/charts"
+	"portctl/pkg/internal/deploy/helm/render"
+	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/parallel"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// Options are the inputs of rendering that are not in the repo.
+type Options struct {
+	// Fetch returns the charts that are in other repositories. Where it is nil, there are none.
+	Fetch func([]charts.Ref) map[charts.Ref]charts.Download
+	// Proxies name the charts whose Services, workloads and Gateways the caller works out from their values.
+	Proxies []string
+}
+
+// Renderer turns the releases of one reading of a repo into objects.
+type Renderer struct {
+	reader    *manifest.Reader
+	options   Options
+	folders   map[string]*folder
+	contents  map[string]*content
+	downloads map[charts.Ref]charts.Download
+}
+
+// NewRenderer returns a renderer that keeps what it renders in the reader's cache.
+func NewRenderer(reader *manifest.Reader, options Options) *Renderer {
+	return &Renderer{reader, options, map[string]*folder{}, map[string]*content{}, map[charts.Ref]charts.Download{}}
+}
+
+// Job is a release in a cluster.
+type Job struct {
+	Release
+	// APIs returns the versions and kinds that the cluster serves, in the groups that pass a test.
+	APIs func(wanted func(group string) bool) []string
+}
+
+// Rendered is what a release makes, apart from the templates that are plain manifests.
+type Rendered struct {
+	manifest.Output
+	// Absent are the release, or those of its dependencies, whose chart is not at hand.
+	Absent []Release
+}
+
+// rendering is the render of one request, which all releases share that have the same inputs.
+type rendering struct {
+	render.Result
+	done bool
+	// docs has the objects that have been parsed.
+	docs map[int]*yamledit.Node
+}
+
+// task is a job on its way.
+type task struct {
+	Job
+	// folder is nil for a packaged chart, and content for one that is not at hand.
+	folder  *folder
+	content *content
+	request render.Request
+	digest  [sha256.Size]byte
+	*rendering
+}
+
+// Render returns what each release makes. The charts are downloaded and rendered in parallel.
+func (r *Renderer) Render(jobs []Job) []Rendered {
+	r.download(jobs)
+	tasks := make([]*task, len(jobs))
+	waiting := map[*rendering]*task{}
+	for i, job := range jobs {
+		tasks[i] = r.prepare(job)
+		if !tasks[i].done {
+			waiting[tasks[i].rendering] = tasks[i]
+		}
+	}
+	parallel.Each(slices.Collect(maps.Values(waiting)), func(_ int, t *task) {
+		var err error
+		t.Result, err = render.Chart(t.request)
+		if t.done = err == nil; !t.done {
+			t.Failure = err.Error()
+		}
+	})
+	all := make([]Rendered, len(jobs))
+	for i, t := range tasks {
+		all[i] = r.finish(t)
+	}
+	return all
+}
+
+func (r *Renderer) folderAt(dir string) *folder {
+	if r.folders[dir] == nil {
+		r.folders[dir] = readFolder(r.reader.Files, dir)
+	}
+	return r.folders[dir]
+}
+
+func (r *Renderer) download(jobs []Job) {
+	if r.options.Fetch == nil {
+		return
+	}
+	var refs []charts.Ref
+	for _, job := range jobs {
+		if job.Chart.Dir != "" {
+			refs = slices.AppendSeq(refs, maps.Values(r.folderAt(job.Chart.Dir).remote))
+		} else if ref, ok := job.Chart.Ref(); ok {
+			refs = append(refs, ref)
+		}
+	}
+	maps.Copy(r.downloads, r.options.Fetch(refs))
+}
+
+// prepare finds the chart of a job, and any earlier render of the same inputs.
+func (r *Renderer) prepare(job Job) *task {
+	t := &task{Job: job, rendering: &rendering{done: true}}
+	ref, _ := job.Chart.Ref()
+	switch dir := job.Chart.Dir; {
+	case dir != "":
+		t.folder = r.folderAt(dir)
+		if r.contents[dir] == nil {
+			var err error
+			if r.contents[dir], err = t.folder.read(r.reader.Files, r.downloads); err != nil {
+				t.Failure = err.Error()
+				return t
+			}
+		}
+		t.content = r.contents[dir]
+	case job.Chart.Archive != nil:
+		t.content = packaged(job.Chart.Archive)
+	case r.downloads[ref].Archive != nil:
+		t.content = packaged(r.downloads[ref].Archive)
+	default:
+		return t
+	}
+	t.request = render.Request{
+		Name: job.Name, Namespace: cmp.Or(job.Namespace, "default"), Values: yamledit.Flow(job.given),
+		ValuesFiles: job.Chart.ValuesFiles, Lenient: job.Unseen != nil,
+	}
+	// A chart gets only the groups that it names, so that more clusters can share its render.
+	if t.content.mentions("APIVersions") {
+		t.request.APIVersions = job.APIs(func(group string) bool {
+			return t.content.mentions(group) || strings.Contains(t.request.Values, group)
+		})
+	}
+	t.digest = sha256.Sum256(fmt.Appendf(t.content.hash[:], "%#v", t.request))
+	t.request.Files, t.request.Archive = t.content.files, t.content.archive
+	type renderOf [sha256.Size]byte
+	t.rendering, _ = manifest.Remember(r.reader, renderOf(t.digest), func() (*rendering, error) {
+		return &rendering{docs: map[int]*yamledit.Node{}}, nil
+	})
+	return t
+}
+
+// Plain returns the templates of a chart in the repo that are plain manifests, and so can be edited.
+// Its Files are all the templates.
+func (r *Renderer) Plain(release Release) *manifest.Output {
+	out := &manifest.Output{}
+	for _, file := range r.reader.Files.Below(path.Join(release.Chart.Dir, "templates")) {
+		if r.isPlain(release, file) {
+			r.reader.Read(file, out)
+		}
+	}
+	out.Files = slices.AppendSeq(out.Files, maps.Values(r.folderAt(release.Chart.Dir).templates))
+	release.install(out)
+	return out
+}
+
+func (r *Renderer) isPlain(release Release, file string) bool {
+	_, isOwn := manifest.Within(path.Join(release.Chart.Dir, "templates"), file)
+	if !isOwn || !repofiles.IsYAML(file) || strings.ContainsAny(path.Base(file)[:1], "_.") {
+		return false
+	}
+	text, _ := r.reader.Files.Read(file) // Read reports a fault
+	return !bytes.Contains(text, []byte("{{"))
+}
+
+var shapingTemplate = regexp.MustCompile(`(?m)^(\s*kind: *["']?(` + shapingKinds + `)| {0,2}kind: *["']?Gateway)["']?\s*(#.*)?$|` +
+	`argocd.argoproj.io/secret-type: *["']?cluster`)
+
+// shapingKinds deploy other objects.
+const shapingKinds = "Application|ApplicationSet|Kustomization|HelmRelease|HelmChart|ResourceSet"
+
+// Shapes reports whether a chart in the repo may make a deployer's objects or a Gateway.
+// Without those, not all clusters, releases and ingresses can be found.
+func (r *Renderer) Shapes(release Release) bool {
+	f := r.folderAt(release.Chart.Dir)
+	if f.shapes == nil {
+		f.shapes = new(slices.ContainsFunc(slices.Collect(maps.Values(f.templates)), func(file string) bool {
+			text, _ := r.reader.Files.Read(file) // the render reports a fault
+			return isShaping(string(text))
+		}))
+	}
+	return *f.shapes || len(f.templates) > 0 && holdsShaping(release.Values)
+}
+
+func isShaping(text string) bool {
+	for line := range strings.Lines(text) {
+		if (strings.Contains(line, "kind:") || strings.Contains(line, "secret-type:")) && shapingTemplate.MatchString(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsShaping reports whether values hold such an object whole, for a template to print.
+func holdsShaping(n *yamledit.Node) bool {
+	return isShaping(n.Text()) || n.Get("apiVersion") != nil && isShaping("kind: "+n.Get("kind").Text()) ||
+		slices.ContainsFunc(n.Items(), holdsShaping) ||
+		slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool { return holdsShaping(e.Value) })
+}

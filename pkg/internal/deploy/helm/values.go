@@ -1,0 +1,112 @@
+package helm
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/yamledit"
+)
+
+// maxIndex is the highest index of a list that a setting may have.
+const maxIndex = 1000
+
+// Add lays values over the release's. They are the layer's, after any variables.
+func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
+	r.Layers = append(r.Layers, l)
+	r.Overlay(values)
+}
+
+// Overlay lays values over the release's that are in no layer of their own.
+func (r *Release) Overlay(values *yamledit.Node) {
+	if values.Kind() == yamledit.Map || r.Values == nil {
+		r.Values = yamledit.Overlay(r.Values, values)
+	}
+	if values.Kind() == yamledit.Map {
+		r.given = yamledit.Overlay(r.given, values)
+	}
+}
+
+// CannotSee records a source of values that cannot be read.
+func (r *Release) CannotSee(what string, at fault.Position) {
+	r.Unseen = append(r.Unseen, Unseen{what, at})
+}
+
+// AddFile adds a values file, and reports whether it could be read. One that is added again wins again.
+func (r *Release) AddFile(files *repofiles.Files, name, what string, at fault.Position) bool {
+	root := valuesIn(files, name)
+	switch {
+	case root == nil:
+		r.CannotSee(what, at)
+	case slices.ContainsFunc(r.Layers, func(l ValuesLayer) bool { return l.Base == root }):
+		r.Overlay(root)
+	default:
+		r.Add(ValuesLayer{At: root.Position(), Base: root}, root)
+	}
+	return root != nil
+}
+
+var (
+	// A dot separates keys unless a backslash stands before it.
+	settingKey  = regexp.MustCompile(`(\\.|[^.])+`)
+	listIndex   = regexp.MustCompile(`^(.*)\[(\d+)\]$`)
+	wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+)
+
+// Set records a setting, and applies it where its value is known. keys are written as for Helm's --set.
+func (r *Release) Set(keys string, value, origin *yamledit.Node, s Setting) {
+	for _, key := range settingKey.FindAllString(keys, -1) {
+		s.Path = append(s.Path, strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(key))
+	}
+	s.At = origin.Position()
+	r.Settings = append(r.Settings, s)
+	if value == nil || len(s.Path) == 0 {
+		return
+	}
+	// An item is set within the list that was given, and that list replaces the chart's own.
+	r.Overlay(withSetting(r.given, origin, s.Path, value, false))
+}
+
+// withSetting returns a map with the value at the path. Only where whole is set does it keep the other keys of n.
+func withSetting(n, origin *yamledit.Node, path []string, value *yamledit.Node, whole bool) *yamledit.Node {
+	if len(path) == 0 {
+		return value
+	}
+	key := path[0]
+	if item := listIndex.FindStringSubmatch(key); item == nil {
+		value = withSetting(n.Get(key), origin, path[1:], value, whole)
+	} else if i, err := strconv.Atoi(item[2]); err == nil && i <= maxIndex {
+		key = item[1]
+		items := slices.Clone(n.Get(key).Items())
+		for len(items) <= i {
+			items = append(items, yamledit.DerivedNull(origin))
+		}
+		items[i] = withSetting(items[i], origin, path[1:], value, true)
+		value = yamledit.DerivedList(origin, items)
+	}
+	if !whole {
+		n = nil
+	}
+	return yamledit.With(n, origin, []string{key}, value)
+}
+
+// Typed returns what Helm's --set makes of a text: a number, a boolean, null, a list in braces, or else the text.
+func Typed(n *yamledit.Node) *yamledit.Node {
+	text := n.Text()
+	switch lower := strings.ToLower(text); {
+	case lower == "null":
+		return yamledit.DerivedNull(n)
+	case lower == "true" || lower == "false" || wholeNumber.MatchString(text):
+		return yamledit.DerivedScalar(n, lower, false)
+	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") && !strings.HasPrefix(text, "{{"):
+		var items []*yamledit.Node
+		for item := range strings.SplitSeq(text[1:len(text)-1], ",") {
+			items = append(items, Typed(yamledit.DerivedScalar(n, item, true)))
+		}
+		return yamledit.DerivedList(n, items)
+	}
+	return n
+}
