@@ -80,15 +80,16 @@ func tooEarly(d Delivery, missing string, maker *manifest.Object) manifest.Reaso
 	}
 }
 
-// InFiles returns the objects that are written in the files.
-func (c *Cluster) InFiles(files ...string) []*manifest.Object {
-	wanted := make(map[string]bool, len(files))
-	for _, file := range files {
-		wanted[file] = true
-	}
+// InFile returns the objects that are written in the file.
+func (c *Cluster) InFile(file string) []*manifest.Object {
+	return c.InFiles(func(other string) bool { return other == file })
+}
+
+// InFiles returns those in the files that pass the test. What a chart renders goes by its release instead.
+func (c *Cluster) InFiles(test func(file string) bool) []*manifest.Object {
 	var found []*manifest.Object
 	for _, o := range c.objects {
-		if wanted[o.File()] {
+		if !o.Templated && test(o.File()) {
 			found = append(found, o)
 		}
 	}

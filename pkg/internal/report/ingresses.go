@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kballard/go-shellquote"
+
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -35,6 +37,8 @@ func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, 
 		return nil, nil, err
 	}
 	all := []Ingress{}
+	// Clusters that share a layer take a write together.
+	refusals := map[string]error{}
 	for _, choice := range choices {
 		c := choice.Reach[0]
 		row := Ingress{Cluster: c.Cluster.Name, Namespace: c.Namespace, Name: c.Name, Kind: c.Kind, File: choice.Layer.File, Flags: r.Flags(choice.Layer)}
@@ -43,9 +47,13 @@ func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, 
 				row.Layers = append(row.Layers, l.File)
 			}
 		}
-		w, err := r.Load(choice)
-		if err == nil {
-			err = w.Writable()
+		if _, tried := refusals[row.Flags]; !tried {
+			refusals[row.Flags] = whyNotWritable(r, r.Again(choice))
+		}
+		err := refusals[row.Flags]
+		if err != nil && len(r.Again(choice).Reach) > 1 && takesOwnWrite(r, c) {
+			err = nil
+			row.Flags = shellquote.Join("--cluster", c.Cluster.Name, "--name", c.FullName())
 		}
 		if row.Writable = err == nil; err != nil {
 			if row.Reason = err.Error(); fault.From(err).Kind == fault.Failed {

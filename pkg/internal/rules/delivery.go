@@ -28,32 +28,34 @@ func Delivery(w *workspace.Workspace, d *workspace.Draft, rendered workspace.Ren
 	if rendered.After == nil {
 		return c.Report
 	}
-	var files []string
+	files := map[string]bool{}
 	for _, e := range rendered.Edits {
 		c.edited[e.Path] = true
-		files = append(files, e.Path)
+		files[e.Path] = true
 	}
 	for _, s := range d.Sides {
 		for _, candidate := range s.Reach {
 			c.ingresses = append(c.ingresses, candidate)
 			// A patch changes an object that is written elsewhere.
 			for _, l := range candidate.Layers {
-				files = append(files, l.File)
+				files[l.File] = true
 			}
 		}
 	}
-	files = slices.Compact(slices.Sorted(slices.Values(files)))
+	named := map[string]*deploy.Cluster{}
+	for _, after := range rendered.After.Deployment.Clusters {
+		named[after.Name] = after
+	}
 	for _, cluster := range w.Deployment.Clusters {
-		for _, after := range rendered.After.Deployment.Clusters {
-			if after.Name == cluster.Name {
-				c.compare(w.SiteOf(cluster), rendered.After.SiteOf(after), files)
-			}
-		}
+		c.compare(w.SiteOf(cluster), rendered.After.SiteOf(named[cluster.Name]), files)
 	}
 	// Files that stand in for a cluster have no name, so they go by their ingress.
 	for _, in := range c.ingresses {
+		if in.Cluster.Name != "" {
+			continue
+		}
 		for _, after := range rendered.After.CandidatesIn(in.Home().File) {
-			if in.Cluster.Name == "" && after.Home().Is(in.Home()) {
+			if after.Home().Is(in.Home()) {
 				c.compare(w.SiteOf(in.Cluster), rendered.After.SiteOf(after.Cluster), files)
 			}
 		}
@@ -88,7 +90,7 @@ type followed struct {
 	manifest.Revision
 }
 
-func (c *deliveryChecker) compare(before, after *ingress.Site, files []string) {
+func (c *deliveryChecker) compare(before, after *ingress.Site, files map[string]bool) {
 	if before != nil && after != nil {
 		c.before, c.after = before, after
 		c.releases()
@@ -123,13 +125,14 @@ func (c *deliveryChecker) layerChanged(l helm.ValuesLayer, after helm.Release) b
 	})
 }
 
-func (c *deliveryChecker) objects(files []string) {
+func (c *deliveryChecker) objects(files map[string]bool) {
+	touched := func(file string) bool { return files[file] }
 	was, is := map[manifest.ID]*manifest.Object{}, map[manifest.ID]bool{}
-	for _, o := range c.before.Cluster.InFiles(files...) {
+	for _, o := range c.before.Cluster.InFiles(touched) {
 		was[o.ID] = o
 	}
 	var closed, removed []*manifest.Object
-	for _, o := range c.after.Cluster.InFiles(files...) {
+	for _, o := range c.after.Cluster.InFiles(touched) {
 		is[o.ID] = true
 		switch old := was[o.ID]; {
 		case old == nil:
@@ -142,7 +145,7 @@ func (c *deliveryChecker) objects(files []string) {
 			c.updates(o.Delivery(), o.File())
 		}
 	}
-	for _, o := range c.before.Cluster.InFiles(files...) {
+	for _, o := range c.before.Cluster.InFiles(touched) {
 		if !is[o.ID] {
 			removed = append(removed, o)
 			c.travels(o.Delivery(), o.File())
@@ -181,8 +184,8 @@ func (c *deliveryChecker) creates(o *manifest.Object) {
 	}
 	if obstacle := c.before.Cluster.Obstacle(d, o.ID, installers...); !obstacle.IsZero() {
 		c.Add(CannotApply, Error, obstacle.At, obstacle.Why, "%s cannot apply the %s from %s: %s", d.What, o.ID, o.File(), obstacle.Why).
-			WithHint("%s, or name a file that something else applies with --route-file PATH; "+
-				"if portctl misjudges that, pass --allow %s", obstacle.Remedy, CannotApply)
+			WithHint("%s, or name a file that something else applies with `portctl map --route-file PATH` or "+
+				"`portctl init --routes-file PATH`; if portctl misjudges that, pass --allow %s", obstacle.Remedy, CannotApply)
 	}
 }
 
@@ -255,7 +258,7 @@ func (c *deliveryChecker) removes(removed []*manifest.Object) {
 	o := removed[0]
 	switch d := o.Delivery(); {
 	case ingress.IsClosed(o):
-	case d.Prune == manifest.PrunesWithinFile && len(c.after.Cluster.InFiles(o.File())) == 0:
+	case d.Prune == manifest.PrunesWithinFile && len(c.after.Cluster.InFile(o.File())) == 0:
 		c.Add(NoPrune, Warning, fault.Position{File: o.File()}, o.File(), "%s, so this file stays, without %s", d.NoPrune.Why, describeAll(removed)).
 			WithHint("delete the file once the cluster has this commit")
 	case d.Prune == manifest.NeverPrunes:

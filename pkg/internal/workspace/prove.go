@@ -169,7 +169,7 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 			return noEffect(top, "this would leave %s unmapped%s", k, where)
 		case m.Text == "" && wanted.Text != "":
 			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys its file, or it lands in another namespace", k, where).
-				WithHint("name a file that is deployed to the namespace %s with --route-file PATH; if portctl misjudges that, pass --allow %s", wanted.Namespace(), NoEffectRule)
+				WithHint("name a file that is deployed to the namespace %s with `portctl map --route-file PATH`; if portctl misjudges that, pass --allow %s", wanted.Namespace(), NoEffectRule)
 		case m.Mapping != wanted.Mapping:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
 		case got.Pins[k].NodePort != want.Pins[k].NodePort:

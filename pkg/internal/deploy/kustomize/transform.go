@@ -36,11 +36,7 @@ func (b *builder) transform(k *kustomization) {
 	}
 	b.replacements(k, k.items("replacements"))
 	for _, item := range k.items("transformers") {
-		if inline, _ := item.Embedded(); inline.Kind() == yamledit.Map {
-			b.transformer(k, inline)
-			continue
-		}
-		for _, doc := range b.referenced(k, item) {
+		for _, doc := range b.transformersAt(k, item) {
 			b.transformer(k, doc)
 		}
 	}
@@ -52,7 +48,7 @@ func (b *builder) transformer(k *kustomization, config *yamledit.Node) {
 	case "PatchTransformer", "PatchJson6902Transformer":
 		b.patch(k, config.Get("path"), setting(config.Get("patch"), config.Get("jsonOp")), config.Get("target"), config.Get("options"))
 	case "NamespaceTransformer":
-		k.setNamespace(config.Get("metadata", "namespace"), config.Get("unsetOnly").Text() == "true")
+		k.transformNamespace(config)
 	case "ReplacementTransformer":
 		b.replacements(k, config.Get("replacements").Items())
 	case "LabelTransformer":

@@ -28,7 +28,8 @@ type Object struct {
 	File string
 }
 
-func (o Object) id() manifest.ID {
+// ID names it.
+func (o Object) ID() manifest.ID {
 	return manifest.ID{Group: o.Group, Kind: o.Kind, Namespace: o.Target.Namespace, Name: o.Name}
 }
 
@@ -39,8 +40,16 @@ type Place struct {
 	ListIn string
 
 	object Object
+	// values is set where the object goes into a list of a release's values, whose key is list.
+	values *helm.ValuesLayer
+	list   string
 	// ownFile says that the file is named after the object.
 	ownFile bool
+}
+
+// InValues returns a place in a list of a release's values, for a chart that makes an object of each item.
+func InValues(o Object, layer helm.ValuesLayer, list string) Place {
+	return Place{File: layer.At.File, object: o, values: &layer, list: list}
 }
 
 // For returns the same file for another object that goes with this one, such as a route's policy.
@@ -90,11 +99,14 @@ func (p Placer) Place(o Object) (Place, error) {
 	if found.best.file != "" || found.err != nil {
 		return Place{File: found.best.file, object: o}, found.err
 	}
-	return Place{File: path.Join(found.best.dir, o.Name+".yaml"), ListIn: found.best.listIn, object: o, ownFile: true}, nil
+	file := path.Join(found.best.dir, o.Name+cmp.Or(found.best.extension, ".yaml"))
+	return Place{File: file, ListIn: found.best.listIn, object: o, ownFile: true}, nil
 }
 
 // MayEdit reports whether a route in the file would reach the right clusters.
-func (p Placer) MayEdit(file string) bool { return p.mayReach(p.Target.Readers(file)) }
+func (p Placer) MayEdit(file string) bool {
+	return p.onceForAll("file "+file, func() bool { return p.mayReach(p.Target.Readers(file)) })
+}
 
 // MayChange reports whether a route that is in the file may be changed or removed.
 func (p Placer) MayChange(file string) bool {
@@ -102,20 +114,24 @@ func (p Placer) MayChange(file string) bool {
 }
 
 func (p Placer) mayReach(clusters []*deploy.Cluster) bool {
-	reached := p.reached()
-	return (!p.Alone || len(clusters) <= 1) &&
-		!slices.ContainsFunc(clusters, func(c *deploy.Cluster) bool { return !slices.Contains(reached, c) })
+	isOutside := func(c *deploy.Cluster) bool { return c != p.Site.Cluster && !p.Target.Reaches(c) }
+	return (!p.Alone || len(clusters) <= 1) && !slices.ContainsFunc(clusters, isOutside)
 }
 
-// reached returns the clusters that the write is for.
-func (p Placer) reached() []*deploy.Cluster {
-	clusters := []*deploy.Cluster{p.Site.Cluster}
-	for _, c := range p.Target.Reach {
-		if !slices.Contains(clusters, c.Cluster) {
-			clusters = append(clusters, c.Cluster)
-		}
+// reaches holds answers about all clusters of a write, as each of those asks the same.
+type reaches map[string]bool
+
+// onceForAll works out such an answer once.
+func (p Placer) onceForAll(question string, work func() bool) bool {
+	known := ingress.SharedBy[reaches](p.Target)
+	if *known == nil {
+		*known = reaches{}
 	}
-	return clusters
+	question = fmt.Sprint(question, p.Alone)
+	if _, found := (*known)[question]; !found {
+		(*known)[question] = work()
+	}
+	return (*known)[question]
 }
 
 // Recorded returns the objects of the recorded routes file, where it is applied in a way that portctl cannot follow.
@@ -199,6 +215,6 @@ func (p Placer) nowhere(o Object, why ingress.Spot) *fault.Error {
 			WithHint("portctl finds %s; name a file that is with --route-file PATH", folder)
 	}
 	return fault.New(fault.Refused, "a route in namespace %s has no place: %s", o.Target.Namespace, why.What).In(why.At).
-		WithHint("portctl finds %s; name a file that is with --route-file PATH, or record one for all routes: "+
+		WithHint("portctl finds %s; name a file that is with `portctl map --route-file PATH`, or record one for all routes: "+
 			"`portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
 }

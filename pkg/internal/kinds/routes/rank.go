@@ -66,7 +66,7 @@ func (p Placer) rank(s spot, o Object) int {
 	if r := p.Home.Release; r != nil && r.Object != nil {
 		installers = append(installers, r.Object)
 	}
-	if !p.Site.Cluster.Obstacle(d, o.id(), installers...).IsZero() {
+	if !p.Site.Cluster.Obstacle(d, o.ID(), installers...).IsZero() {
 		return obstructed
 	}
 	var home deploy.Delivery
@@ -105,9 +105,10 @@ func (p Placer) spots(o Object) []spot {
 	}
 	home := telling(p.homeSpots(o))
 	// A cluster that lacks the namespace falls back on the ingress's folder. The others must then not get a second copy.
-	lacksNamespace := func(c *deploy.Cluster) bool { return !c.HasNamespace(o.Target.Namespace) }
+	lacks := func(c *ingress.Candidate) bool { return !c.Cluster.HasNamespace(o.Target.Namespace) }
+	anyLacks := func() bool { return slices.ContainsFunc(p.Target.Reach, lacks) }
 	switch {
-	case slices.ContainsFunc(p.reached(), lacksNamespace) && len(p.reached()) > 1:
+	case len(p.Target.Reach) > 1 && p.onceForAll("namespace "+o.Target.Namespace, anyLacks):
 		return slices.Concat(home, own, others)
 	case p.Home.SharesFile && p.Target.Settings[PlacementSetting] == "":
 		return slices.Concat(own, home, others)

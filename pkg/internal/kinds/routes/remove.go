@@ -2,6 +2,7 @@ package routes
 
 import (
 	"bytes"
+	"fmt"
 	"path"
 	"slices"
 
@@ -45,6 +46,10 @@ func (w *Writer) removeAll() {
 	files := map[string]*fileDelivery{}
 	var deleted []removal
 	for _, r := range w.removed {
+		// The first cluster that gets the file decides for all.
+		if !w.changes.Once(r.File(), fmt.Sprintf("remove %p", Written(r.Object))) {
+			continue
+		}
 		if files[r.File()] == nil {
 			files[r.File()] = w.deliveryOf(r.File(), going)
 		}
@@ -63,6 +68,8 @@ func (w *Writer) removeAll() {
 		case !files[file].stays:
 			w.changes.Delete(file)
 			w.unlist(r.Object)
+		case w.emptiesValues(doc, going):
+			w.changes.File(file).Delete(doc.Parent().Parent(), []string{doc.Parent().Key().Text()})
 		case doc.Parent() != nil:
 			w.changes.File(file).RemoveItem(doc)
 		default:
@@ -85,7 +92,7 @@ func (w *Writer) deliveryOf(file string, going map[*yamledit.Node]bool) *fileDel
 	d := &fileDelivery{unpruned: map[*yamledit.Node]bool{}}
 	for _, cluster := range w.site.Deployment.Clusters {
 		seen := map[*manifest.Folder]bool{}
-		for _, o := range cluster.InFiles(file) {
+		for _, o := range cluster.InFile(file) {
 			delivery := o.Delivery()
 			d.unpruned[Written(o)] = d.unpruned[Written(o)] || delivery.Prune == manifest.NeverPrunes
 			if o.Folder == nil || seen[o.Folder] {
@@ -130,10 +137,9 @@ func (w *Writer) mustDetach(r removal, d *fileDelivery) bool {
 
 func (w *Writer) detach(r removal) {
 	doc, editor := Written(r.Object), w.changes.File(r.File())
-	if w.changes.Once(doc.Position().String(), "detach") {
-		editor.Set(doc, []string{"metadata", "annotations", ingress.ClosedAnnotation}, yamledit.String("delete this once the cluster has it"))
-		r.Detach(editor, doc)
-	}
+	mark := []string{"metadata", "annotations", ingress.ClosedAnnotation}
+	editor.Set(doc, mark, yamledit.String("delete this once the cluster has it"))
+	r.Detach(editor, doc)
 }
 
 // emptied reports whether a file of portctl's own is left with no object.
@@ -143,6 +149,14 @@ func (w *Writer) emptied(file string, going map[*yamledit.Node]bool) bool {
 	ours := bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(header[:len(header)-1]))
 	return ours && !slices.ContainsFunc(w.added, func(a addition) bool { return a.File == file }) &&
 		!slices.ContainsFunc(parsed.Docs(), func(doc *yamledit.Node) bool { return doc.Kind() != yamledit.Null && !going[doc] })
+}
+
+// emptiesValues reports whether an object is in a list of a release's values that is left with none.
+func (w *Writer) emptiesValues(doc *yamledit.Node, going map[*yamledit.Node]bool) bool {
+	list := doc.Parent()
+	return list != nil && list.Key() != nil && list.Key().Text() != "items" &&
+		!slices.ContainsFunc(w.added, func(a addition) bool { return a.values != nil }) &&
+		!slices.ContainsFunc(list.Items(), func(item *yamledit.Node) bool { return !going[item] })
 }
 
 func (w *Writer) unlist(o *manifest.Object) {

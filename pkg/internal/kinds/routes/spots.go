@@ -20,6 +20,8 @@ const chartFile = "Chart.yaml"
 // spot is a folder in which a new file might go, or a file that might take a new object.
 type spot struct {
 	dir, listIn, file string
+	// extension is that of a new file, where the deployer has a say in it.
+	extension string
 	// folder is the one from which its deployer starts. It is nil where the repo shows none.
 	folder *manifest.Folder
 	// ruledOut says why the object would end up in the wrong place, or in several.
@@ -46,7 +48,7 @@ func (p Placer) homeSpots(o Object) []spot {
 	home, unknown := p.Home.Object, p.Site.Cluster.Deployer == deploy.None
 	if home != nil && !home.Templated && (p.Home.SharesFile || unknown) && p.takesDocuments(home.File()) {
 		s := spot{file: home.File(), folder: home.Folder, ruledOut: cmp.Or(p.Home.moves(o), moved(home, o))}
-		s.ruledOut = cmp.Or(s.ruledOut, p.elsewhere(p.Target.Readers(s.file), s.file), p.builtTwice(home, home.ListedBy, true))
+		s.ruledOut = cmp.Or(s.ruledOut, p.elsewhere(s.file), p.builtTwice(home, home.ListedBy, true))
 		spots = append(spots, s)
 	}
 	if p.Home.Release != nil {
@@ -81,7 +83,11 @@ func (p Placer) objectSpots(beside *manifest.Object, o Object, follows bool) []s
 	}
 	dir, moves := path.Dir(beside.File()), moved(beside, o)
 	if len(beside.Via) == 0 || beside.ListedBy == "" {
-		return p.folderSpots(beside, dir, o, follows)
+		spots := p.folderSpots(beside.Folder, dir, o, follows && !p.hasTwin(beside))
+		for i := range spots {
+			spots[i].ruledOut = cmp.Or(moves, spots[i].ruledOut)
+		}
+		return spots
 	}
 	var spots []spot
 	for _, listing := range beside.Via {
@@ -93,7 +99,7 @@ func (p Placer) objectSpots(beside *manifest.Object, o Object, follows bool) []s
 		if _, within := manifest.Within(s.dir, dir); within && listing == beside.ListedBy {
 			s.dir = dir
 		}
-		s.ruledOut = cmp.Or(moves, p.elsewhere(p.Target.Readers(listing), listing), p.builtTwice(beside, listing, follows))
+		s.ruledOut = cmp.Or(moves, p.elsewhere(listing), p.builtTwice(beside, listing, follows))
 		spots = append(spots, s)
 		if listing == moves.At.File && !p.isComponent(listing) {
 			moves = ingress.Spot{}
@@ -102,41 +108,40 @@ func (p Placer) objectSpots(beside *manifest.Object, o Object, follows bool) []s
 	return spots
 }
 
-// folderSpots returns the folder of an object whose deployer takes all files there.
-func (p Placer) folderSpots(beside *manifest.Object, dir string, o Object, follows bool) []spot {
-	file := path.Join(dir, o.Name+".yaml")
-	takes := func(f *manifest.Folder) bool {
-		if _, within := manifest.Within(f.Path, file); f.Takes != nil {
-			return within && f.Takes(file)
+// folderSpots returns a folder in which a deployer takes files without a list.
+func (p Placer) folderSpots(from *manifest.Folder, dir string, o Object, follows bool) []spot {
+	for _, extension := range []string{".yaml", ".yml"} {
+		file := path.Join(dir, o.Name+extension)
+		takes := func(f *manifest.Folder) bool {
+			if _, within := manifest.Within(f.Path, file); f.Takes != nil {
+				return within && f.Takes(file)
+			}
+			return f.Path == from.Path
 		}
-		return f.Path == beside.Folder.Path
+		if !takes(from) {
+			continue
+		}
+		s := spot{dir: dir, extension: extension, folder: from, ruledOut: p.folderElsewhere(dir, takes)}
+		if count(p.Site.Cluster.Folders(), takes) > 1 && !follows {
+			s.ruledOut = cmp.Or(s.ruledOut, appliedTwice(dir))
+		}
+		return []spot{s}
 	}
-	if !takes(beside.Folder) {
-		return nil
-	}
-	s := spot{dir: dir, folder: beside.Folder, ruledOut: cmp.Or(moved(beside, o), p.elsewhere(p.clustersWith(takes), beside.File()))}
-	if count(p.Site.Cluster.Folders(), takes) > 1 && (!follows || p.hasTwin(beside)) {
-		s.ruledOut = cmp.Or(s.ruledOut, appliedTwice(beside.File()))
-	}
-	return []spot{s}
+	return nil
 }
 
-// chartSpots returns the templates of a chart that a deployer is pointed at, or the kustomization that names a chart.
+// chartSpots returns the folders that are applied with a release: its chart's templates and its other sources,
+// or the kustomization that names it.
 func (p Placer) chartSpots(r *helm.Release, o Object) []spot {
 	var spots []spot
 	cluster := p.Site.Cluster
 	for _, folder := range cluster.Folders() {
-		chart := path.Join(folder.Path, chartFile)
-		if r.Object == nil || folder.AppliedBy != r.Object || folder.Takes != nil || !p.Site.Files.Has(chart) || r.ChartFiles == nil {
-			continue
-		}
-		same := func(f *manifest.Folder) bool { return f.Path == folder.Path }
-		s := spot{dir: path.Join(folder.Path, "templates"), folder: folder, ruledOut: p.elsewhere(p.clustersWith(same), chart)}
-		if count(cluster.Folders(), same) > 1 {
-			s.ruledOut = cmp.Or(s.ruledOut, appliedTwice(chart))
-		}
-		if r.ChartFiles.Frozen.IsZero() {
-			spots = append(spots, s)
+		switch {
+		case r.Object == nil || folder.AppliedBy != r.Object:
+		case folder.Takes != nil:
+			spots = append(spots, p.folderSpots(folder, folder.Path, o, false)...)
+		case p.Site.Files.Has(path.Join(folder.Path, chartFile)) && r.ChartFiles != nil && r.ChartFiles.Frozen.IsZero():
+			spots = append(spots, p.folderSpots(folder, path.Join(folder.Path, "templates"), o, false)...)
 		}
 	}
 	for _, chart := range cluster.Charts {
@@ -144,7 +149,7 @@ func (p Placer) chartSpots(r *helm.Release, o Object) []spot {
 			continue
 		}
 		listing := chart.Entry.Position().File
-		s := spot{dir: path.Dir(listing), listIn: listing, folder: chart.Folder, ruledOut: p.elsewhere(p.Target.Readers(listing), listing)}
+		s := spot{dir: path.Dir(listing), listIn: listing, folder: chart.Folder, ruledOut: p.elsewhere(listing)}
 		doc, _ := p.Site.Files.Values(listing) // the release was read from it
 		if set := doc.Get("namespace"); set.Text() != "" && chart.Namespace != o.Target.Namespace {
 			s.ruledOut = ingress.Spot{What: "this setting would move it to " + chart.Namespace, At: set.Position()}
@@ -165,10 +170,24 @@ func moved(beside *manifest.Object, o Object) ingress.Spot {
 }
 
 // elsewhere rules out a file that goes to clusters which the write is not for.
-func (p Placer) elsewhere(readers []*deploy.Cluster, file string) ingress.Spot {
-	if p.mayReach(readers) {
+func (p Placer) elsewhere(file string) ingress.Spot {
+	if p.MayEdit(file) {
 		return ingress.Spot{}
 	}
+	return sharedWithOthers(file)
+}
+
+// folderElsewhere is that for a new file in a folder, which the folders that pass the test would take.
+func (p Placer) folderElsewhere(dir string, takes func(*manifest.Folder) bool) ingress.Spot {
+	lacks := func(c *deploy.Cluster) bool { return !slices.ContainsFunc(c.Folders(), takes) }
+	staysWithin := func() bool { return p.mayReach(slices.DeleteFunc(slices.Clone(p.Site.Deployment.Clusters), lacks)) }
+	if p.onceForAll("in "+dir, staysWithin) {
+		return ingress.Spot{}
+	}
+	return sharedWithOthers(dir)
+}
+
+func sharedWithOthers(file string) ingress.Spot {
 	return ingress.Spot{What: "this goes to other clusters too, or gives each another name", At: fault.Position{File: file}}
 }
 
@@ -194,12 +213,6 @@ func (p Placer) hasTwin(o *manifest.Object) bool {
 func (p Placer) isComponent(listing string) bool {
 	doc, _ := p.Site.Files.Values(listing) // the cluster was built from it
 	return doc.Get("kind").Text() == "Component"
-}
-
-func (p Placer) clustersWith(test func(*manifest.Folder) bool) []*deploy.Cluster {
-	return slices.DeleteFunc(slices.Clone(p.Site.Deployment.Clusters), func(c *deploy.Cluster) bool {
-		return !slices.ContainsFunc(c.Folders(), test)
-	})
 }
 
 func count(folders []*manifest.Folder, test func(*manifest.Folder) bool) int {

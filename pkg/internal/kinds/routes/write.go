@@ -120,7 +120,7 @@ func (w *Writer) joinRanges() {
 
 // stem is the path of a route's own file, without its protocol and port.
 func (a *addition) stem() string {
-	return strings.TrimSuffix(a.File, fmt.Sprintf("-%s-%d.yaml", a.object.Key.Protocol, a.object.Key.Port))
+	return strings.TrimSuffix(a.File, fmt.Sprintf("-%s-%d%s", a.object.Key.Protocol, a.object.Key.Port, path.Ext(a.File)))
 }
 
 func shareFile(run []*addition) {
@@ -132,11 +132,17 @@ func shareFile(run []*addition) {
 		stem += "-" + string(first.Protocol)
 	}
 	for _, a := range run {
-		a.File = fmt.Sprintf("%s-%d-%d.yaml", stem, first.Port, last.Port)
+		a.File = fmt.Sprintf("%s-%d-%d%s", stem, first.Port, last.Port, path.Ext(a.File))
 	}
 }
 
 func (w *Writer) add(a addition) {
+	if layer := a.values; layer != nil {
+		if w.changes.Once(a.File, a.id) {
+			w.changes.Of(layer.Base).Append(layer.Base, slices.Concat(layer.Path, []string{a.list}), a.value)
+		}
+		return
+	}
 	if !w.site.Files.Has(a.File) {
 		w.changes.Create(a.File, []byte(header))
 	}
