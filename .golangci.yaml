@@ -47,6 +47,8 @@ linters:
           deny:
             - {pkg: portctl/pkg/internal/deploy/flux, desc: only the list names a deployer}
             - {pkg: portctl/pkg/internal/deploy/argocd, desc: only the list names a deployer}
+            - {pkg: portctl/pkg/internal/deploy/fleet, desc: only the list names a deployer}
+            - {pkg: portctl/pkg/internal/deploy/helmfile, desc: only the list names a deployer}
             - {pkg: portctl/pkg/internal/deploy/k3s, desc: only the list names a deployer}
         kinds-apart:
           files: ["**/pkg/internal/kinds/*/**", *tests]

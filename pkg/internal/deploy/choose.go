@@ -13,6 +13,7 @@ func (d *Deployment) findClusters() {
 	roots, broken := d.findRoots()
 	isFallback := func(r *Root) bool { return r.Evidence == Fallback }
 	installations := d.followRoots(slices.DeleteFunc(slices.Clone(roots), isFallback))
+	installations = joinAwaited(installations)
 	installations = joinParts(installations, func(s, other *installation) bool { return s.Dir == other.Dir })
 	installations = joinParts(d.withoutStrays(installations), func(_, _ *installation) bool { return true })
 	origins := d.addClusters(installations)
@@ -92,6 +93,11 @@ func dropWhere(all []*installation, drops func(s, other *installation) bool) []*
 func (r *Root) shownIn() string { return cmp.Or(r.Settings, r.File) }
 
 func (r *Root) isSetAside() bool { return IsSetAside(r.shownIn()) }
+
+// isVariantOf reports whether both roots are one thing with different settings.
+func (r *Root) isVariantOf(other *Root) bool {
+	return r.File != "" && r.File == other.File && r.Settings != other.Settings
+}
 
 // isPart reports whether other roots may lead to the same cluster.
 func (r *Root) isPart() bool { return r.Cluster != "" || r.Evidence == Single }

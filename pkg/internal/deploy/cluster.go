@@ -128,6 +128,7 @@ func (c *Cluster) HasNamespace(name string) bool {
 	return isBuiltIn(name) ||
 		len(c.all().byName[kindAndName{"Namespace", name}]) > 0 ||
 		slices.ContainsFunc(c.all().objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
+		slices.ContainsFunc(c.folders, func(folder *manifest.Folder) bool { return folder.Namespace == name }) ||
 		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
 		slices.ContainsFunc(c.Charts, func(chart manifest.Chart) bool { return chart.Namespace == name }) ||
 		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
@@ -185,4 +186,6 @@ func (c *Cluster) Releases() []helm.Release {
 }
 
 // BuildsKustomizations reports whether its deployer is one that would build the repo's kustomizations.
-func (c *Cluster) BuildsKustomizations() bool { return c.Deployer == Flux || c.Deployer == ArgoCD }
+func (c *Cluster) BuildsKustomizations() bool {
+	return c.Deployer == Flux || c.Deployer == ArgoCD || c.Deployer == Fleet
+}

@@ -38,13 +38,16 @@ func (NoFollowers) Apply(*Cluster, []*manifest.Object) []Applied { return nil }
 // Tool names a deployer.
 type Tool int
 
-// The tools. Kustomize stands for a kustomization that nothing includes.
+// The tools. Kustomize stands for a kustomization that nothing includes. It and Helmfile are run by hand,
+// and say nothing of the repo's other files.
 const (
 	None Tool = iota
+	Helmfile
 	Kustomize
 	Flux
 	ArgoCD
 	K3s
+	Fleet
 )
 
 // Root is a place from which deployment may start.
@@ -53,7 +56,7 @@ type Root struct {
 	Evidence Evidence
 	// Dir is its folder, and File is one that whatever else applies it would read, or "".
 	Dir, File string
-	// Settings is the file that says so, where that is another than File.
+	// Settings is the file that sets it up, where that is another than File.
 	Settings string
 	// Cluster is what the tool calls the cluster that it runs in, if it has a name for that.
 	// The root is then one of any number that lead there.
@@ -64,6 +67,8 @@ type Root struct {
 	Unproven bool
 	// Repeats reports whether a Fallback root only repeats what another deployer gives a cluster.
 	Repeats func(*Cluster) bool
+	// Completes reports whether a cluster waits for what the root has, so that it must get it too. It may be nil.
+	Completes func(*Cluster) bool
 	// Start returns the cluster's first objects, or else the one object that applies them.
 	Start func(home *Cluster) (*manifest.Output, *manifest.Object)
 }

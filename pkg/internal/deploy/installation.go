@@ -160,7 +160,7 @@ func (s *installation) clusters() []*Cluster {
 
 // reads reports whether the installation applies what a root starts from.
 func (s *installation) reads(r *Root) bool {
-	return (r.Evidence != Bootstrapped || s.Evidence <= SelfApplied) &&
+	return !s.isVariantOf(r) && (r.Evidence != Bootstrapped || s.Evidence <= SelfApplied) &&
 		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.files[r.File] })
 }
 
@@ -172,7 +172,7 @@ func (s *installation) passesOver(other *installation) bool {
 		return within && dir != "."
 	}
 	switch {
-	case other.Evidence == Bootstrapped || other.Cluster != "" && other.nested && !s.nested && s.Cluster != "":
+	case s.isVariantOf(other.Root), other.Evidence == Bootstrapped, other.Cluster != "" && other.nested && !s.nested && s.Cluster != "":
 		return false
 	case s.Tool == other.Tool && s.Lists && !other.Lists && !other.nested && holds(s.Dir):
 		return true

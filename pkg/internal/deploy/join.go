@@ -29,6 +29,19 @@ func joinParts(all []*installation, mayJoin func(s, other *installation) bool) [
 	return joined
 }
 
+// joinAwaited gives each cluster the roots that it waits for. Those are then no clusters of their own.
+func joinAwaited(all []*installation) []*installation {
+	return slices.DeleteFunc(slices.Clone(all), func(s *installation) (awaited bool) {
+		for _, other := range all {
+			if other != s && !s.isMain() && ClusterFolder(s.File) == "" && s.Completes != nil && s.Completes(other.home) && !s.clashesWith(other) {
+				other.home.join(s.home)
+				awaited = true
+			}
+		}
+		return awaited
+	})
+}
+
 // clashesWith reports whether the other has an applier of the same name. One with no namespace gets some namespace.
 func (s *installation) clashesWith(other *installation) bool {
 	for id := range s.followed {

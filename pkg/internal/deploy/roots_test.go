@@ -72,6 +72,8 @@ func rootCases() []rootCase {
 		{"bootstrap, with strays", "prod: a", ab + boot + file("clusters/prod/a.yaml", ks("a", "apps/a", "")) + lists("apps/b", "b.yaml") +
 			file("apps/b/ks.yaml", ks("b", "apps/b", "")) + file("archive/apps/b/ks.yaml", ks("b", "apps/gone", ""))},
 		{"a Kustomization that nothing applies", "prod:; unread scratch/b.yaml", ab + boot + file("scratch/b.yaml", ks("b", "apps/b", ""))},
+		{"one that a cluster depends on", "prod: a b", ab + boot + file("setup/b.yaml", ks("b", "apps/b", "")) +
+			file("clusters/prod/a.yaml", ks("a", "apps/a", "dependsOn: [{name: b}]"))},
 		{"a cluster in a folder that is set aside", "prod:; unread clusters/attic/a.yaml", ab + boot +
 			file("clusters/attic/a.yaml", ks("a", "apps/a", "")) + file("clusters/attic/b.yaml", ks("b", "apps/b", ""))},
 		{"a bootstrap that was moved there", "prod:; unread old/clusters/dev/a.yaml", ab + boot +
@@ -115,6 +117,8 @@ func rootCases() []rootCase {
     root:
       generators: [{git: {repoURL: fleet, directories: [{path: apps/*}]}}]
       template: {metadata: {name: '{{path.basename}}'}, spec: {source: {repoURL: fleet, path: '{{path}}'}}}`)},
+		{"a chart of Applications with values for each cluster", "dev: b; prod: a", ab + file("envs/Chart.yaml", "{apiVersion: v2, name: envs, version: 1.0.0}") +
+			file("envs/templates/app.yaml", app("app", "'apps/{{ .Values.app }}'", "in-cluster")) + file("envs/values-prod.yaml", "app: a") + file("envs/values-dev.yaml", "app: b")},
 		{"Flux installs an Application", "prod: a", ab + boot + file("clusters/prod/a.yaml", app("a", "apps/a", "in-cluster"))},
 		{"Flux beside Argo CD", "in-cluster: a; prod:", ab + boot + file("argo/a.yaml", app("a", "apps/a", "in-cluster"))},
 		{"k3s", "manifests: a", service("server/manifests/deep", "a") + service("server/manifests", ".b") +

@@ -8,10 +8,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/yamledit"
+)
+
+const (
+	// maxEntries is how many entries all parsed files of denseFrom entries or more may have together.
+	maxEntries = 2_000_000
+	denseFrom  = 5000
 )
 
 // Files reads and parses each file of a snapshot once. Once files are fetched,
@@ -37,6 +44,10 @@ type stored struct {
 	ids   []store.ID
 	files map[string]*file
 	large *lastLarge
+	// entries counts those of the dense files that have been parsed.
+	entries atomic.Int64
+	// skimming is held while a large file is parsed only for its heads.
+	skimming sync.Mutex
 }
 
 // lastLarge is the large file that was read last, as one is often asked for several times running.
@@ -207,9 +218,24 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		}
 		// Edits are made to the tree, so the bytes must stay those that it came from.
 		file.Load = nil
-		file.yaml, file.yamlErr = parse(name, file.Data)
+		if file.yamlErr = f.makeRoom(name, file); file.yamlErr == nil {
+			file.yaml, file.yamlErr = parse(name, file.Data)
+		}
 	}
 	return file.yaml, file.yamlErr
+}
+
+// makeRoom refuses a dense file once the parsed ones take too much memory together. Other files always have room.
+func (s *stored) makeRoom(name string, file *file) error {
+	if len(file.Data) < denseFrom || s.files[name] != file {
+		return nil
+	}
+	entries := int64(yamledit.Entries(file.Data))
+	if entries < denseFrom || entries > yamledit.MaxEntries || s.entries.Add(entries) <= maxEntries {
+		return nil
+	}
+	return fault.New(fault.BadFile, "the repo's large YAML files have more than %d entries together", maxEntries).At(name, 0).
+		WithHint("make them smaller, or move what no port depends on into files of its own")
 }
 
 // Values returns the root of a file that holds one document, such as a chart's values.

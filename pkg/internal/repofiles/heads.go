@@ -2,6 +2,7 @@ package repofiles
 
 import (
 	"bytes"
+	"runtime"
 	"strings"
 
 	"portctl/pkg/internal/yamledit"
@@ -17,6 +18,8 @@ type Head struct {
 	Text func() []byte
 	// Root is set where the file had to be parsed.
 	Root *yamledit.Node
+	// Index is set where it was parsed and not kept. It is the place among HeadsOf, from 1.
+	Index int
 }
 
 // Heads returns the head of each document that has a kind, and of each item of a `kind: List`.
@@ -34,11 +37,19 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if err != nil {
 		return nil, err
 	}
-	heads, sure := scan(data, func() []byte {
+	again := func() []byte {
 		data, _ := large.bytes(file) // it was read before
 		return data
-	})
-	if !sure {
+	}
+	heads, sure := scan(data, again)
+	switch {
+	case sure:
+	case len(data) >= skimFrom && file.yaml == nil && file.yamlErr == nil:
+		if heads, err = f.skim(name, data, again); err != nil {
+			file.yamlErr = err
+			return nil, err
+		}
+	default:
 		parsed, err := f.YAML(name)
 		if err != nil {
 			return nil, err
@@ -46,6 +57,27 @@ func (f *Files) Heads(name string) ([]Head, error) {
 		heads = HeadsOf(parsed.Docs(), data)
 	}
 	file.heads, file.scanned = heads, true
+	return heads, nil
+}
+
+// skimFrom is the size from which a file is not kept parsed for its heads alone.
+const skimFrom = 128 << 10
+
+// skim returns the heads of a file and lets go of the rest, so that only one such file is in memory at a time.
+func (f *Files) skim(name string, data []byte, again func() []byte) ([]Head, error) {
+	f.skimming.Lock()
+	defer f.skimming.Unlock()
+	if yamledit.Entries(data) > yamledit.MaxEntries/10 {
+		defer runtime.GC() // or the heap would grow to twice its peak
+	}
+	parsed, err := parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	heads := HeadsOf(parsed.Docs(), nil)
+	for i := range heads {
+		heads[i].Root, heads[i].Text, heads[i].Index = nil, again, i+1
+	}
 	return heads, nil
 }
 
@@ -76,6 +108,8 @@ type scanner struct {
 	indent     int
 	// afterValue says that the last line held a part of the head, which a deeper line would continue.
 	afterValue bool
+	// isLarge says that parsing a line by itself is cheap beside parsing the file.
+	isLarge bool
 }
 
 // scan keeps no part of data: the heads get their text from again.
@@ -95,7 +129,7 @@ func scan(data []byte, again func() []byte) (heads []Head, sure bool) {
 	if !bytes.Contains(data, []byte("kind")) {
 		return nil, true
 	}
-	var s scanner
+	s := scanner{isLarge: len(data) >= skimFrom}
 	start, end, number := 0, 0, 0
 	for line := range bytes.Lines(data) {
 		number++
@@ -115,7 +149,7 @@ func (s *scanner) endDocument(text func() []byte) {
 	if s.head.Text = text; s.head.Kind != "" {
 		s.heads = append(s.heads, s.head)
 	}
-	*s = scanner{heads: s.heads}
+	*s = scanner{heads: s.heads, isLarge: s.isLarge}
 }
 
 // line takes in one line, and reports whether its meaning is beyond doubt.
@@ -160,12 +194,26 @@ func (s *scanner) topLevelKey(text []byte) bool {
 	case "kind":
 		return s.value(&s.head.Kind, value) && !strings.HasSuffix(s.head.Kind, "List")
 	case "metadata":
+		if !isBlank(value) {
+			return s.isLarge && s.flowMetadata(text)
+		}
 		s.inMetadata = true
-		return isBlank(value) && s.head.Name == ""
+		return s.head.Name == ""
 	case "sops":
 		s.head.Encrypted = true
 	}
 	return ok
+}
+
+// flowMetadata reads metadata that is all on one line.
+func (s *scanner) flowMetadata(line []byte) bool {
+	parsed, err := yamledit.Parse("", line)
+	if err != nil || s.head.Name != "" {
+		return false
+	}
+	metadata := parsed.Docs()[0].Get("metadata")
+	s.head.Name, s.head.Namespace, s.afterValue = metadata.Get("name").Text(), metadata.Get("namespace").Text(), true
+	return metadata.Kind() == yamledit.Map
 }
 
 // value reads a word, which may have an anchor, quotes and a comment.

@@ -96,6 +96,9 @@ func (s *source) fileLine(line int) int {
 
 // parse fills in the documents, without spans.
 func (s *source) parse(content string) error {
+	if Entries(content) > MaxEntries {
+		return s.errorf(s.fileLine(0), "it has more than %d entries", MaxEntries).WithHint("split it into smaller files")
+	}
 	content = forParser(content, s.json)
 	reader := strings.NewReader(content)
 	b := builder{src: s}

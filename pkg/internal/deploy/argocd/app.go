@@ -101,11 +101,11 @@ func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.
 	asked := askedBuilders(node)
 	switch {
 	case !source.Local:
-		out.Remotes = append(out.Remotes, manifest.Remote{
+		from := manifest.Remote{
 			URL: manifest.WithoutLogin(node.Get("repoURL").Text()), Ref: node.Get("targetRevision").Text(),
 			Path: node.Get("path").Text(), At: folder.At,
-		})
-		out.Skip(folder.At, "%s deploys %s of %s, which is not this repo", folder.What, node.Get("path").Text(), manifest.WithoutLogin(node.Get("repoURL").Text()))
+		}
+		out.SkipRemote(from, folder.At, "%s deploys %s of %s, which is not this repo", folder.What, from.Path, from.URL)
 		return out
 	case !a.reader.IsFolder(source.Dir):
 		out.Skip(folder.At, "%s deploys %s, which does not exist", folder.What, source.Dir)

@@ -8,12 +8,18 @@ import (
 	"regexp"
 	"strings"
 
+	"portctl/pkg/internal/deploy/gotemplate"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
 
 // MaxApplications is how many Applications one ApplicationSet may generate.
 const MaxApplications = 5000
+
+// maxFilled is how many bytes the parameters may put into one template of the older style.
+const maxFilled = 256 << 10
+
+var variablePattern = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 
 // parameters are the data of a template, nested as a Go template sees them.
 type parameters map[string]any
@@ -50,20 +56,17 @@ func (p parameters) flat() map[string]string {
 // appSet is an ApplicationSet whose Applications are being generated.
 type appSet struct {
 	*ArgoCD
-	object   *manifest.Object
-	secrets  []*manifest.Object
-	out      *manifest.Output
-	engine   *engine // nil for the older template style
-	variable *regexp.Regexp
+	object  *manifest.Object
+	secrets []*manifest.Object
+	out     *manifest.Output
+	// isGo says that its templates are Go's, and not of the older style.
+	isGo bool
 }
 
 // Generate returns the Applications of an ApplicationSet. secrets may describe clusters.
 func (a *ArgoCD) Generate(o *manifest.Object, secrets []*manifest.Object) *manifest.Output {
 	spec := o.Doc().Get("spec")
-	s := &appSet{ArgoCD: a, object: o, secrets: secrets, out: &manifest.Output{}, variable: regexp.MustCompile(`\{\{[^{}]*\}\}`)}
-	if spec.Get("goTemplate").Text() == "true" {
-		s.engine = newEngine()
-	}
+	s := &appSet{ArgoCD: a, object: o, secrets: secrets, out: &manifest.Output{}, isGo: spec.Get("goTemplate").Text() == "true"}
 	a.learn(generatorEvidence(spec.Get("generators")))
 	for _, generator := range spec.Get("generators").Items() {
 		for _, p := range s.generate(generator) {
@@ -112,33 +115,26 @@ func (s *appSet) addApplication(spec, generator *yamledit.Node, p parameters) er
 	}
 	set("argoproj.io/v1alpha1", "apiVersion")
 	set("Application", "kind")
-	app := manifest.New(doc, s.object.Layers()[0].Root)
+	app := s.object.Makes(doc, s.object.Layers()[0].Root)
 	app.Namespace = cmp.Or(s.object.Namespace, app.Namespace)
-	app.AppliedBy, app.Via, app.ListedBy, app.Templated = s.object.AppliedBy, s.object.Via, s.object.ListedBy, s.object.Templated
-	app.Folder = s.object.Folder
 	s.out.Objects = append(s.out.Objects, app)
 	return nil
 }
 
 // fill puts the parameters into every string below n.
 func (s *appSet) fill(n *yamledit.Node, p parameters) (filled *yamledit.Node, err error) {
-	var flat map[string]string
-	if s.engine == nil {
-		flat = p.flat()
+	if s.isGo {
+		return s.templates.Fill(n, p, gotemplate.AsString)
 	}
-	room := maxRendered
+	flat, room := p.flat(), maxFilled
 	filled = yamledit.Rewrite(n, func(text string) string {
 		if err != nil || !strings.Contains(text, "{{") {
 			return text
 		}
-		if s.engine != nil {
-			text, err = s.engine.renderText(text, map[string]any(p))
-			return text
-		}
-		return s.variable.ReplaceAllStringFunc(text, func(variable string) string {
+		return variablePattern.ReplaceAllStringFunc(text, func(variable string) string {
 			value, known := flat[strings.Trim(variable, "{} \t")]
 			if room -= len(value); room < 0 {
-				err = errTooLarge
+				err = errors.New("it makes too much text")
 			}
 			if !known || err != nil {
 				return variable

@@ -17,8 +17,8 @@ func HoldsApplications(r *manifest.Reader, text []byte) bool {
 		slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "Application" || kind == "ApplicationSet" })
 }
 
-// BuildRootChart returns what a chart of Applications makes when it is installed by hand, with the values files.
-func (a *ArgoCD) BuildRootChart(in *deploy.Cluster, dir string, valuesFiles ...string) *manifest.Output {
+// BuildRootChart returns what a chart of Applications makes when it is installed by hand, with a values file.
+func (a *ArgoCD) BuildRootChart(in *deploy.Cluster, dir string, valuesFile string) *manifest.Output {
 	at := fault.Position{File: path.Join(dir, "Chart.yaml")}
 	r := helm.Release{Name: path.Base(dir), Namespace: "argocd"}
 	r.ID = manifest.ID{Kind: "chart", Name: r.Name}
@@ -26,8 +26,8 @@ func (a *ArgoCD) BuildRootChart(in *deploy.Cluster, dir string, valuesFiles ...s
 	if r.Chart.Dir == "" {
 		return &manifest.Output{Unread: []manifest.Unread{manifest.UnreadAt(at, "it is no well-formed Chart.yaml")}}
 	}
-	for _, file := range valuesFiles {
-		r.AddFile(a.reader.Files, file, file, at)
+	if valuesFile != path.Join(dir, "values.yaml") {
+		r.AddFile(a.reader.Files, valuesFile, valuesFile, at)
 	}
 	r.Add(helm.ValuesLayer{At: at}, nil)
 	r.CannotSee("what the command line sets", at)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/gotemplate"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
@@ -63,18 +64,14 @@ func (s *appSet) clusters(settings *yamledit.Node) []parameters {
 	}
 	var all []parameters
 	for _, c := range known {
-		labels := map[string]string{}
-		for _, e := range c.metadata.Get("labels").Entries() {
-			labels[e.Key.Text()] = e.Value.Text()
-		}
 		switch {
-		case !selects(selector, labels):
+		case !manifest.Selects(selector, manifest.Pairs(c.metadata.Get("labels"))):
 		case c.name == "":
 			s.skip(settings, "generates Applications for a cluster whose name cannot be read in %s", c.metadata.Position().File)
 		case !slices.ContainsFunc(all, func(p parameters) bool { return p["name"] == c.name }):
-			metadata, _ := plainValue(c.metadata).(map[string]any)
+			metadata, _ := gotemplate.Value(c.metadata).(map[string]any)
 			all = append(all, parameters{
-				"name": c.name, "nameNormalized": normalized(c.name), "server": c.server, "project": c.project,
+				"name": c.name, "nameNormalized": gotemplate.Normalize(c.name), "server": c.server, "project": c.project,
 				"metadata": merged(map[string]any{"labels": map[string]any{}, "annotations": map[string]any{}}, metadata),
 			})
 		}
@@ -83,21 +80,4 @@ func (s *appSet) clusters(settings *yamledit.Node) []parameters {
 		return []parameters{{"clusters": all}}
 	}
 	return all
-}
-
-// selects applies a label selector. A nil one selects everything.
-func selects(selector *yamledit.Node, labels map[string]string) bool {
-	for _, e := range selector.Get("matchLabels").Entries() {
-		if value, has := labels[e.Key.Text()]; !has || value != e.Value.Text() {
-			return false
-		}
-	}
-	for _, expression := range selector.Get("matchExpressions").Items() {
-		value, has := labels[expression.Get("key").Text()]
-		in := has && slices.ContainsFunc(expression.Get("values").Items(), func(n *yamledit.Node) bool { return n.Text() == value })
-		if !map[string]bool{"In": in, "NotIn": !in, "Exists": has, "DoesNotExist": !has}[expression.Get("operator").Text()] {
-			return false
-		}
-	}
-	return true
 }

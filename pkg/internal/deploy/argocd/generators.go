@@ -3,10 +3,10 @@ package argocd
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/gotemplate"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
@@ -33,13 +33,13 @@ func (s *appSet) generate(generator *yamledit.Node) []parameters {
 		}
 		for _, p := range found {
 			if values, err := s.fill(e.Value.Get("values"), p); err == nil && values != nil {
-				p["values"] = plainValue(values)
+				p["values"] = gotemplate.Value(values)
 			}
 		}
 		all = append(all, found...)
 	}
 	if selector := generator.Get("selector"); selector != nil {
-		all = slices.DeleteFunc(all, func(p parameters) bool { return !selects(selector, p.flat()) })
+		all = slices.DeleteFunc(all, func(p parameters) bool { return !manifest.Selects(selector, p.flat()) })
 	}
 	return all
 }
@@ -48,7 +48,7 @@ func (s *appSet) generate(generator *yamledit.Node) []parameters {
 func parametersIn(n *yamledit.Node) []parameters {
 	var all []parameters
 	for _, item := range append([]*yamledit.Node{n}, n.Items()...) {
-		if p, isMap := plainValue(item).(map[string]any); isMap {
+		if p, isMap := gotemplate.Value(item).(map[string]any); isMap {
 			all = append(all, p)
 		}
 	}
@@ -78,9 +78,9 @@ func (s *appSet) git(settings *yamledit.Node) []parameters {
 		for segment := range strings.SplitSeq(dir, "/") {
 			segments = append(segments, segment)
 		}
-		place := map[string]any{"path": dir, "basename": path.Base(dir), "basenameNormalized": normalized(path.Base(dir)), "segments": segments}
+		place := map[string]any{"path": dir, "basename": path.Base(dir), "basenameNormalized": gotemplate.Normalize(path.Base(dir)), "segments": segments}
 		if file != "" {
-			place["filename"], place["filenameNormalized"] = path.Base(file), normalized(path.Base(file))
+			place["filename"], place["filenameNormalized"] = path.Base(file), gotemplate.Normalize(path.Base(file))
 		}
 		if prefix := settings.Get("pathParamPrefix").Text(); prefix != "" {
 			p[prefix] = map[string]any{"path": place}
@@ -143,11 +143,6 @@ func (a *ArgoCD) allFolders() []string {
 		}
 	}
 	return a.folders
-}
-
-// normalized returns a name as Argo CD makes it fit for an object.
-func normalized(name string) string {
-	return strings.Trim(regexp.MustCompile(`[^-a-z0-9.]`).ReplaceAllString(strings.ToLower(name), "-"), "-.")
 }
 
 func (s *appSet) matrix(settings *yamledit.Node) []parameters {

@@ -1,10 +1,12 @@
 package argocd
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/deploy/gotemplate"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
 )
@@ -15,23 +17,31 @@ type ArgoCD struct {
 	// own holds the last part of each URL that is this repo's.
 	own map[string]bool
 	// proven says that a path other than the root has shown which those are.
-	proven  bool
-	folders []string
+	proven    bool
+	folders   []string
+	templates *gotemplate.Renderer
 }
 
 // New decides from the Applications and ApplicationSets that are written in the repo which URL is its own.
 func New(reader *manifest.Reader, written []*manifest.Object) *ArgoCD {
-	a := &ArgoCD{reader: reader, own: map[string]bool{}}
+	a := &ArgoCD{reader: reader, own: map[string]bool{}, templates: gotemplate.New(reader, gotemplate.Dialect{Left: "{{", Right: "}}"})}
 	var all []evidence
 	for _, o := range written {
 		spec := o.Doc().Get("spec")
 		all = append(all, slices.Concat(evidenceIn(spec), evidenceIn(spec.Get("template", "spec")), generatorEvidence(spec.Get("generators")))...)
 	}
-	// Where the remote's URL is in use, no other has to be guessed.
+	// Where the remote's URL is in use, another is this repo's only if all its paths are here, and say enough.
 	a.proven = slices.ContainsFunc(all, func(e evidence) bool { return reader.IsOwnURL(e.url) })
-	for _, e := range all {
-		if reader.IsOwnURL(e.url) {
-			a.own[e.repo()] = true
+	if a.proven {
+		foreign := map[string]bool{}
+		for _, e := range all {
+			name := path.Join(".", fixedPart(e.path))
+			a.own[e.repo()] = a.own[e.repo()] || strings.Contains(name, "/")
+			foreign[e.repo()] = foreign[e.repo()] || !reader.IsFolder(name) && !reader.Files.Has(name)
+		}
+		maps.DeleteFunc(a.own, func(repo string, _ bool) bool { return foreign[repo] })
+		for _, url := range reader.Files.URLs() {
+			a.own[manifest.RepoName(url)] = true
 		}
 	}
 	a.learn(all)

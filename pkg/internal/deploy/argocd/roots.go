@@ -3,6 +3,7 @@ package argocd
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -117,10 +118,32 @@ func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread
 		roots[len(roots)-1].Settings = app.File()
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.charts)) {
-		add(deploy.Unapplied, dir, s.charts[dir], nil)
-		roots[len(roots)-1].Start = func(home *deploy.Cluster) (*manifest.Output, *manifest.Object) {
-			return d.BuildRootChart(home, dir), nil
+		for _, values := range d.environments(dir) {
+			add(deploy.Unapplied, dir, s.charts[dir], nil)
+			r := roots[len(roots)-1]
+			r.Settings = values
+			r.Start = func(home *deploy.Cluster) (*manifest.Output, *manifest.Object) {
+				return d.BuildRootChart(home, dir, values), nil
+			}
 		}
 	}
 	return roots, s.broken
+}
+
+var (
+	environmentFile = regexp.MustCompile(`^values[-_./][^/]+\.ya?ml$`)
+	noEnvironment   = regexp.MustCompile(`example|sample|secret|schema|template`)
+)
+
+// environments returns the values files with each of which a chart of Applications is installed by hand. Those of
+// several environments are taken for all that there are.
+func (d *Deployer) environments(dir string) []string {
+	files := slices.DeleteFunc(slices.Clone(d.reader.Files.Below(dir)), func(file string) bool {
+		name, _ := manifest.Within(dir, file)
+		return !environmentFile.MatchString(name) || noEnvironment.MatchString(name)
+	})
+	if len(files) < 2 {
+		return append([]string{path.Join(dir, "values.yaml")}, files...)
+	}
+	return files
 }

@@ -6,8 +6,10 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/argocd"
+	"portctl/pkg/internal/deploy/fleet"
 	"portctl/pkg/internal/deploy/flux"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/helmfile"
 	"portctl/pkg/internal/deploy/k3s"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
@@ -20,6 +22,8 @@ func all(reader *manifest.Reader) []deploy.Deployer {
 		flux.NewDeployer(reader, graph),
 		argocd.NewDeployer(reader, graph),
 		k3s.NewDeployer(reader, graph),
+		fleet.NewDeployer(reader),
+		helmfile.NewDeployer(reader),
 		kustomize.NewDeployer(reader, graph),
 	}
 }
@@ -30,11 +34,12 @@ func Resolve(files *repofiles.Files, wanted []string, cache *manifest.Cache, cha
 	if err := files.Fetch(batch...); err != nil {
 		return nil, err
 	}
-	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet"})
+	wanted = slices.Concat(wanted, []string{"Kustomization", "Application", "ApplicationSet", "ResourceSet", "GitRepo"})
 	return deploy.Resolve(files, wanted, cache, charts, all)
 }
 
 // MayRead reports the files that Resolve fetches in its first batch.
 func MayRead(name string) bool {
-	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name) || helm.MayRead(name)
+	return repofiles.IsYAML(name) || kustomize.IsFile(name) || flux.IsIgnoreFile(name) || helm.MayRead(name) ||
+		helmfile.IsFile(name)
 }

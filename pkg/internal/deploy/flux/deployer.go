@@ -5,32 +5,35 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/gotemplate"
 	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 )
 
 // Deployer is Flux, in whichever clusters it runs.
 type Deployer struct {
-	reader *manifest.Reader
-	graph  *kustomize.Graph
-	views  map[*deploy.Cluster]*view
+	reader    *manifest.Reader
+	graph     *kustomize.Graph
+	templates *gotemplate.Renderer
+	views     map[*deploy.Cluster]*view
 	// hubs has, for each HelmRelease that installs in another cluster, the one in which it runs.
 	hubs map[*manifest.Object]*view
 }
 
 // NewDeployer returns Flux for one reading of a repo.
 func NewDeployer(reader *manifest.Reader, graph *kustomize.Graph) *Deployer {
-	return &Deployer{reader: reader, graph: graph, views: map[*deploy.Cluster]*view{}, hubs: map[*manifest.Object]*view{}}
+	return &Deployer{reader: reader, graph: graph, templates: gotemplate.New(reader, resourceSetDialect()),
+		views: map[*deploy.Cluster]*view{}, hubs: map[*manifest.Object]*view{}}
 }
 
 // Follows reports whether the object is a Kustomization, or a HelmRelease for another cluster.
 func (d *Deployer) Follows(o *manifest.Object) bool {
-	return IsKustomization(o) || o.Kind == "HelmRelease" && destination(o) != ""
+	return IsKustomization(o) || isResourceSet(o) || o.Kind == "HelmRelease" && destination(o) != ""
 }
 
 // Waits reports whether a Kustomization's source or variables are not there yet.
 func (d *Deployer) Waits(in *deploy.Cluster, ks *manifest.Object) bool {
-	return IsKustomization(ks) && !d.in(in).Ready(ks)
+	return IsKustomization(ks) && !d.in(in).Ready(ks) || isResourceSet(ks) && ks.Mentions("inputsFrom")
 }
 
 // Apply builds Kustomizations.
@@ -39,6 +42,10 @@ func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) 
 	// All are built before any variable is looked up, since one may bring the variables of another.
 	all := make([]deploy.Applied, len(kustomizations))
 	for i, ks := range kustomizations {
+		if isResourceSet(ks) {
+			all[i] = deploy.Applied{Output: d.expand(in, ks)}
+			continue
+		}
 		all[i] = deploy.Applied{Output: &manifest.Output{}, Cluster: destination(ks), Tool: deploy.Flux}
 		if !IsKustomization(ks) {
 			all[i].Installs, d.hubs[ks] = ks, flux
@@ -48,7 +55,9 @@ func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) 
 		flux.expect(all[i].Objects)
 	}
 	for i, ks := range kustomizations {
-		flux.Substitute(ks, all[i].Objects)
+		if IsKustomization(ks) {
+			flux.Substitute(ks, all[i].Objects)
+		}
 	}
 	return all
 }

@@ -83,8 +83,8 @@ func (f *Flux) Build(ks *manifest.Object) *manifest.Output {
 	at, source := spec.Position(), SourceOf(ks)
 	switch dir, own := f.PathOf(ks); {
 	case !own:
-		out.Remotes = append(out.Remotes, f.remote(source, spec.Get("path").Text(), at))
-		out.Skip(at, "the Flux Kustomization %s applies %s of the %s, which is not this repo", ks.FullName(), path.Join(".", spec.Get("path").Text()), source)
+		from := f.remote(source, spec.Get("path").Text(), at)
+		out.SkipRemote(from, at, "the Flux Kustomization %s applies %s of the %s, which is not this repo", ks.FullName(), from.Path, source)
 	case !f.reader.IsFolder(dir):
 		out.Skip(at, "the Flux Kustomization %s applies %s, which does not exist", ks.FullName(), dir)
 	default:

@@ -24,7 +24,8 @@ func (d *Deployer) Notices(file deploy.File) bool {
 }
 
 func holdsAppliers(file deploy.File) bool {
-	return (file.Has("kustomize.toolkit.fluxcd.io/v") || file.Has("kind: ArtifactGenerator")) && !kustomize.IsOwn(file)
+	return (file.Has("kustomize.toolkit.fluxcd.io/v") || file.Has("kind: ArtifactGenerator") || file.Has("kind: ResourceSet")) &&
+		!kustomize.IsOwn(file)
 }
 
 func holdsSync(file deploy.File) bool {
@@ -52,6 +53,8 @@ func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread
 		switch {
 		case o.Kind == "ArtifactGenerator":
 			probe.expect([]*manifest.Object{o})
+		case isResourceSet(o):
+			roots = append(roots, d.resourceSetRoot(o.File()))
 		case !IsKustomization(o):
 		case o.Doc() == nil:
 			written.Unread = append(written.Unread, manifest.UnreadFor(o.File(), o.Err()))
@@ -128,7 +131,29 @@ func (d *Deployer) rootsOf(ks *manifest.Object, probe *Flux) (roots []*deploy.Ro
 	default:
 		roots = append(roots, d.folderRoot(path.Dir(file), file, deploy.Unapplied))
 	}
+	for _, r := range roots {
+		r.Completes = func(c *deploy.Cluster) bool { return dependsOn(c, ks.Name) }
+	}
 	return roots
+}
+
+// dependsOn reports whether a Kustomization of the cluster depends on one of that name.
+func dependsOn(c *deploy.Cluster, name string) bool {
+	return slices.ContainsFunc(c.Objects("Kustomization"), func(ks *manifest.Object) bool {
+		return slices.ContainsFunc(ks.Doc().Get("spec", "dependsOn").Items(), func(ref *yamledit.Node) bool {
+			return ref.Get("name").Text() == name
+		})
+	})
+}
+
+// resourceSetRoot returns the root for a ResourceSet that may be applied by hand.
+func (d *Deployer) resourceSetRoot(file string) *deploy.Root {
+	r := d.fileRoot(path.Dir(file), file, deploy.Single)
+	if tops := d.graph.TopsOf(file); len(tops) > 0 {
+		r = d.folderRoot(tops[0], kustomize.FileIn(d.reader, tops[0]), deploy.Single)
+	}
+	r.Unproven = false
+	return r
 }
 
 func newRoot(dir, file string, evidence deploy.Evidence) *deploy.Root {

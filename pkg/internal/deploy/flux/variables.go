@@ -108,10 +108,13 @@ func (vars variables) mention(o *manifest.Object, word string) bool {
 	return false
 }
 
-// substituteScalar gives the result the type that Flux does. It substitutes in the object printed
-// anew, where a string has quotes only if it needs them, so "${PORT}" becomes a number.
 func (vars variables) substituteScalar(n *yamledit.Node, room *int) *yamledit.Node {
-	text := vars.substitute(n.Text(), room)
+	return asPrinted(n, vars.substitute(n.Text(), room))
+}
+
+// asPrinted gives the new text of a scalar the type that Flux does. It substitutes in the object printed
+// anew, where a string has quotes only if it needs them, so "${PORT}" becomes a number.
+func asPrinted(n *yamledit.Node, text string) *yamledit.Node {
 	if text == n.Text() {
 		return n
 	}

@@ -191,10 +191,11 @@ func (b *builder) include(dir string, at fault.Position, into *resources) {
 // locate returns the file or folder that an item names, or records why there is none.
 func (b *builder) locate(k *kustomization, item *yamledit.Node) (string, bool) {
 	name, problem := b.find(k, item)
-	if problem != nil && isRemote(item.Text()) {
-		b.out.Remotes = append(b.out.Remotes, remoteOf(item))
-	}
-	if problem != nil && !namesSecret(name) {
+	switch {
+	case problem == nil:
+	case isRemote(item.Text()):
+		b.out.SkipRemote(remoteOf(item), item.Position(), "%s", problem.Reason)
+	case !namesSecret(name):
 		b.out.Unread = append(b.out.Unread, *problem)
 	}
 	return name, problem == nil
@@ -213,7 +214,7 @@ func (b *builder) find(k *kustomization, item *yamledit.Node) (string, *manifest
 	case !inside || item.Text() == "":
 		problem = manifest.UnreadAt(item.Position(), "it names %q, which is no path in this repo", item.Text())
 	case !exists:
-		problem = manifest.UnreadAt(fault.Position{File: name}, "%s names it, but it does not exist", item.Position().File)
+		problem = manifest.UnreadAt(item.Position(), "it names %s, which does not exist", name)
 	case b.ignored != nil && b.Files.Has(name) && b.ignored(name):
 		problem = manifest.UnreadAt(fault.Position{File: name}, "%s names it, but Flux's source ignores it", item.Position().File)
 	default:

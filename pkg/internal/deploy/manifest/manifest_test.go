@@ -29,14 +29,14 @@ func TestEachObjectFindsItsDocument(t *testing.T) {
 
 func TestUnreadHoldsOnlyWhatMayBeWanted(t *testing.T) {
 	for text, want := range map[string]string{
-		"{{ if .x }}\nkind: Service\n{{ end }}\n":              "template",
-		"kind: Service\nmetadata:\n  name: {{ .x }}\n":         "template",
-		"kind: Service\n[broken\n":                             "YAML",
-		"kind: Service\nmetadata:\n  name: a\nsops:\n  a: b\n": "partly encrypted",
-		"kind: ENC[x]\nspec: ENC[y]\nsops: {}\n":               "encrypted",
-		"kind: ENC[x]\ndata: ENC[y]\nsops: {}\n":               "",
-		"kind: Secret\nsops: {}\n":                             "",
-		"kind: Deployment\n[broken\n":                          "",
+		"{{ if .x }}\nkind: Service\n{{ end }}\n":                            "template",
+		"kind: Service\nmetadata:\n  name: {{ .x }}\n":                       "template",
+		"kind: Service\n[broken\n":                                           "YAML",
+		"kind: Service\nmetadata:\n  name: a\ntype: ENC[x]\nsops:\n  a: b\n": "partly encrypted",
+		"kind: ENC[x]\nspec: ENC[y]\nsops: {}\n":                             "encrypted",
+		"kind: ENC[x]\ndata: ENC[y]\nsops: {}\n":                             "",
+		"kind: Secret\nsops: {}\n":                                           "",
+		"kind: Deployment\n[broken\n":                                        "",
 	} {
 		unread := read(t, text).Unread
 		if (want == "") != (len(unread) == 0) || want != "" && !strings.Contains(unread[0].Reason, want) {

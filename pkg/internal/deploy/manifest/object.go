@@ -137,6 +137,9 @@ func rootOf(files *repofiles.Files, file string, head *repofiles.Head) (*yamledi
 		return nil, err
 	}
 	docs := parsed.Docs()
+	if head.Index > 0 {
+		return repofiles.HeadsOf(docs, nil)[head.Index-1].Root, nil
+	}
 	i, _ := slices.BinarySearchFunc(docs, head.Line, func(doc *yamledit.Node, line int) int { return doc.Line() - line })
 	for _, doc := range docs[i:] {
 		if doc.Get("kind").Text() == head.Kind {

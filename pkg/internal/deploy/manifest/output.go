@@ -49,6 +49,8 @@ type Folder struct {
 	// What names the deployer, and At is where it is set up.
 	What string
 	At   fault.Position
+	// Namespace is that of the Helm release which is made of it, or "".
+	Namespace string
 	// AppliedBy is the Flux Kustomization or Argo CD Application that points there, or nil.
 	AppliedBy *Object
 	// PatchesAt leads from PatchesIn, a part of AppliedBy, to the Kustomize patches that it adds. Both may be nil.

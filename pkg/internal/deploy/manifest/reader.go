@@ -95,7 +95,7 @@ func (r *Reader) Read(file string, out *Output) {
 		case o.Name == "" && o.Mentions("{{") && r.Wants(o.Kind):
 			out.Unread = append(out.Unread, UnreadFor(file, repofiles.Template(at)))
 			continue
-		case o.Encrypted && r.Wants(o.Kind):
+		case o.Encrypted && r.Wants(o.Kind) && (o.Doc() == nil || hidesPorts(o.Doc(), "", false)):
 			entry := UnreadAt(at, "the %s is partly encrypted", o.ID)
 			entry.Object = o.ID
 			out.Unread = append(out.Unread, entry)
