@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store"
 )
@@ -29,7 +30,7 @@ goes to. What might expose a port and could not be worked out is listed as unrea
 			Unread    []manifest.Unread `json:"unread"`
 		}
 		v, err := a.read(cmd.Context(), func(ctx context.Context, snap store.Snapshot) (err error) {
-			result.Ingresses, result.Unread, err = report.Ingresses(ctx, snap, a.where, a.newEnv())
+			result.Ingresses, result.Unread, err = report.Ingresses(ctx, snap, a.where, a.newEnv(), operation.TryMaps)
 			return err
 		})
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/workspace"
 )
@@ -26,8 +27,13 @@ type Ingress struct {
 	Flags    string   `json:"flags"`
 }
 
+// Trial returns why an ingress takes no map, or nil.
+type Trial func(*workspace.Workspace) error
+
 // Ingresses returns every ingress that the flags leave, as each cluster gets it.
-func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env) ([]Ingress, []manifest.Unread, error) {
+func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, try Trial) (
+	[]Ingress, []manifest.Unread, error,
+) {
 	r, err := workspace.Read(ctx, snap, where, env)
 	if err != nil {
 		return nil, nil, err
@@ -48,10 +54,10 @@ func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, 
 			}
 		}
 		if _, tried := refusals[row.Flags]; !tried {
-			refusals[row.Flags] = whyNotWritable(r, r.Again(choice))
+			refusals[row.Flags] = whyNotWritable(r, r.Again(choice), try)
 		}
 		err := refusals[row.Flags]
-		if err != nil && len(r.Again(choice).Reach) > 1 && takesOwnWrite(r, c) {
+		if err != nil && len(r.Again(choice).Reach) > 1 && takesOwnWrite(r, c, try) {
 			err = nil
 			row.Flags = shellquote.Join("--cluster", c.Cluster.Name, "--name", c.FullName())
 		}
@@ -63,4 +69,23 @@ func Ingresses(ctx context.Context, snap store.Snapshot, where workspace.Where, 
 		all = append(all, row)
 	}
 	return all, r.Unread(), nil
+}
+
+// whyNotWritable returns what keeps a choice from taking a map, or nil.
+func whyNotWritable(r *workspace.Repo, choice workspace.Choice, try Trial) error {
+	w, err := r.Load(choice)
+	if err != nil {
+		return err
+	}
+	return try(w)
+}
+
+// takesOwnWrite reports whether a map passes for one cluster alone, in a layer of its own.
+func takesOwnWrite(r *workspace.Repo, c *ingress.Candidate, try Trial) bool {
+	narrowed, err := r.Narrowed(workspace.Where{Cluster: c.Cluster.Name, Name: c.FullName()})
+	if err != nil {
+		return false
+	}
+	w, err := narrowed.Open(true)
+	return err == nil && try(w) == nil
 }

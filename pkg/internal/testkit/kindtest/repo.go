@@ -107,7 +107,7 @@ func (r *repo) refuses(kind fault.Kind, verb operation.Verb) {
 
 func (r *repo) requireFoundOnce(kind, name string) {
 	r.t.Helper()
-	found, unread, err := report.Ingresses(r.t.Context(), r.files, workspace.Where{}, r.env)
+	found, unread, err := report.Ingresses(r.t.Context(), r.files, workspace.Where{}, r.env, operation.TryMaps)
 	if err != nil || len(unread) > 0 || len(found) != 1 || found[0].Kind != kind || found[0].Name != name || !found[0].Writable {
 		r.fail("want one writable %s called %s; found %+v, with %v unread and the error %v", kind, name, found, unread, err)
 	}

@@ -31,10 +31,10 @@ func TestTrafficWhereNothingIsPruned(t *testing.T) {
 	s.run("map tcp 443 mq/broker:8883 --sni mq.example.com")
 	s.expect(named(443, "mq.example.com"), "tcp mq/broker:8883")
 	for _, port := range []string{"2201", "2202"} {
-		s.run("map tcp " + port + " db/pg:5432")
+		s.run("map tcp " + port + " dns/coredns:53")
 	}
-	s.expect(tcp(2201), "tcp db/pg:5432")
-	s.expect(tcp(2202), "tcp db/pg:5432")
+	s.expect(tcp(2201), "tcp dns/coredns:53")
+	s.expect(tcp(2202), "tcp dns/coredns:53")
 	s.deploy()
 
 	s.run("unmap tcp 443 --sni db.example.com")

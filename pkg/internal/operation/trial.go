@@ -1,4 +1,4 @@
-package report
+package operation
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/ingress"
-	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
@@ -17,33 +16,15 @@ import (
 // maxTrialTargets bounds the work for an ingress that refuses every target.
 const maxTrialTargets = 12
 
-// whyNotWritable tries maps on a choice, and returns the first refusal unless one of them passes.
-func whyNotWritable(r *workspace.Repo, choice workspace.Choice) error {
-	w, err := r.Load(choice)
-	if err != nil {
-		return err
-	}
-	return try(w)
-}
-
-// takesOwnWrite reports whether a map passes for one cluster alone, in a layer of its own.
-func takesOwnWrite(r *workspace.Repo, c *ingress.Candidate) bool {
-	narrowed, err := r.Narrowed(workspace.Where{Cluster: c.Cluster.Name, Name: c.FullName()})
-	if err != nil {
-		return false
-	}
-	w, err := narrowed.Open(true)
-	return err == nil && try(w) == nil
-}
-
-func try(w *workspace.Workspace) error {
+// TryMaps returns why the ingress takes no map, or nil if one of several that it tries would pass.
+func TryMaps(w *workspace.Workspace) error {
 	if err := w.Writable(); err != nil {
 		return err
 	}
-	passes := func(trial operation.Map) error {
+	passes := func(trial Map) error {
 		// Policies of either sort judge the number and the target, which a user chooses.
-		request := operation.Request{Verb: trial, Guards: operation.Guards{Allow: []string{rules.NetworkPolicy}}}
-		_, err := operation.Alone(operation.DecideOn(w, operation.Proposals{}, request))
+		request := Request{Verb: trial, Guards: Guards{Allow: []string{rules.NetworkPolicy}}}
+		_, err := Alone(DecideOn(w, Proposals{}, request))
 		if err != nil && strings.HasSuffix(err.Error(), "["+policy.Rule+"]") {
 			return nil
 		}
@@ -67,15 +48,15 @@ func try(w *workspace.Workspace) error {
 }
 
 // trials returns a map of a free number on TCP to each target, and then one on UDP.
-func trials(d *workspace.Draft) []operation.Map {
+func trials(d *workspace.Draft) []Map {
 	in := d.In()
 	free := cmp.Or(d.Ledger().Settings.Range, d.NodePortRange()).Last
 	for free > 1 && (d.Mapped.Has(free) || d.LedgerOf(free).Pooled(free) || slices.Contains(in.NodePortsInUse(), free)) {
 		free--
 	}
-	var all []operation.Map
+	var all []Map
 	for _, target := range trialTargets(in) {
-		all = append(all, operation.Map{
+		all = append(all, Map{
 			Protocols: []ports.Protocol{ports.TCP}, Ports: ports.Span(free, 1), Targets: []ports.Target{target},
 		})
 	}
