@@ -58,7 +58,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.Var(&single{value: &g.where.Name}, "name", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
 	f.Var(&single{value: &g.where.Cluster}, "cluster", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
 	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
-	f.StringVarP(&g.format, "output", "o", formatTable, "`FORMAT`: table, json or yaml; env on writes; github on check; markdown on diff and list; csv on list")
+	f.StringVarP(&g.format, "output", "o", formatTable, "the output's `FORMAT`")
 	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
 	f.BoolVar(&g.verbose, "verbose", false, "print each step")
 	f.StringVar(&g.access.SSHKey, "ssh-key", "", "a private key `FILE`; default: the agent and ssh's own keys")

@@ -81,8 +81,9 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 	root.SetIn(a.in)
 	root.SetOut(a.out)
 	root.SetErr(a.err)
+	root.SetUsageFunc(a.printUsage)
 	a.register(root)
-	root.AddGroup(&cobra.Group{ID: groupPorts, Title: "Ports:"}, &cobra.Group{ID: groupIngress, Title: "The ingress:"})
+	root.AddGroup(&cobra.Group{ID: groupPorts, Title: "Ports"}, &cobra.Group{ID: groupIngress, Title: "The ingress"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupPorts: {
 			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
@@ -100,6 +101,7 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 			root.AddCommand(cmd)
 		}
 	}
+	a.offerCompletions(root)
 	return root
 }
 

@@ -36,6 +36,8 @@ type streams struct {
 
 	outTerminal, errTerminal bool
 	colours                  bool
+	// width is that of stdout's terminal, or zero.
+	width int
 
 	mu             sync.Mutex
 	waiting, shown string
@@ -45,8 +47,12 @@ type streams struct {
 
 func systemStreams() *streams {
 	dumb := os.Getenv("TERM") == "dumb"
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		width = 0
+	}
 	return &streams{
-		in: os.Stdin, out: os.Stdout, err: os.Stderr,
+		in: os.Stdin, out: os.Stdout, err: os.Stderr, width: width,
 		outTerminal: term.IsTerminal(int(os.Stdout.Fd())),
 		errTerminal: term.IsTerminal(int(os.Stderr.Fd())) && !dumb,
 		colours:     os.Getenv("NO_COLOR") == "" && !dumb,

@@ -126,7 +126,7 @@ func (a *Allocator) passOver(first ports.Range) (ports.Range, error) {
 	}
 	if found.IsZero() {
 		return found, fault.New(fault.Refused, "open proposals hold what is left of the range %s", a.numbers.pool.Range).
-			WithHint("see `portctl list --proposed`; close some and run `portctl refresh`, or widen the range with `portctl init --range A-B`")
+			WithHint("close some of `portctl list --proposed`, or widen the range with `portctl init --range A-B`")
 	}
 	return found, nil
 }

@@ -46,7 +46,7 @@ func relocate(todo []operation.Difference, now *report.Inventory) ([]operation.D
 		c := candidateFor(now.Repo, d.Port())
 		if c == nil || !now.Loads(c.Cluster.Name, c.FullName()) {
 			return nil, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", operation.Describe(d.Port())).
-				WithHint("see `portctl ingresses`; --cluster NAME or --name NAME undoes only the rest, and `git revert` brings back a removed ingress")
+				WithHint("bring it back with `git revert`, or undo only the rest with --cluster NAME or --name NAME")
 		}
 		for _, side := range []**inventory.Port{&todo[i].Before, &todo[i].After} {
 			if *side != nil {

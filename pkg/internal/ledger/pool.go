@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -150,8 +151,8 @@ func (p *Pool) usedUp(format string, args ...any) error {
 		}
 	}
 	if cooling > 0 {
-		return err.WithHint("freed numbers that are cooling down: %d; wait, shorten that with `portctl init --cooldown 1h`, "+
-			"or widen the range with `portctl init --range A-B`", cooling)
+		return err.WithDetails(fmt.Sprint("freed numbers that are cooling down: ", cooling)).
+			WithHint("wait, or run `portctl init --cooldown 1h` or `portctl init --range A-B`")
 	}
 	return err.WithHint("widen it with `portctl init --range A-B`, or release or unmap ports that are no longer needed")
 }

@@ -74,6 +74,6 @@ func (c *change) warnOfGuessedRange() {
 	stray := slices.DeleteFunc(c.base.In().NodePortsInUse(), usual.Contains)
 	report := ingress.Report{At: c.In().Position}
 	report.Add(rules.NodePortRange, rules.Warning, c.In().Service.At, "", "recorded the node port range %s, only because these pins are outside the usual %s: %s", recorded, usual, ports.Join(stray)).
-		WithHint("if they are a mistake, correct them and run `portctl init --node-port-range %s`; otherwise record the API server's real range in that way", usual)
+		WithHint("record the API server's real range, as with `portctl init --node-port-range %s`", usual)
 	c.result.Warnings = append(c.result.Warnings, report.Findings...)
 }

@@ -120,18 +120,11 @@ func (r *Repo) describe(choices []Choice) []string {
 	for _, c := range choices {
 		flags := "  " + r.Flags(c.Layer)
 		if names := clusterNames(c.Reach); len(names) > 0 {
-			flags += "   # " + inClusters(names)
+			flags += "   # reaches " + strings.Join(names, ", ")
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s", c.Layer.Position, c.Layer.Object), flags)
 	}
 	return lines
-}
-
-func inClusters(names []string) string {
-	if len(names) == 1 {
-		return "cluster " + names[0]
-	}
-	return "clusters " + strings.Join(names, ", ")
 }
 
 // Again returns the choice that a repo with other edits made, as this one has it.

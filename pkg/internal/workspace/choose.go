@@ -182,7 +182,7 @@ func (r *Repo) ambiguous(all []Choice, where Where, nameFlag string) error {
 	for _, problem := range broken {
 		err.Details = append(err.Details, problem.Error())
 	}
-	return err.WithHint("say which with the flags below it, or with --name and --cluster; PORTCTL_FILE, PORTCTL_NAME and PORTCTL_CLUSTER work too")
+	return err.WithHint("add the flags that stand below the one that you mean")
 }
 
 // Open loads the one ingress that a command is about. Where the command adds mappings for some of the

@@ -38,8 +38,7 @@ func helmChart(in *deploy.Cluster, o *manifest.Object) helm.Release {
 	if r.Chart.Version = cmp.Or(spec.Get("version").Text(), packaged); spec.Get("chart") == nil && spec.Get("chartContent") != nil {
 		r.Chart.Origin = helm.Referenced
 	}
-	r.ServerSide.Hint = `set spec.serverSide: "true" where the Helm controller has that field; ` +
-		"otherwise check that the Service has both protocols after the rollout, and if not, delete it and let Helm make it again"
+	r.ServerSide.Hint = `set spec.serverSide: "true", or check after the rollout that the Service has both protocols`
 	r.Chart.PlainHTTP = helm.IsTrue(spec.Get("plainHTTP"))
 	if archive, err := base64.StdEncoding.DecodeString(spec.Get("chartContent").Text()); err == nil && len(archive) > 0 {
 		r.Chart.Archive = archive

@@ -66,7 +66,7 @@ func (p *plain) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *
 	if added := slices.DeleteFunc(slices.Clone(d.Added), p.isOpen); len(added) > 0 {
 		k := added[0]
 		r.Add(portNotOpen, ingress.Warning, after.Position, "", "the controller's Service is not in this repo, so %s still has to be opened on it", nginxconf.NameKeys(added)).
-			WithHint("give that Service a port such as {name: %s, port: %d, protocol: %s}, or the pods a hostPort; portctl does so itself once the repo has the Service or a patch of it",
+			WithHint("give that Service the port {name: %s, port: %d, protocol: %s}, or the pods a hostPort",
 				portName(k), k.Port, k.Protocol.Upper())
 	}
 	if len(d.Removed) > 0 {

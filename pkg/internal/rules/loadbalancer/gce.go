@@ -113,7 +113,7 @@ func (b Balancer) checkMixed(svc Service, serving []Port) []Issue {
 	return []Issue{{
 		Rule:    ruleMixedProtocols,
 		Message: "the Service mixes TCP and UDP, and without mixed-protocol support GCE forwards only the first port's protocol",
-		Hint:    "use GKE 1.36.2-gke.1498000 or later (internal: with subsetting) and recreate a Service that has an l4-ilb-v1 or l4-netlb-v1 finalizer, or put the UDP ports on a second ingress",
+		Hint:    "recreate the Service on GKE 1.36.2-gke.1498000 or later, or put the UDP ports on a second ingress",
 	}}
 }
 
