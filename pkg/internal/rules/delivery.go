@@ -3,6 +3,8 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -101,6 +103,9 @@ func (c *deliveryChecker) compare(before, after *ingress.Site, files map[string]
 func (c *deliveryChecker) releases() {
 	for _, r := range c.before.Releases {
 		layers := slices.DeleteFunc(slices.Clone(r.Layers), func(l helm.ValuesLayer) bool { return !c.edited[l.At.File] })
+		if r.Keys == nil && r.ChartFiles != nil {
+			c.templates(r)
+		}
 		if len(layers) == 0 || r.Keys != nil {
 			continue
 		}
@@ -115,6 +120,15 @@ func (c *deliveryChecker) releases() {
 			if l.Delivery != nil && c.layerChanged(l, c.after.Releases[i]) {
 				c.updates(*l.Delivery, l.At.File)
 			}
+		}
+	}
+}
+
+// templates looks at the edits to the templates of a release's chart.
+func (c *deliveryChecker) templates(r helm.Release) {
+	for _, file := range slices.Sorted(maps.Keys(c.edited)) {
+		if _, within := manifest.Within(path.Join(r.Chart.Dir, "templates"), file); within && r.Chart.Dir != "" {
+			c.updates(*r.ChartFiles, file)
 		}
 	}
 }

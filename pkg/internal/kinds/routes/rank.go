@@ -135,8 +135,13 @@ func (p Placer) neighbours(o Object) []neighbour {
 			all = append(all, neighbour{object: object, file: object.File(), likeness: objectLikeness(object, target.Service)})
 		}
 	}
+	service := ingress.TargetService(cluster, target)
 	for i := range p.Site.Releases {
-		if r := &p.Site.Releases[i]; r.Namespace == target.Namespace && r.Keys == nil {
+		switch r := &p.Site.Releases[i]; {
+		case r.Keys != nil:
+		case service != nil && makes(r, service):
+			all = append(all, neighbour{release: r, file: r.Home().At.File, likeness: isTarget - 1})
+		case r.Namespace == target.Namespace:
 			all = append(all, neighbour{release: r, file: r.Home().At.File, likeness: releaseLikeness(r, target.Service)})
 		}
 	}
@@ -147,6 +152,11 @@ func (p Placer) neighbours(o Object) []neighbour {
 		return cmp.Or(b.likeness-a.likeness, strings.Count(a.file, "/")-strings.Count(b.file, "/"), cmp.Compare(a.file, b.file))
 	})
 	return all
+}
+
+// makes reports whether an object comes from a release's chart.
+func makes(r *helm.Release, o *manifest.Object) bool {
+	return o.Chart != "" && o.Folder != nil && (o.Folder == r.Folder || o.Folder.At == r.Home().At)
 }
 
 // nameLikeness is the length of a name that the Service's starts with. Charts name theirs so, as in forgejo-ssh.

@@ -136,12 +136,13 @@ func (p Placer) chartSpots(r *helm.Release, o Object) []spot {
 	var spots []spot
 	cluster := p.Site.Cluster
 	for _, folder := range cluster.Folders() {
-		switch {
-		case r.Object == nil || folder.AppliedBy != r.Object:
-		case folder.Takes != nil:
+		if r.Object != nil && folder.AppliedBy == r.Object && folder.Takes != nil {
 			spots = append(spots, p.folderSpots(folder, folder.Path, o, false)...)
-		case p.Site.Files.Has(path.Join(folder.Path, chartFile)) && r.ChartFiles != nil && r.ChartFiles.Frozen.IsZero():
-			spots = append(spots, p.folderSpots(folder, path.Join(folder.Path, "templates"), o, false)...)
+		}
+	}
+	for _, top := range p.Site.Releases {
+		if top.Keys == nil && top.Chart.Dir != "" && top.Object == r.Object && top.Name == r.Name && top.Namespace == r.Namespace {
+			spots = append(spots, p.templateSpot(top))
 		}
 	}
 	for _, chart := range cluster.Charts {
@@ -159,6 +160,28 @@ func (p Placer) chartSpots(r *helm.Release, o Object) []spot {
 		spots = append(spots, s)
 	}
 	return spots
+}
+
+// templateSpot returns the templates of a chart in the repo, which can take a plain object.
+func (p Placer) templateSpot(r helm.Release) spot {
+	dir, chart := r.Chart.Dir, path.Join(r.Chart.Dir, chartFile)
+	s := spot{dir: path.Join(dir, "templates"), folder: cmp.Or(r.Folder, &manifest.Folder{Path: dir, Deliver: r.Deliver})}
+	installs := func(other helm.Release) bool { return other.Chart.Dir == dir && other.Keys == nil }
+	lacks := func(c *deploy.Cluster) bool {
+		return c == p.Site.Cluster || !slices.ContainsFunc(c.Releases(), installs)
+	}
+	staysWithin := func() bool {
+		return p.mayReach(append(slices.DeleteFunc(slices.Clone(p.Site.Deployment.Clusters), lacks), p.Site.Cluster))
+	}
+	switch {
+	case r.ChartFiles != nil && !r.ChartFiles.Frozen.IsZero():
+		s.ruledOut = ingress.Spot{What: r.ChartFiles.Frozen.Why, At: r.ChartFiles.Frozen.At}
+	case len(slices.DeleteFunc(slices.Clone(p.Site.Releases), func(other helm.Release) bool { return !installs(other) })) > 1:
+		s.ruledOut = appliedTwice(chart)
+	case !p.onceForAll("chart "+dir, staysWithin):
+		s.ruledOut = sharedWithOthers(chart)
+	}
+	return s
 }
 
 // moved returns the setting that would take a new object beside another out of its namespace.
