@@ -85,23 +85,6 @@ func (d *Deployment) PassedOver(file string) string {
 	return ""
 }
 
-// Loose returns the files, as they are written, as one assumed cluster with no name.
-// As in any cluster, a broken object may reach Unread only once its Doc has been asked for.
-func (d *Deployment) Loose(files ...string) *Cluster {
-	c, out := d.newCluster("", None), &manifest.Output{}
-	if err := d.reader.Files.Fetch(files...); err != nil {
-		c.unread = append(c.unread, manifest.UnreadFor(files[0], err))
-		return c
-	}
-	reader := d.reader.Fresh()
-	for _, file := range files {
-		reader.Read(file, out)
-	}
-	c.add(out)
-	c.finish()
-	return c
-}
-
 // TakesForManifest says what would take a file at this path for a manifest or a template, and where that is set up.
 func (d *Deployment) TakesForManifest(file string) (what string, at fault.Position, ok bool) {
 	for _, c := range d.Clusters {

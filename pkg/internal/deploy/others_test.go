@@ -115,7 +115,7 @@ func TestHelmfile(t *testing.T) {
 		{"a templated release", "root:; unread helmfile.yaml", file("helmfile.yaml", web("values: ['{{ .Environment.Name }}.yaml']"))},
 		{"templates, of which one speaks of a port", "root:; unread helmfile.d/a/helmfile.yaml; unread helmfile.d/c/helmfile.yaml.gotmpl",
 			file("helmfile.d/a/helmfile.yaml", templated) + file("helmfile.d/b/helmfile.yaml", templated) +
-				file("helmfile.d/c/helmfile.yaml.gotmpl", templated) + file("helmfile.d/c/values.yaml", "type: NodePort")},
+				file("helmfile.d/c/helmfile.yaml.gotmpl", templated+"\n  values: [{type: NodePort}]")},
 		{"one that only bootstraps Flux's releases", "prod: | prod /web   v=", file("boot/helmfile.yaml", web("")) +
 			file("prod/a.yaml", ks("flux-system", "prod", ""), "kind: HelmRelease\nmetadata: {name: web}")},
 	} {
@@ -141,5 +141,21 @@ func TestWhatCannotHideAPortIsNotUnread(t *testing.T) {
 		if unread := resolve(t, archive).Unread(); len(unread) != want {
 			t.Errorf("%s: got %v", archive, unread)
 		}
+	}
+}
+
+func TestChartsThatNothingInstallsAreFewLines(t *testing.T) {
+	var archive string
+	var files []string
+	for _, name := range []string{"a/templates/1", "a/templates/2", "b/templates/1", "c/templates/1", "d/templates/1"} {
+		archive += file(name[:2]+"Chart.yaml") + file(name+".yaml", "kind: Service\n{{ if .Values.x }}\n{{ end }}")
+		files = append(files, name+".yaml")
+	}
+	d := resolve(t, archive)
+	if few := d.Loose(files[:3]...).Unread(); len(few) != 2 || few[1].File != "b/Chart.yaml" {
+		t.Errorf("got %v", few)
+	}
+	if many := d.Loose(files...).Unread(); len(many) != 1 || !strings.Contains(many[0].Reason, "3 more charts") {
+		t.Errorf("got %v", many)
 	}
 }

@@ -160,15 +160,12 @@ func addRepositories(urls map[string]string, doc *yamledit.Node) {
 	}
 }
 
-// report records the templated files: each whose folder speaks of a way out of the cluster, and the others as one.
+// report records the templated files: each that speaks of a way out of the cluster, and the others as one.
 func (d *Deployer) report(templated []string, out *manifest.Output) {
 	const reason = "it is a helmfile that is no plain YAML, and portctl does not run its templates"
 	var others []string
 	for _, file := range templated {
-		beside := slices.DeleteFunc(slices.Clone(d.reader.Files.Below(path.Dir(file))), func(name string) bool {
-			return path.Dir(name) != path.Dir(file)
-		})
-		if d.reader.SpeaksOfExposure(beside) {
+		if d.reader.SpeaksOfExposure([]string{file}) {
 			out.Skip(fault.Position{File: file}, reason)
 		} else {
 			others = append(others, file)
