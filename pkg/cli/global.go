@@ -47,6 +47,7 @@ type globalFlags struct {
 
 	access    access.Options
 	tokenFile string
+	charts    chartFlags
 }
 
 func (g *globalFlags) register(root *cobra.Command) {
@@ -68,6 +69,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.StringVar(&g.tokenFile, "token-file", "", "a `FILE` with the token or password for HTTPS (or $PORTCTL_TOKEN)")
 	f.StringVar(&g.access.CAFile, "ca-file", "", "a `FILE` with certificate authorities to trust")
 	f.BoolVar(&g.access.AllowHTTP, "allow-http", false, "send credentials over plain http beyond loopback")
+	g.charts.register(f)
 	_ = root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formats(cmd), cobra.ShellCompDirectiveNoFileComp
 	})
@@ -116,6 +118,9 @@ func (a *app) resolve(cmd *cobra.Command, args []string) error {
 	a.fromEnv(cmd, "file", &a.where.File)
 	a.fromEnv(cmd, "name", &a.where.Name)
 	a.fromEnv(cmd, "cluster", &a.where.Cluster)
+	if err := a.resolveCharts(cmd); err != nil {
+		return err
+	}
 	return a.resolveFiles(cmd)
 }
 
@@ -176,7 +181,7 @@ func readToken(flag, name string) (string, error) {
 }
 
 func (a *app) newEnv() workspace.Env {
-	return workspace.Env{Now: time.Now(), Random: rand.Reader, Cache: &a.memory}
+	return workspace.Env{Now: time.Now(), Random: rand.Reader, Cache: &a.memory, Charts: a.chartSource()}
 }
 
 // within opens the repo for one command. adjust may be nil.

@@ -37,6 +37,9 @@ type Download struct {
 	Err     error
 }
 
+// Source returns the download of each chart. Within one decision it gives one answer for each.
+type Source func([]Ref) map[Ref]Download
+
 // Options say how to download.
 type Options struct {
 	// Hosts, if there are any, are the only ones that are contacted. One without a port stands for all of its ports.

@@ -113,9 +113,10 @@ func (c *Cluster) addRendered(r helm.Release, made helm.Rendered) {
 	state.whole.add(made.Objects)
 	for _, o := range made.Objects {
 		follows := slices.ContainsFunc(c.deployment.deployers, func(by Deployer) bool { return by.Follows(o) })
-		if (follows || o.Kind == "HelmRelease") && c.byName[kindAndName{o.Kind, o.Name}] == nil {
-			const reason = "the chart of %s makes objects that deploy others, which portctl follows only from a chart's folder in the repo"
-			state.unread = append(state.unread, manifest.UnreadAt(r.Home().At, reason, r.ID))
+		isGateway := o.Kind == "Gateway" && o.Group == "gateway.networking.k8s.io"
+		if (follows || isGateway || o.Kind == "HelmRelease") && c.byName[kindAndName{o.Kind, o.Name}] == nil {
+			const reason = "the chart of %s makes the %s, which portctl follows only from a chart's folder in the repo"
+			state.unread = append(state.unread, manifest.UnreadAt(r.Home().At, reason, r.ID, o.ID))
 			break
 		}
 	}

@@ -3,7 +3,6 @@ package inventory
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
@@ -115,11 +114,7 @@ func (r *Inventory) caveats(c *ingress.Candidate, in *ingress.Ingress) []ingress
 	if _, known := r.unread[c.Cluster]; !known {
 		r.unread[c.Cluster] = c.Cluster.Unread()
 	}
-	unread := r.unread[c.Cluster]
-	if in.Can.WritesRoutes {
-		unread = slices.Concat(unread, c.Cluster.UnreadCharts())
-	}
-	for _, u := range unread {
+	for _, u := range r.unread[c.Cluster] {
 		if r.bearsOn(u, c) {
 			report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.File+u.Reason, "this may give %s ports that portctl cannot see: %s", in.Object, u.Reason).
 				WithHint("fix that file, or keep draws off its ports with `portctl init --exclude PORT`")
@@ -136,11 +131,6 @@ func (r *Inventory) bearsOn(u manifest.Unread, c *ingress.Candidate) bool {
 	if _, within := manifest.Within(u.Below, c.Home().File); within && u.Below != "" {
 		return true
 	}
-	if u.Mentions != nil {
-		return slices.ContainsFunc(kinds.Named(c.Kind).Objects, func(kind string) bool {
-			return strings.Contains(kind, "Route") && !strings.HasPrefix(kind, "HTTP") && u.Mentions(kind)
-		})
-	}
 	mentions := func(word string) bool { return bytes.Contains(r.Text(u.File), []byte(word)) }
 	return u.Err != nil && c.Name != "" && mentions(c.Name) && slices.ContainsFunc(kinds.Named(c.Kind).Objects, mentions)
 }
@@ -151,6 +141,19 @@ func VariableCaveats(in *ingress.Ingress) []ingress.Finding {
 	for _, u := range variableKeys(in) {
 		report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.Reason, "%s", u.Reason).
 			WithHint("keep draws off it with `portctl init --exclude PORT`")
+	}
+	var words []string
+	if in.Can.WritesRoutes {
+		words = []string{"RouteTCP", "RouteUDP", "TCPRoute", "UDPRoute", "TLSRoute"}
+	}
+	if in.IsNodePort() || len(in.Pins) > 0 {
+		words = append(words, "nodePort")
+	}
+	for _, u := range slices.Concat(in.Cluster.Unread(), in.Cluster.UnreadCharts()) {
+		if u.Mentions != nil && slices.ContainsFunc(words, u.Mentions) {
+			report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.Reason, "this may take ports that portctl cannot see: %s", u.Reason).
+				WithHint("fix that, or keep draws off its ports with `portctl init --exclude PORT`")
+		}
 	}
 	return report.Findings
 }

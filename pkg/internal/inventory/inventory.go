@@ -56,8 +56,8 @@ type Options struct {
 	Now time.Time
 	// Cache may be nil.
 	Cache *Cache
-	// FetchCharts returns the charts that are not in the repo. It is nil where they are not downloaded.
-	FetchCharts func([]charts.Ref) map[charts.Ref]charts.Download
+	// Charts has those that are not in the repo. It is nil where they are not downloaded.
+	Charts charts.Source
 	// ValuesPath is the keys below which a chart's values are, in ValuesFile or, where that is empty, in any file.
 	ValuesPath, ValuesFile string
 }
@@ -94,7 +94,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	rendering := helm.Options{Fetch: options.FetchCharts, Proxies: kinds.Charts()}
+	rendering := helm.Options{Fetch: options.Charts, Proxies: kinds.Charts()}
 	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects, rendering); err != nil {
 		return nil, err
 	}

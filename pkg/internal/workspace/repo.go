@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/charts"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/kinds"
@@ -23,12 +24,14 @@ type Where struct {
 	ValuesPath string
 }
 
-// Env is the clock and the randomness of one decision.
+// Env is the clock, the randomness and the charts of one decision.
 type Env struct {
 	Now    time.Time
 	Random io.Reader
 	// Cache may be nil.
 	Cache *inventory.Cache
+	// Charts has those that are not in the repo. It is nil where they are not downloaded.
+	Charts charts.Source
 }
 
 // Open lists the files of a snapshot, and takes over what the cache has of them.
@@ -50,7 +53,7 @@ type Repo struct {
 // OpenRepo takes the inventory of the files.
 func OpenRepo(files *repofiles.Files, where Where, env Env) (*Repo, error) {
 	env.Cache = cmp.Or(env.Cache, &inventory.Cache{})
-	options := inventory.Options{Now: env.Now, Cache: env.Cache, ValuesPath: where.ValuesPath, ValuesFile: where.File}
+	options := inventory.Options{Now: env.Now, Cache: env.Cache, Charts: env.Charts, ValuesPath: where.ValuesPath, ValuesFile: where.File}
 	taken, err := inventory.New(files, options)
 	if err != nil {
 		return nil, err

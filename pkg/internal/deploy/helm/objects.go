@@ -104,6 +104,7 @@ func (r *Renderer) addAbsent(out *Rendered, job Job, err error) {
 		const reason = "the chart %s of %s cannot be downloaded: %v"
 		u := manifest.UnreadAt(job.Home().At, reason, path.Base(manifest.WithoutLogin(job.Chart.Name)), job.ID, err)
 		u.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(job.Chart.Version+yamledit.Flow(job.Values))))
+		u.Mentions = func(string) bool { return true }
 		out.Unread = append(out.Unread, u)
 	}
 }

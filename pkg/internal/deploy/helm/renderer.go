@@ -22,7 +22,7 @@ import (
 // Options are the inputs of rendering that are not in the repo.
 type Options struct {
 	// Fetch returns the charts that are in other repositories. Where it is nil, there are none.
-	Fetch func([]charts.Ref) map[charts.Ref]charts.Download
+	Fetch charts.Source
 	// Proxies name the charts whose Services, workloads and Gateways the caller works out from their values.
 	Proxies []string
 }

@@ -77,7 +77,7 @@ type Unread struct {
 	Below string `json:"-"`
 	// Digest changes whenever the thing does. It is empty where the file's content says as much.
 	Digest string `json:"-"`
-	// Mentions is set for a chart, and reports whether its files or values have a word.
+	// Mentions is set for a chart, and reports whether its files or values may have a word.
 	Mentions func(word string) bool `json:"-"`
 }
 

@@ -23,19 +23,20 @@ func (l Layout) Build(t testing.TB, dir string, cluster Cluster) []*yamledit.Nod
 // KustomizeBuild returns what `kustomize build` makes of a folder of the checkout in dir.
 func KustomizeBuild(t testing.TB, dir, root string) []*yamledit.Node {
 	t.Helper()
-	return run(t, dir, "kustomize", "build", root)
+	return Objects(t, dir, "kustomize", "build", root)
 }
 
 // FluxBuild returns what `flux build` makes of a bootstrapped cluster, with all that it applies in turn.
 // It asks no cluster, and so leaves out the variables of substituteFrom.
 func FluxBuild(t testing.TB, dir, root string) []*yamledit.Node {
 	t.Helper()
-	return run(t, dir, "flux", "build", "kustomization", "flux-system", "--path", root,
+	return Objects(t, dir, "flux", "build", "kustomization", "flux-system", "--path", root,
 		"--kustomization-file", path.Join(root, "flux-system/gotk-sync.yaml"),
 		"--dry-run", "--recursive", "--local-sources", "GitRepository/flux-system/flux-system=.")
 }
 
-func run(t testing.TB, dir, tool string, args ...string) []*yamledit.Node {
+// Objects returns those that a tool prints.
+func Objects(t testing.TB, dir, tool string, args ...string) []*yamledit.Node {
 	t.Helper()
 	if _, err := exec.LookPath(tool); err != nil {
 		t.Skipf("%s is not installed; .ci/tools installs it", tool)

@@ -39,6 +39,7 @@ func TestGitea(t *testing.T) {
 		})
 	}
 	run("access", testHTTPAccess)
+	run("charts", testCharts)
 	run("empty repo", testEmptyRepo)
 	run("life of a pull request", testPullRequest)
 	run("revert by pull request", testRevert)

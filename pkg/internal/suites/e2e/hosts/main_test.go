@@ -99,6 +99,7 @@ type result struct {
 		Port   int
 		Secret string
 	}
+	Unread []struct{ Reason string }
 	stderr string
 }
 
