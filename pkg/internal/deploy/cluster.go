@@ -145,6 +145,9 @@ func (c *Cluster) Reads(file string) bool {
 	return c.files[file]
 }
 
+// Files returns those that it Reads, sorted.
+func (c *Cluster) Files() []string { return slices.Sorted(maps.Keys(c.files)) }
+
 // Unread returns what could not be worked out, sorted. An object whose content cannot be worked out
 // is among it once its Doc has been asked for.
 func (c *Cluster) Unread() []manifest.Unread {

@@ -92,58 +92,52 @@ type Target struct {
 	Readers func(file string) []*deploy.Cluster
 	// Settings are the kind's own, by key.
 	Settings map[string]string
-	// LayerFile is that of the layer which the command is about. A kind may point Layer at another.
-	LayerFile string
 	// Shared may be nil.
 	Shared Shared
 }
 
-// Shared holds what a kind notes while it loads an ingress in each cluster that a write reaches.
-type Shared map[reflect.Type]any
+// Shared holds what is the same for an ingress in each cluster that a write reaches, so that the work of one write
+// does not grow with the square of their number.
+type Shared map[any]any
 
-// SharedBy returns the one T that the loads with this target have in common.
-func SharedBy[T any](target Target) *T {
-	value, found := target.Shared[reflect.TypeFor[T]()].(*T)
+// Once works something out once for all the loads with this target. key says what it is.
+func Once[T any](target Target, key any, work func() T) T {
+	value, found := target.Shared[key].(T)
 	if !found {
-		value = new(T)
+		value = work()
 	}
 	if target.Shared != nil {
-		target.Shared[reflect.TypeFor[T]()] = value
+		target.Shared[key] = value
 	}
 	return value
 }
 
-// editable is what MayEdit has worked out, as every cluster asks about the same files.
-type editable struct {
-	reached map[*deploy.Cluster]bool
-	files   map[string]bool
+// SharedBy returns the one T that the loads with this target have in common.
+func SharedBy[T any](target Target) *T {
+	return Once(target, reflect.TypeFor[T](), func() *T { return new(T) })
+}
+
+// Any reports whether the ingress passes a test in any cluster that gets the layer. key names the test.
+func (t Target) Any(key string, test func(*Candidate) bool) bool {
+	return Once(t, key, func() bool { return slices.ContainsFunc(t.Reach, test) })
 }
 
 // Reaches reports whether a cluster gets the layer.
-func (t Target) Reaches(cluster *deploy.Cluster) bool { return t.editable().reached[cluster] }
-
-func (t Target) editable() *editable {
-	e := SharedBy[editable](t)
-	if e.files == nil {
-		e.reached, e.files = map[*deploy.Cluster]bool{}, map[string]bool{}
+func (t Target) Reaches(cluster *deploy.Cluster) bool {
+	return Once(t, "clusters", func() map[*deploy.Cluster]bool {
+		reached := map[*deploy.Cluster]bool{}
 		for _, c := range t.Reach {
-			e.reached[c.Cluster] = true
+			reached[c.Cluster] = true
 		}
-	}
-	return e
+		return reached
+	})[cluster]
 }
 
 // MayEdit reports whether a change to the file stays within the clusters that the layer reaches.
-// The layer's own file may: a cluster that only manages these, as Argo CD's does, reads it too.
 func (t Target) MayEdit(file string) bool {
-	e := t.editable()
-	may, known := e.files[file]
-	if !known {
-		isOutside := func(reader *deploy.Cluster) bool { return !e.reached[reader] }
-		may = file == t.LayerFile || !slices.ContainsFunc(t.Readers(file), isOutside)
-		e.files[file] = may
-	}
-	return may
+	return Once(t, "may edit "+file, func() bool {
+		return !slices.ContainsFunc(t.Readers(file), func(reader *deploy.Cluster) bool { return !t.Reaches(reader) })
+	})
 }
 
 // ObjectOf names a manifest as layers do.

@@ -15,8 +15,7 @@ import (
 
 // Addresses returns a cluster's load balancers, with the Services that they serve.
 func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
-	i := slices.IndexFunc(r.sites, func(site *ingress.Site) bool { return site.Cluster == cluster })
-	site := r.sites[i]
+	site := r.SiteOf(cluster)
 	return ingress.Remember(site, "addresses", func() *address.Cluster {
 		signs := address.Signs{Objects: cluster.Objects, K3s: kinds.IsK3s(site)}
 		signs.Services = func() []address.Service { return r.addressed(cluster) }
@@ -39,10 +38,7 @@ func (r *Inventory) DeployedClusters(keep func(*deploy.Cluster) bool) []*deploy.
 // addressed returns the Services of a cluster's ingresses, and its other outward ones.
 func (r *Inventory) addressed(cluster *deploy.Cluster) []address.Service {
 	var all []address.Service
-	for _, c := range r.found {
-		if c.Cluster != cluster {
-			continue
-		}
+	for _, c := range r.CandidatesOf(cluster) {
 		// What is wrong with an ingress is for its own commands to say.
 		if in, err := r.Ingress(c); err == nil {
 			all = append(all, r.frontsOf(c, in)...)

@@ -55,11 +55,12 @@ func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) [
 	}
 	site := r.siteOf(cluster, releases)
 	r.sites = append(r.sites, site)
+	defer func() { r.answers = answers{building: r.answers.building} }()
 	found := findIn(site)
 	for _, c := range found {
 		for _, l := range c.Layers {
 			if known := r.byFile[l.File]; len(known) == 0 || known[len(known)-1] != c {
-				r.byFile[l.File] = append(slices.Clip(known), c)
+				r.byFile[l.File] = append(known, c)
 			}
 		}
 	}

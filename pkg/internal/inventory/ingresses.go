@@ -15,7 +15,7 @@ import (
 // named says that the user chose the layer.
 func (r *Inventory) LoadViews(l ingress.Layer, reach []*ingress.Candidate, named bool, state *ledger.State) ([]*ingress.Ingress, error) {
 	target := ingress.Target{Layer: l, Named: named, Reach: reach, Readers: r.Readers, Settings: state.Settings.Options}
-	target.LayerFile, target.Shared = l.File, ingress.Shared{}
+	target.Shared = ingress.Shared{}
 	views := make([]*ingress.Ingress, len(reach))
 	for i, candidate := range reach {
 		in, err := candidate.Load(target)

@@ -42,6 +42,7 @@ type Inventory struct {
 	stateFiles map[string][]string
 
 	// The rest is worked out when it is first asked for.
+	answers    answers
 	states     map[string]*ledger.State
 	statesWith map[string][]string
 	loaded     map[*ingress.Candidate]loadedIngress
@@ -109,6 +110,9 @@ func (r *Inventory) Including(file string) *Inventory {
 	}
 	wider := *r
 	wider.sites, wider.byFile, wider.loose = slices.Clip(r.sites), maps.Clone(r.byFile), maps.Clone(r.loose)
+	for name, known := range wider.byFile {
+		wider.byFile[name] = slices.Clip(known)
+	}
 	wider.addFile(file)
 	return &wider
 }

@@ -7,8 +7,36 @@ import (
 	"portctl/pkg/internal/ingress"
 )
 
+// answers are those that each of many clusters asks for, and that depend on all of them.
+type answers struct {
+	reach    map[ingress.Layer][]*ingress.Candidate
+	layers   map[string][]ingress.Layer
+	readers  map[string][]*deploy.Cluster
+	names    map[ingress.Layer][]string
+	sites    map[*deploy.Cluster]*ingress.Site
+	building map[string][]*deploy.Cluster
+	found    map[*deploy.Cluster][]*ingress.Candidate
+}
+
+// remember returns what is known for the key, and works it out the first time. Callers must not change it.
+func remember[K comparable, V any](known *map[K]V, key K, work func(K) V) V {
+	value, found := (*known)[key]
+	if !found {
+		value = work(key)
+		if *known == nil {
+			*known = map[K]V{}
+		}
+		(*known)[key] = value
+	}
+	return value
+}
+
 // Reach returns the ingresses that have the layer.
 func (r *Inventory) Reach(l ingress.Layer) []*ingress.Candidate {
+	return slices.Clip(remember(&r.answers.reach, l, r.findReach))
+}
+
+func (r *Inventory) findReach(l ingress.Layer) []*ingress.Candidate {
 	return slices.DeleteFunc(slices.Clone(r.byFile[l.File]), func(c *ingress.Candidate) bool {
 		return c.Rejected != nil || !slices.ContainsFunc(c.Layers, l.Is)
 	})
@@ -45,6 +73,10 @@ func (r *Inventory) UsualLayer(layers []ingress.Layer) (ingress.Layer, bool) {
 
 // LayersIn returns the layers of ingresses that are in a file, once each.
 func (r *Inventory) LayersIn(file string) []ingress.Layer {
+	return slices.Clone(remember(&r.answers.layers, file, r.findLayersIn))
+}
+
+func (r *Inventory) findLayersIn(file string) []ingress.Layer {
 	var layers []ingress.Layer
 	for _, c := range r.byFile[file] {
 		for _, l := range c.Layers {
@@ -76,21 +108,43 @@ func (r *Inventory) ClusterNames() []string {
 
 // Readers returns the clusters that get a file.
 func (r *Inventory) Readers(file string) []*deploy.Cluster {
+	return slices.Clip(remember(&r.answers.readers, file, r.findReaders))
+}
+
+func (r *Inventory) findReaders(file string) []*deploy.Cluster {
 	var clusters []*deploy.Cluster
-	for _, cluster := range r.Deployment.Clusters {
-		gets := func(c *ingress.Candidate) bool { return c.Cluster == cluster }
+	seen := map[*deploy.Cluster]bool{}
+	for _, c := range r.byFile[file] {
+		// Files that stand in for a cluster have no name.
+		if !seen[c.Cluster] && c.Cluster.Name != "" {
+			clusters = append(clusters, c.Cluster)
+		}
+		seen[c.Cluster] = true
+	}
+	for _, cluster := range r.building(file) {
 		// A hub reads the file of another cluster's ingress only to install that.
 		passesOn := func(c *ingress.Candidate) bool { return cluster.Installs(c.Cluster) }
-		if slices.ContainsFunc(r.byFile[file], gets) || cluster.Reads(file) && !slices.ContainsFunc(r.byFile[file], passesOn) {
+		if !seen[cluster] && !slices.ContainsFunc(r.byFile[file], passesOn) {
 			clusters = append(clusters, cluster)
 		}
 	}
 	return clusters
 }
 
-func (r *Inventory) reads(file string) bool {
-	return slices.ContainsFunc(r.Deployment.Clusters, func(c *deploy.Cluster) bool { return c.Reads(file) })
+// building returns the clusters whose objects come from a file.
+func (r *Inventory) building(file string) []*deploy.Cluster {
+	if r.answers.building == nil {
+		r.answers.building = map[string][]*deploy.Cluster{}
+		for _, cluster := range r.Deployment.Clusters {
+			for _, name := range cluster.Files() {
+				r.answers.building[name] = append(r.answers.building[name], cluster)
+			}
+		}
+	}
+	return r.answers.building[file]
 }
+
+func (r *Inventory) reads(file string) bool { return len(r.building(file)) > 0 }
 
 // InCluster accepts the cluster of that name, or any where the name is empty.
 func InCluster(name string) func(*deploy.Cluster) bool {

@@ -94,8 +94,8 @@ func (r *Inventory) hostPorts(cluster *deploy.Cluster) []Port {
 
 // ingressServes reports whether an ingress of the namespace maps the key or serves HTTP on it, and so has the row for it.
 func (r *Inventory) ingressServes(cluster *deploy.Cluster, namespace string, k ports.Key) bool {
-	return slices.ContainsFunc(r.found, func(c *ingress.Candidate) bool {
-		if c.Cluster != cluster || c.Namespace != namespace {
+	return slices.ContainsFunc(r.CandidatesOf(cluster), func(c *ingress.Candidate) bool {
+		if c.Namespace != namespace {
 			return false
 		}
 		in, err := r.Ingress(c)

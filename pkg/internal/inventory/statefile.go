@@ -15,6 +15,10 @@ import (
 
 // NewStateNames returns the names that a layer's new state file may get, in the order in which they are taken.
 func (r *Inventory) NewStateNames(l ingress.Layer) []string {
+	return slices.Clone(remember(&r.answers.names, l, r.findStateNames))
+}
+
+func (r *Inventory) findStateNames(l ingress.Layer) []string {
 	safe := func(r rune) rune {
 		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r

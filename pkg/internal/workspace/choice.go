@@ -46,7 +46,7 @@ func (w Where) means(c *ingress.Candidate) bool {
 func (r *Repo) layerFor(c *ingress.Candidate, where Where) ingress.Layer {
 	layers := slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return where.File != "" && l.File != where.File })
 	own := slices.DeleteFunc(slices.Clone(layers), func(l ingress.Layer) bool {
-		return slices.ContainsFunc(r.Reach(l), func(o *ingress.Candidate) bool { return !where.means(o) })
+		return where != (Where{}) && slices.ContainsFunc(r.Reach(l), func(o *ingress.Candidate) bool { return !where.means(o) })
 	})
 	if len(own) > 0 {
 		if l, ok := r.UsualLayer(own); ok {

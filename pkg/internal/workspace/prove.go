@@ -48,7 +48,7 @@ func (s Side) staysWithinSelection() error {
 
 // removesOwnEntries refuses to remove a mapping from a file that clusters get which the write does not reach.
 func (r *Repo) removesOwnEntries(s Side) error {
-	target := ingress.Target{Reach: s.Reach, Readers: r.Readers, LayerFile: s.Layer.File, Shared: ingress.Shared{}}
+	target := ingress.Target{Reach: s.Reach, Readers: r.Readers, Shared: ingress.Shared{}}
 	for _, k := range ingress.Diff(s.asRead, s.In).Removed {
 		if at := s.asRead.Mappings[k].At; !target.MayEdit(at.File) {
 			return fault.New(fault.Refused, "%s is written here, in a file that other clusters get too", k).In(at).
@@ -140,14 +140,17 @@ func noEffect(at fault.Position, format string, args ...any) *fault.Error {
 // proveSide requires that each cluster gets the side as the draft has it.
 func (r *Repo) proveSide(s Side) error {
 
-	reach := r.Again(s.Choice).Reach
+	reach := map[identity]*ingress.Candidate{}
+	for _, c := range slices.Backward(r.Again(s.Choice).Reach) {
+		reach[identityOf(c)] = c
+	}
 	for i, want := range s.Views() {
 		c := s.Reach[i]
-		j := slices.IndexFunc(reach, func(o *ingress.Candidate) bool { return identityOf(o) == identityOf(c) })
-		if j < 0 {
+		now := reach[identityOf(c)]
+		if now == nil {
 			return noEffect(want.Position, "after this change %s would no longer be found", want.Object)
 		}
-		got, err := r.LoadViews(s.Layer, reach[j:j+1], false, s.State)
+		got, err := r.LoadViews(s.Layer, []*ingress.Candidate{now}, false, s.State)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func findRemote(site *ingress.Site) *controller {
 	if site.Cluster.Name == "" {
 		return nil // loose files follow no kustomization
 	}
-	files := slices.DeleteFunc(slices.Clone(site.Files.Paths()), func(file string) bool { return !kustomize.IsFile(file) || !site.Cluster.Reads(file) })
+	files := slices.DeleteFunc(site.Cluster.Files(), func(file string) bool { return !kustomize.IsFile(file) })
 	resource := remoteResource(site.Files, files)
 	if resource == nil {
 		return nil

@@ -50,7 +50,7 @@ func Load(
 	site *ingress.Site, o *manifest.Object, own *yamledit.Node, target ingress.Target, proxies Proxies,
 ) (*ingress.Ingress, error) {
 	g := &gateway{Placer: routes.Placer{Site: site, Target: target}, object: o, own: own}
-	g.Alone = slices.ContainsFunc(target.Reach, func(c *ingress.Candidate) bool { return c.Name != o.Name || c.Namespace != o.Namespace })
+	g.Alone = target.Any("names differ", func(c *ingress.Candidate) bool { return c.Name != o.Name || c.Namespace != o.Namespace })
 	spec := o.Doc().Get("spec")
 	g.in = &ingress.Ingress{
 		Object: target.Layer.Object, Position: target.Layer.Position, Cluster: site.Cluster, Driver: g,

@@ -110,7 +110,7 @@ func (g *gateway) routeValue(k ports.Key, t ports.Target) yamledit.Value {
 	parent := []yamledit.Field{text("name", g.object.Name), text("namespace", g.namespace), text("sectionName", l.name)}
 	service := backend(t)
 	// Argo CD takes the defaults that the API server adds for a difference.
-	if slices.ContainsFunc(g.Target.Reach, func(c *ingress.Candidate) bool { return c.Cluster.Deployer == deploy.ArgoCD }) {
+	if g.Target.Any("under Argo CD", func(c *ingress.Candidate) bool { return c.Cluster.Deployer == deploy.ArgoCD }) {
 		parent = slices.Concat([]yamledit.Field{text("group", group), text("kind", "Gateway")}, parent)
 		service = slices.Concat([]yamledit.Field{text("group", ""), text("kind", "Service")}, service, []yamledit.Field{yamledit.IntField("weight", 1)})
 	}

@@ -118,20 +118,9 @@ func (p Placer) mayReach(clusters []*deploy.Cluster) bool {
 	return (!p.Alone || len(clusters) <= 1) && !slices.ContainsFunc(clusters, isOutside)
 }
 
-// reaches holds answers about all clusters of a write, as each of those asks the same.
-type reaches map[string]bool
-
-// onceForAll works out such an answer once.
+// onceForAll works out an answer about all clusters of a write once, as each of those asks the same.
 func (p Placer) onceForAll(question string, work func() bool) bool {
-	known := ingress.SharedBy[reaches](p.Target)
-	if *known == nil {
-		*known = reaches{}
-	}
-	question = fmt.Sprint(question, p.Alone)
-	if _, found := (*known)[question]; !found {
-		(*known)[question] = work()
-	}
-	return (*known)[question]
+	return ingress.Once(p.Target, fmt.Sprint(question, p.Alone), work)
 }
 
 // Recorded returns the objects of the recorded routes file, where it is applied in a way that portctl cannot follow.

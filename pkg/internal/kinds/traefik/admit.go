@@ -131,7 +131,7 @@ func (t *traefik) isDangling(r *route) bool {
 // routeName starts with the release's name, and with its namespace too where another Traefik has the same name.
 func (t *traefik) routeName(k ports.Key) string {
 	release := t.ID.Name
-	if !ports.IsLabel(release) || slices.ContainsFunc(t.Target.Reach, func(c *ingress.Candidate) bool { return c.Name != release }) {
+	if !ports.IsLabel(release) || t.Target.Any("not named "+release, func(c *ingress.Candidate) bool { return c.Name != release }) {
 		release = chartName
 	}
 	if ports.IsLabel(t.ID.Namespace) && slices.ContainsFunc(t.others(), func(o *traefik) bool { return o.ID.Name == t.ID.Name }) {
@@ -152,7 +152,7 @@ func (t *traefik) newRoute(k ports.Key, m ingress.Mapping) routes.Object {
 // place returns where a new route goes. Failing its target's namespace, that is beside Traefik.
 func (t *traefik) place(route routes.Object) (routes.Place, error) {
 	placer := t.placer
-	placer.Alone = slices.ContainsFunc(t.inEachCluster(), func(o *traefik) bool { return o.class() != t.class() })
+	placer.Alone = t.inAnyCluster("classes differ", func(o *traefik) bool { return o.class() != t.class() })
 	placer.Home = routes.Home{Object: t.Object, Release: &t.Release}
 	if t.Object != nil && t.Object.Namespace == "" && t.Object.Folder == nil {
 		const why = "the release gets its namespace from outside its file, and the route would too"

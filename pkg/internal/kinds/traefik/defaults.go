@@ -126,14 +126,14 @@ func (t *traefik) cannotMarkDefaults(joined []ports.Key) string {
 	stay := t.staysDefault(joined)
 	differs := func(o *traefik) bool { return o.marksDefaults() != t.marksDefaults() }
 	switch {
-	case slices.ContainsFunc(t.inEachCluster(), func(o *traefik) bool { return !o.version.from(hasDefaults) }),
+	case t.inAnyCluster("may lack defaults", func(o *traefik) bool { return !o.version.from(hasDefaults) }),
 		strings.HasPrefix(strings.TrimPrefix(t.values.Get("image", "tag").Text(), "v"), "2."):
 		return "the repo does not show Traefik 3; for k3s, record that with `portctl init --chart-version VERSION`"
 	case len(stay) == 0:
 		return "no other entry point could take them"
 	case slices.ContainsFunc(stay, func(e *entryPoint) bool { return e.Node == nil && !e.builtIn }):
 		return "an entry point is in additionalArguments"
-	case slices.ContainsFunc(t.inEachCluster(), differs):
+	case t.inAnyCluster("defaults differ", differs):
 		return "only some of the clusters have it"
 	}
 	return ""

@@ -16,6 +16,8 @@ import (
 	"portctl/pkg/internal/yamledit"
 )
 
+var addressArgument = regexp.MustCompile(`(?i)^--entrypoints\.([^.]+)\.address=.*:(\d+)(?:/(tcp|udp))?$`)
+
 // entryPoint is a port on which Traefik listens.
 type entryPoint struct {
 	// Node is its entry under `ports`. It is nil for a default that the values leave alone, and for an argument.
@@ -71,9 +73,8 @@ func (t *traefik) readEntryPoints() []*entryPoint {
 			helm.IsTrue(n.Get("exposeInternal")) || len(t.otherServices(n)) > 0
 		all = append(all, &e)
 	}
-	address := regexp.MustCompile(`(?i)^--entrypoints\.([^.]+)\.address=.*:(\d+)(?:/(tcp|udp))?$`)
 	for _, arg := range t.values.Get("additionalArguments").Items() {
-		if match := address.FindStringSubmatch(arg.Text()); match != nil && !slices.Contains(names, match[1]) {
+		if match := addressArgument.FindStringSubmatch(arg.Text()); match != nil && !slices.Contains(names, match[1]) {
 			port, _ := ports.AsPort(match[2])
 			protocol := ports.Protocol(strings.ToLower(cmp.Or(match[3], "tcp")))
 			all = append(all, &entryPoint{name: match[1], protocol: protocol, at: arg.Position(), container: port})

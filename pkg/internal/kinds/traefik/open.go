@@ -26,7 +26,7 @@ type opener struct {
 	bound map[ports.Key]bool
 }
 
-func (t *traefik) newOpener() *opener {
+func (t *traefik) findTaken() *opener {
 	o := &opener{t: t, used: map[ports.Port]bool{}, names: map[string]bool{}, bound: map[ports.Key]bool{}}
 	for _, each := range t.inEachCluster() {
 		// An upgrade may move the dashboard, and a default may come back.

@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"maps"
 	"slices"
 
 	"portctl/pkg/internal/ingress"
@@ -18,6 +19,17 @@ func (t *traefik) joinReach() {
 
 // inEachCluster returns the release as each cluster has it that a write reaches.
 func (t *traefik) inEachCluster() []*traefik { return t.reach.all }
+
+// inAnyCluster reports whether the release passes a test in any of those. key names the test.
+func (t *traefik) inAnyCluster(key string, test func(*traefik) bool) bool {
+	return ingress.Once(t.Target, key, func() bool { return slices.ContainsFunc(t.inEachCluster(), test) })
+}
+
+// newOpener returns one that knows what is taken in all of them.
+func (t *traefik) newOpener() *opener {
+	taken := ingress.Once(t.Target, "taken entry points", t.findTaken)
+	return &opener{t: t, used: maps.Clone(taken.used), names: maps.Clone(taken.names), bound: maps.Clone(taken.bound)}
+}
 
 // others returns the values of the cluster's other Traefiks.
 func (t *traefik) others() []*traefik {

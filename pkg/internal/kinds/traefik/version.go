@@ -3,13 +3,17 @@ package traefik
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
+)
+
+var (
+	exactVersion = regexp.MustCompile(`^[=^~ ]*v?(\d{1,4})(\.[\w.+*-]*)?$`)
+	upperBound   = regexp.MustCompile(`^[^|]*<(=?) *v?(\d{1,4})([\d.]*)$`)
 )
 
 // The major versions of the chart from which something holds.
@@ -53,7 +57,7 @@ func (v version) knowing(major int, reached bool) version {
 
 // exactMajor reads a version, or a range that stays within one major version.
 func exactMajor(text string) (int, bool) {
-	match := regexp.MustCompile(`^[=^~ ]*v?(\d{1,4})(\.[\w.+*-]*)?$`).FindStringSubmatch(text)
+	match := exactVersion.FindStringSubmatch(text)
 	if match == nil {
 		return 0, false
 	}
@@ -67,7 +71,7 @@ func declaredVersion(r helm.Release) version {
 	if major, ok := exactMajor(text); ok && major >= oldestChart {
 		return version{major, major}
 	}
-	if bound := regexp.MustCompile(`^[^|]*<(=?) *v?(\d{1,4})([\d.]*)$`).FindStringSubmatch(text); bound != nil {
+	if bound := upperBound.FindStringSubmatch(text); bound != nil {
 		major, _ := strconv.Atoi(bound[2])
 		if bound[1] == "" && strings.Trim(bound[3], ".0") == "" {
 			major--
@@ -109,7 +113,8 @@ func (t *traefik) requireVersion(major int, setting string) error {
 		return fault.New(fault.Refused, "the repo does not show the version of Traefik's chart, and the wrong form of %s fails the release", setting).
 			In(t.in.Position).WithHint("record it once with `portctl init --chart-version VERSION`; `helm list -A` shows it")
 	}
-	if slices.ContainsFunc(t.inEachCluster(), func(o *traefik) bool { return o.version.from(major) != t.version.from(major) }) {
+	differs := func(o *traefik) bool { return o.version.from(major) != t.version.from(major) }
+	if t.inAnyCluster("versions differ for "+setting, differs) {
 		return fault.New(fault.Refused, "the clusters that get this file run charts from before and after version %d, where %s changed its form", major, setting).
 			In(t.in.Position).WithHint("choose one with --cluster")
 	}

@@ -31,6 +31,42 @@ func TestManyMappings(t *testing.T) {
 	show("One map among many", figures, targets)
 }
 
+const sharedTraefik = `apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: traefik, namespace: edge}
+spec:
+  chart: {spec: {chart: traefik, version: 34.2.1}}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: pg, namespace: db}
+spec:
+  ports: [{port: 5432}]
+`
+
+func TestManyClusters(t *testing.T) {
+	figures, costs := newTable("clusters", "ms", "CPU ms", "peak MiB"), map[int]cost{}
+	for _, clusters := range []int{200, 2000} {
+		files := gittest.Files{"base/traefik.yaml": sharedTraefik, "base/kustomization.yaml": "resources: [traefik.yaml]\n"}
+		for i := range clusters {
+			files[fmt.Sprintf("overlays/c%d/kustomization.yaml", i)] = "resources: [../../base]\n"
+		}
+		s := serve(t, gittest.NewRepo(t, files))
+		var all []cost
+		for i := range runs {
+			all = append(all, s.measure(t, "", s.portctl(t, "map tcp %d db/pg:5432", 7000+i)))
+		}
+		c := median(all)
+		costs[clusters] = c
+		figures.row("%d | %d | %d | %.0f", clusters, c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib())
+	}
+	few, many := costs[200], costs[2000]
+	cpu, memory := float64(many.CPU)/float64(few.CPU), many.mib()/few.mib()
+	targets := newTargets(t)
+	targets.target("2,000: at most 12x the CPU and memory of 200", max(cpu, memory) <= 12, "%.1fx and %.1fx", cpu, memory)
+	show("One map on a Traefik that many clusters share", figures, targets)
+}
+
 func TestSyncOfManyServices(t *testing.T) {
 	var input strings.Builder
 	for i := range 1000 {
