@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/history"
 	"portctl/pkg/internal/inventory"
@@ -42,16 +44,42 @@ func changeRuns(changes []history.Change) []changeRun {
 }
 
 func changeHead() []string {
-	return []string{"CHANGE", "CLUSTER", "INGRESS", "PORT", "PROTOCOL", "STATUS", "TARGET", "WAS", "NODEPORT", "OWNER", "SNI", "FILE"}
+	return []string{"CHANGE", "CLUSTER", "INGRESS", "PORT", "PROTOCOL", "STATUS", "TARGET", "WAS", "NODEPORT", "OWNER", "SNI", "FILE", "IP", "FROM"}
 }
 
 func (r changeRun) cells() []cell {
-	tint := map[history.Kind]colour{history.Opened: green, history.Closed: red, history.Retargeted: yellow}[r.Kind]
+	tint := map[history.Kind]colour{history.Opened: green, history.Closed: red, history.Retargeted: yellow, history.Widened: yellow}[r.Kind]
 	return []cell{
 		{string(r.Kind), tint}, {r.Cluster, plain}, {r.Ingress, plain}, {r.numbers.String(), bold}, {string(r.Protocol), plain},
 		{string(r.Status), dim}, {r.Target, plain}, {r.Was, plain}, {r.nodePorts(), plain}, {r.Owner, plain}, {r.SNI, plain},
-		{fault.Place(r.File, r.Line), dim},
+		{fault.Place(r.File, r.Line), dim}, {r.address(), plain}, {r.sources(), plain},
 	}
+}
+
+// hasFormerAccess reports whether the change says who could reach the port before.
+func (r changeRun) hasFormerAccess() bool {
+	return r.Kind == history.Widened || r.Kind == history.Narrowed ||
+		r.WasSourceRanges != ports.Anybody || r.WasScope != "" || r.WasIPs != ""
+}
+
+// address shows the addresses and their scope, with the former ones where they changed.
+func (r changeRun) address() string {
+	text := func(ips address.IPs, scope address.Scope) string {
+		return strings.Trim(string(ips)+","+string(scope), ",")
+	}
+	was, is := text(r.WasIPs, r.WasScope), text(r.IPs, r.Scope)
+	if r.hasFormerAccess() && was != is {
+		return cmp.Or(was, "unknown") + "->" + cmp.Or(is, "unknown")
+	}
+	return is
+}
+
+// sources is address for who may connect.
+func (r changeRun) sources() string {
+	if r.hasFormerAccess() && r.WasSourceRanges != r.SourceRanges {
+		return string(cmp.Or(r.WasSourceRanges, ports.AllIPv4) + "->" + cmp.Or(r.SourceRanges, ports.AllIPv4))
+	}
+	return string(r.SourceRanges)
 }
 
 // nodePorts also shows the former one, where a port got another.

@@ -15,7 +15,7 @@ import (
 func newDiffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff FROM [TO]",
-		Short: "Show the ports that open, close or change target between two revisions",
+		Short: "Show the ports that open, close, widen, narrow or change target between two revisions",
 		Long: `Show the ports that open, close or change target between two revisions, on every
 ingress and direct Service in every cluster, whoever made the edit.
 

@@ -68,6 +68,19 @@ func optional(value **string, parse func(string) (string, error)) parsed[*string
 	})
 }
 
+// sourcesFlag is a flag for ranges of addresses. It may be repeated or hold commas, and stays nil until it is given.
+func sourcesFlag(value **ports.Sources) parsed[*ports.Sources] {
+	var texts []string
+	return flagOf(value, func(text string) (*ports.Sources, error) {
+		if _, err := ports.ParseSources(text); err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+		all, err := ports.ParseSources(texts...)
+		return &all, err
+	})
+}
+
 func parseCount(text string) (int, error) {
 	n, ok := ports.AsPort(text)
 	if !ok {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"portctl/pkg/internal/client"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
@@ -66,7 +67,11 @@ func (a *app) printPlans(v client.Outcome, plans []report.Plan) error {
 }
 
 func (a *app) printPlan(plan report.Plan) error {
-	if err := plan.Print(a.out); err != nil || plan.Internal == nil {
+	err := plan.Print(a.out)
+	for _, l := range plan.Limited {
+		fmt.Fprintf(a.out, "In the end, %s admits %s\n", ports.Key{Protocol: l.Protocol, Port: l.Port, Host: l.SNI}, l.SourceRanges)
+	}
+	if err != nil || plan.Internal == nil {
 		return err
 	}
 	fmt.Fprintf(a.out, "\n%s\n", a.paint(a.outTerminal, bold, "Internal Service:"))

@@ -66,10 +66,10 @@ it starts at HEAD, and with --repo at the branch.`,
 
 func logHead() []string {
 	head := changeHead()
-	return slices.Concat([]string{"COMMIT", "TIME"}, slices.Delete(head, fileColumn(), fileColumn()+1), []string{"AUTHOR", "SUBJECT"})
+	return slices.Concat([]string{"COMMIT", "TIME"}, head[:fileColumn()], []string{"AUTHOR", "SUBJECT"})
 }
 
-// fileColumn is the one that a log leaves to -o json.
+// fileColumn is the first of those that a log leaves to -o json.
 func fileColumn() int { return slices.Index(changeHead(), "FILE") }
 
 func logRows(entries []history.Entry) (grid [][]cell) {
@@ -83,7 +83,7 @@ func logRows(entries []history.Entry) (grid [][]cell) {
 		for _, run := range changeRuns(changes) {
 			// The columns with spaces come last, so that awk can read the others.
 			grid = append(grid, slices.Concat([]cell{{commit.Commit[:10], yellow}, {commit.Time.Format(time.RFC3339), dim}},
-				slices.Delete(run.cells(), fileColumn(), fileColumn()+1), []cell{{name, plain}, {commit.Subject, plain}}))
+				run.cells()[:fileColumn()], []cell{{name, plain}, {commit.Subject, plain}}))
 		}
 	}
 	return grid

@@ -23,6 +23,7 @@ where the port is a number, a name or a range as long as PORT.`,
   portctl map tcp,udp auto voice/server:9987 --owner voice
   portctl map udp 7000-7009 games/srv:7000-7009
   portctl map tcp 25 mail/postfix:smtp --send-proxy --replace
+  portctl map tcp 5432 db/pg:5432 --source-range 203.0.113.0/24
   portctl map tcp 443 db/pg:5432 --sni db.example.com`,
 		Args:              arguments(3, 3),
 		ValidArgsFunction: completeProtocol,
@@ -33,8 +34,10 @@ where the port is a number, a name or a range as long as PORT.`,
 	f := cmd.Flags()
 	f.Var(flagOf(&verb.NodePort, ports.ParsePort), "node-port", "pin it to node port `N`; a range counts up from there")
 	f.Var(flagOf(&verb.Host, ports.ParseHost), "sni", "pass TLS through for the server name `HOST` only, so that others can share the port")
-	f.BoolVar(&verb.Replace, "replace", false, "change the target or node port of an existing mapping")
+	f.BoolVar(&verb.Replace, "replace", false, "change the target, node port or ranges of an existing mapping")
 	f.BoolVar(&accept, "accept-proxy", false, "expect a PROXY header from clients (TCP only)")
+	f.Var(sourcesFlag(&verb.Limits.Trusts), "trust-proxy", "believe the PROXY header of these `CIDR`s only, or of any")
+	f.Var(sourcesFlag(&verb.Limits.Sources), "source-range", "admit only clients from these `CIDR`s; any clears the list")
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
 	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route into the file at `PATH`, on an ingress that has routes")
 	w := newWriter(a, cmd)

@@ -20,9 +20,12 @@ func markdown(d history.Diff) string {
 	var b strings.Builder
 	b.WriteString("### Ports\n\n" + markdownSummary(d) + "\n")
 	runs := changeRuns(d.Changes)
-	// What carries traffic comes first, so that a long pool never crowds it out.
-	pooled := func(r changeRun) bool { return r.Status == inventory.Opened || r.Status == inventory.Reserved }
-	runs = slices.Concat(slices.DeleteFunc(slices.Clone(runs), pooled), slices.DeleteFunc(runs, func(r changeRun) bool { return !pooled(r) }))
+	// What opens or widens comes first and the pool last, so that a long list never crowds it out.
+	rank := func(r changeRun) int {
+		pooled := r.Status == inventory.Opened || r.Status == inventory.Reserved
+		return slices.Index([]bool{!pooled && (r.Kind == history.Opened || r.Kind == history.Widened), !pooled, true}, true)
+	}
+	slices.SortStableFunc(runs, func(a, b changeRun) int { return rank(a) - rank(b) })
 	if len(runs) > 0 {
 		b.WriteString("\n" + markdownTable(runs))
 	}
@@ -48,7 +51,7 @@ func markdownSummary(d history.Diff) string {
 		}
 	}
 	var parts []string
-	for _, kind := range []history.Kind{history.Opened, history.Closed, history.Retargeted} {
+	for _, kind := range []history.Kind{history.Opened, history.Widened, history.Closed, history.Retargeted, history.Narrowed} {
 		if counts[kind] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
 		}
@@ -67,7 +70,7 @@ func markdownSummary(d history.Diff) string {
 
 // markdownTable returns the changes, as far as a comment has room for them.
 func markdownTable(runs []changeRun) string {
-	head := []string{"Change", "Cluster", "Ingress", "Port", "Protocol", "Status", "Target", "Was", "Node port", "Owner", "Server name", "File"}
+	head := []string{"Change", "Cluster", "Ingress", "Port", "Protocol", "Status", "Target", "Was", "Node port", "Owner", "Server name", "File", "Address", "From"}
 	grid := make([][]string, len(runs))
 	for i, run := range runs {
 		for _, c := range run.cells() {

@@ -62,6 +62,7 @@ func (s *streams) portTable(rows []inventory.Port, headers, several bool) string
 	if proposed {
 		head = append(head, "BRANCH")
 	}
+	head = append(head, "IP", "FROM")
 	var grid [][]cell
 	for i := 0; i < len(rows); i++ {
 		row, run := rows[i], ports.Single(rows[i].Port)
@@ -85,7 +86,7 @@ func (s *streams) portTable(rows []inventory.Port, headers, several bool) string
 		if proposed {
 			cells = append(cells, cell{row.Branch, dim})
 		}
-		grid = append(grid, cells)
+		grid = append(grid, append(cells, cell{string(row.IPs), plain}, cell{string(row.SourceRanges), plain}))
 	}
 	return s.table(head, grid, headers)
 }

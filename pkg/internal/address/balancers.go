@@ -39,6 +39,11 @@ type Balancer struct {
 	// direct says that it reaches the pods without node ports, and directWith names an annotation that makes it.
 	direct     bool
 	directWith []setting
+	// proxies says that it connects from its own address, unless it has one of passesWith.
+	proxies    bool
+	passesWith []setting
+	// readsRangesAnnotation says that it takes the annotation for loadBalancerSourceRanges.
+	readsRangesAnnotation bool
 }
 
 // setting is an annotation with a value, in any letter case. Without a value, it is any but false.
@@ -88,7 +93,7 @@ func balancers() []Balancer {
 	toPods := []setting{{aws + "nlb-target-type", "ip"}, {aws + "type", "nlb-ip"}}
 	byField := []string{loadBalancerIP}
 	return []Balancer{{
-		Name: "Tailscale", classes: []string{"tailscale"}, needsClass: true, IgnoresSourceRanges: true,
+		Name: "Tailscale", classes: []string{"tailscale"}, needsClass: true, IgnoresSourceRanges: true, proxies: true,
 		habits: []string{"tailscale.com/tags", "tailscale.com/proxy-group"}, scope: Private, direct: true,
 	}, {
 		Name: metalLB, Provider: loadbalancer.MetalLB, chart: "metallb", direct: true,
@@ -104,33 +109,36 @@ func balancers() []Balancer {
 		Name: kubeVIP, classes: []string{"kube-vip.io/"}, marks: []string{"kube-vip.io/"}, chart: "kube-vip",
 		ask: []string{"kube-vip.io/loadbalancerIPs", loadBalancerIP}, direct: true,
 	}, {
-		Name: serviceLB, OnNodes: true, direct: true,
+		Name: serviceLB, OnNodes: true, direct: true, readsRangesAnnotation: true,
 	}, {
 		Name: "EKS Auto Mode", Provider: loadbalancer.AWSNLB, Cloud: true, classes: []string{"eks.amazonaws.com/nlb"},
-		habits: awsHabits, scopes: awsScopes[:2], directWith: toPods,
+		habits: awsHabits, scopes: awsScopes[:2], directWith: toPods, readsRangesAnnotation: true,
 	}, {
 		Name: "AWS", Provider: loadbalancer.AWSNLB, Cloud: true, unmarked: awsLegacy, class: "service.k8s.aws/nlb",
-		habits: awsHabits, scopes: awsScopes, scope: Private, directWith: toPods,
+		habits: awsHabits, scopes: awsScopes, scope: Private, directWith: toPods, readsRangesAnnotation: true,
 	}, {
 		Name: awsLegacy, Provider: loadbalancer.AWSLegacy, Cloud: true,
 		habits: awsHabits, scopes: []scopeSetting{private(aws+"internal", "")}, scope: Public,
+		readsRangesAnnotation: true, proxies: true, passesWith: []setting{{aws + "type", "nlb"}},
 	}, {
 		Name: google, Provider: loadbalancer.GCEExternal, Cloud: true, ask: byField, scope: Public, direct: true,
-		habits: []string{"cloud.google.com/l4-rbs", "networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type"},
+		readsRangesAnnotation: true,
+		habits:                []string{"cloud.google.com/l4-rbs", "networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type"},
 	}, {
 		Name: google, Provider: loadbalancer.GCEInternal, Cloud: true, ask: byField, scope: Private, direct: true,
-		unmarked: google,
+		unmarked: google, readsRangesAnnotation: true,
 	}, {
-		Name: "Azure", Provider: loadbalancer.Azure, Cloud: true, scope: Public,
+		Name: "Azure", Provider: loadbalancer.Azure, Cloud: true, scope: Public, readsRangesAnnotation: true,
 		ask:    []string{beta + "azure-load-balancer-ipv4", loadBalancerIP},
 		habits: []string{beta + "azure-load-balancer-internal", beta + "azure-load-balancer-internal-subnet"},
 		scopes: []scopeSetting{private(beta+"azure-load-balancer-internal", "true")},
 	}, {
 		Name: "DigitalOcean", Provider: loadbalancer.DigitalOcean, Cloud: true, scope: Public,
+		proxies: true, passesWith: []setting{{beta + "do-loadbalancer-type", "REGIONAL_NETWORK"}},
 		habits: []string{beta + "do-loadbalancer-network"},
 		scopes: []scopeSetting{private(beta+"do-loadbalancer-network", "INTERNAL")},
 	}, {
-		Name: "Hetzner", Provider: loadbalancer.Hetzner, Cloud: true, scope: Public, IgnoresSourceRanges: true,
+		Name: "Hetzner", Provider: loadbalancer.Hetzner, Cloud: true, scope: Public, IgnoresSourceRanges: true, proxies: true,
 		habits: []string{hetzner + "location", hetzner + "network-zone", hetzner + "use-private-ip", hetzner + "disable-public-network"},
 		scopes: []scopeSetting{private(hetzner+"disable-public-network", "true")},
 	}, {

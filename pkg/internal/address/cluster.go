@@ -18,6 +18,8 @@ type Signs struct {
 	// Charts are the names of the charts that it installs.
 	Charts []string
 	K3s    bool
+	// KeepsSource says that nodes forward packets without changing their source, as with Cilium's DSR.
+	KeepsSource bool
 	// Services returns all that are reached from outside. It is called at most once, and only where they matter.
 	Services func() []Service
 }
@@ -27,12 +29,13 @@ type Cluster struct {
 	pools    []pool
 	services func() []Service
 	// usual serves a Service that names no load balancer.
-	usual func() Balancer
+	usual       func() Balancer
+	keepsSource bool
 }
 
 // NewCluster reads a cluster's signs.
 func NewCluster(signs Signs) *Cluster {
-	c := &Cluster{pools: readPools(signs.Objects), services: sync.OnceValue(signs.Services)}
+	c := &Cluster{pools: readPools(signs.Objects), services: sync.OnceValue(signs.Services), keepsSource: signs.KeepsSource}
 	c.usual = sync.OnceValue(func() Balancer { return c.findUsual(signs) })
 	return c
 }

@@ -34,6 +34,7 @@ type Service struct {
 	LoadBalancerIP        string
 	ExternalIPs           []string
 	ExternalTrafficPolicy string
+	Filter
 	// Selector is nil where the repo does not show it.
 	Selector map[string]string
 	// Provider is the kind of load balancer that the user recorded for it, or empty.

@@ -28,6 +28,7 @@ type Want struct {
 	Host     string
 	Target   ports.Target
 	NodePort ports.Port
+	Limits   ports.Limits
 	// ServiceNodePort is the Service's own node port, where that should be the public number.
 	ServiceNodePort ports.Port
 	// Owner is set where the entry names one.

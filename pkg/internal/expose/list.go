@@ -13,7 +13,7 @@ const entryHint = "an entry looks like {port: 53, protocol: tcp, target: dns/cor
 // entry reads one item of a ports: list.
 func (in *Input) entry(n *yamledit.Node) error {
 	fields := []string{
-		"port", "protocol", "status", "target", "nodePort", "owner", "sni",
+		"port", "protocol", "status", "target", "nodePort", "owner", "sni", "sourceRanges", "trustProxy",
 		// `list` prints these too, and they ask for nothing.
 		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line", "via", "chart",
 		"ips", "scope",
@@ -26,7 +26,7 @@ func (in *Input) entry(n *yamledit.Node) error {
 		if !slices.Contains(fields, name) {
 			return in.errorAt(e.Key, "the field %q is unknown", name).WithHint(entryHint)
 		}
-		if isCollection(e.Value) {
+		if isCollection(e.Value) && !slices.Contains([]string{"sourceRanges", "trustProxy", "ips"}, name) {
 			return in.errorAt(e.Key, "the field %q takes a single value", name).WithHint(entryHint)
 		}
 	}
@@ -55,6 +55,9 @@ func (in *Input) entry(n *yamledit.Node) error {
 	}
 	if want.NodePort, err = publicPort(cmp.Or(n.Get("nodePort").Text(), "auto")); err != nil {
 		return in.locate(n.Get("nodePort"), err)
+	}
+	if want.Limits, err = in.limits(n.Get("sourceRanges"), n.Get("trustProxy")); err != nil {
+		return err
 	}
 	if host := n.Get("sni"); host != nil {
 		if want.Host, err = ports.ParseHost(host.Text()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
@@ -15,11 +16,13 @@ import (
 // Kind is what happened to a port.
 type Kind string
 
-// The kinds. Retargeted also covers a new node port.
+// The kinds. Retargeted also covers a new node port. A port that is widened may have a new target too.
 const (
 	Opened     Kind = "opened"
 	Closed     Kind = "closed"
 	Retargeted Kind = "retargeted"
+	Widened    Kind = "widened"
+	Narrowed   Kind = "narrowed"
 )
 
 // Change is one row of a diff. Scripts depend on its JSON.
@@ -31,6 +34,10 @@ type Change struct {
 	Was         string     `json:"was,omitempty"`
 	WasNodePort ports.Port `json:"wasNodePort,omitempty"`
 	WasOwner    string     `json:"wasOwner,omitempty"`
+	// These three are set where the port is widened or narrowed, as far as it had them.
+	WasSourceRanges ports.Sources `json:"wasSourceRanges,omitempty"`
+	WasScope        address.Scope `json:"wasScope,omitempty"`
+	WasIPs          address.IPs   `json:"wasIps,omitempty"`
 }
 
 // Rename is a cluster that has another name and exactly the same ports.
@@ -112,7 +119,17 @@ func changeOf(pair operation.Difference) (Change, bool) {
 	if was.Owner != is.Owner {
 		c.WasOwner = was.Owner
 	}
-	return c, was.Target != is.Target || was.NodePort != is.NodePort
+	retargeted, kind := was.Target != is.Target || was.NodePort != is.NodePort, accessChange(*was, *is)
+	if kind != "" {
+		c.WasSourceRanges, c.WasScope, c.WasIPs = was.SourceRanges, was.Scope, was.IPs
+	}
+	if kind == Widened || kind == Narrowed && !retargeted {
+		c.Kind = kind
+	}
+	if c.Kind != Retargeted && was.Target == is.Target {
+		c.Was = ""
+	}
+	return c, retargeted || kind != ""
 }
 
 func compareRows(a, b inventory.Port) int {
@@ -127,7 +144,8 @@ func match(before, after []inventory.Port) []operation.Difference {
 		left[placeOf(before[i])] = append(left[placeOf(before[i])], &before[i])
 	}
 	alike := func(a, b *inventory.Port) bool {
-		return a.Target == b.Target && a.NodePort == b.NodePort && a.Owner == b.Owner
+		return a.Target == b.Target && a.NodePort == b.NodePort && a.Owner == b.Owner &&
+			a.Access() == b.Access() && a.OwnRanges == b.OwnRanges && a.Trusts == b.Trusts
 	}
 	partners, paired := make([]*inventory.Port, len(after)), map[*inventory.Port]bool{}
 	for _, fits := range []func(a, b *inventory.Port) bool{

@@ -120,6 +120,8 @@ func (v Revert) undoable(g operation.Guards, result *operation.Result) ([]operat
 			pool = append(pool, d)
 		case p.Status == inventory.Reserved && d.After == nil:
 			result.Notes = append(result.Notes, fmt.Sprintf("the reservation of port %d is not restored; `portctl reserve %[1]d` makes a new one", p.Port))
+		case onlyInFront(d) && d.After.Access().Widening(d.Before.Access()) == "":
+			result.Notes = append(result.Notes, fmt.Sprintf("left the address and the ranges of %s as they are", operation.Describe(p)))
 		case why == "":
 			todo = append(todo, d)
 		case g.Force:
@@ -138,6 +140,8 @@ func (v Revert) undoable(g operation.Guards, result *operation.Result) ([]operat
 
 func whyNotUndoable(d operation.Difference) string {
 	switch p := d.Port(); {
+	case onlyInFront(d):
+		return "it was widened by a setting that portctl does not edit"
 	case p.Status == inventory.Direct:
 		return "it is a port of a Service, which portctl never edits"
 	case p.Status == inventory.Mapped && !operation.Routed(d.Before) && !operation.Routed(d.After):

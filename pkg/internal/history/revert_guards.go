@@ -19,7 +19,7 @@ func (v Revert) outstanding(todo []operation.Difference, now *report.Inventory, 
 		switch is := rows[slotOf(p)]; {
 		case p.Status != inventory.Mapped:
 			left = append(left, d) // The step checks the pool itself.
-		case sameTargetAndOwner(is, d.Before) && !repins(d, is):
+		case sameTargetAndOwner(is, d.Before) && !repins(d, is) && !relimits(d, is):
 		case !sameTargetAndOwner(is, d.After) && !sameTargetAndOwner(is, d.Before) && !g.Force:
 			return nil, v.changedHands(p, is)
 		default:
@@ -71,6 +71,18 @@ func sameTargetAndOwner(a, b *inventory.Port) bool {
 // repins reports whether the commit changed the node port, and the port is not back on the former.
 func repins(d operation.Difference, is *inventory.Port) bool {
 	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
+}
+
+// relimits is repins for the mapping's own lists.
+func relimits(d operation.Difference, is *inventory.Port) bool {
+	differ := func(a, b *inventory.Port) bool { return a.OwnRanges != b.OwnRanges || a.Trusts != b.Trusts }
+	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && differ(d.Before, d.After) && differ(d.Before, is)
+}
+
+// onlyInFront reports whether nothing of a port has changed but its address, or a list that is not its own.
+func onlyInFront(d operation.Difference) bool {
+	return d.Before != nil && d.After != nil && d.Before.Access() != d.After.Access() &&
+		sameTargetAndOwner(d.Before, d.After) && d.Before.NodePort == d.After.NodePort && !relimits(d, d.After)
 }
 
 func (v Revert) changedHands(p inventory.Port, is *inventory.Port) error {

@@ -17,7 +17,7 @@ func ReadAddress(o *manifest.Object) address.Service {
 		Annotations: Strings(metadata.Get("annotations")), Labels: Strings(metadata.Get("labels")),
 		Type: spec.Get("type").Text(), Class: spec.Get("loadBalancerClass").Text(),
 		LoadBalancerIP: spec.Get("loadBalancerIP").Text(), ExternalIPs: Texts(spec.Get("externalIPs")),
-		ExternalTrafficPolicy: spec.Get("externalTrafficPolicy").Text(),
+		ExternalTrafficPolicy: spec.Get("externalTrafficPolicy").Text(), Filter: ReadFilter(spec.Get),
 	}
 	if selector := spec.Get("selector"); selector != nil {
 		s.Selector = Strings(selector)
@@ -54,7 +54,7 @@ func (in *Ingress) Fronts(protocol ports.Protocol) []address.Service {
 			What: in.Object.String(), ID: in.Service.ID, Namespace: in.Service.Namespace, At: cmp.Or(s.At, in.Position),
 			Type: s.Type, Class: s.Class, Annotations: s.Annotations, Labels: s.Labels, Selector: s.Selector,
 			LoadBalancerIP: s.LoadBalancerIP, ExternalIPs: s.ExternalIPs, ExternalTrafficPolicy: s.ExternalTrafficPolicy,
-			Provider: s.Provider,
+			Provider: s.Provider, Filter: s.Filter,
 		})
 	}
 	return all
@@ -63,11 +63,11 @@ func (in *Ingress) Fronts(protocol ports.Protocol) []address.Service {
 // Address returns that of the ingress's main Service.
 func (in *Ingress) Address() address.Address { return in.Addresses().Of(in.Fronts(ports.TCP)[0]) }
 
-// Reach returns the addresses at which one protocol reaches the ingress, and the widest of their scopes.
-func (in *Ingress) Reach(protocol ports.Protocol) (address.IPs, address.Scope) {
+// Reach returns the addresses of some of the ingress's Services, and the widest of their scopes.
+func (in *Ingress) Reach(fronts []address.Service) (address.IPs, address.Scope) {
 	var ips []string
 	var scopes []address.Scope
-	for _, s := range in.Fronts(protocol) {
+	for _, s := range fronts {
 		a := in.Addresses().Of(s)
 		ips, scopes = append(ips, a.IPs.List()...), append(scopes, a.Scope)
 	}

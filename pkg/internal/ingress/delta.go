@@ -12,11 +12,13 @@ type Delta struct {
 	Added, Retargeted, Removed []ports.Key
 	Pinned, Unpinned           []ports.Key
 	Annotated                  []string
+	// Trusted says that the ingress has other Trusts.
+	Trusted bool
 }
 
 // Diff compares two copies of an ingress.
 func Diff(before, after *Ingress) Delta {
-	var d Delta
+	d := Delta{Trusted: before.Trusts != after.Trusts}
 	d.Added, d.Retargeted, d.Removed = diff(before.Mappings, after.Mappings, func(a, b Mapping) bool {
 		return a.Mapping == b.Mapping && a.HandWritten == b.HandWritten && a.Partial == b.Partial
 	})
@@ -75,6 +77,9 @@ func (d Delta) Apply(in, after *Ingress) *Ingress {
 	}
 	for _, k := range d.Unpinned {
 		delete(c.Pins, k)
+	}
+	if d.Trusted {
+		c.Trusts = after.Trusts
 	}
 	for _, name := range d.Annotated {
 		c.Service.Annotations[name] = after.Service.Annotations[name]

@@ -32,6 +32,12 @@ type Capabilities struct {
 	RoutesByHost bool
 	// SourceRanges says that a mapping can have Sources. Admit still refuses those that it cannot write.
 	SourceRanges bool
+	// Way describes what lies between a mapping's port and its target. Without it, Sources go on the Service.
+	Way func(k ports.Key, m Mapping) Way
+	// TrustsByPort says that each mapping has its own Trusts. Otherwise TrustSetting holds those of the whole
+	// ingress, and NoTrustEdit says that Write cannot set it.
+	TrustsByPort, NoTrustEdit bool
+	TrustSetting              string
 	// Pods describes the pods that would carry a change's mappings. It may be nil.
 	Pods func(d Delta) Pods
 	// Observer says what to look for in a running cluster. It may be nil.

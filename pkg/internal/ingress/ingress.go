@@ -45,6 +45,10 @@ type Ingress struct {
 	// Fix asks Write to make the repairs of Can.Fixes.
 	Fix bool
 
+	// Trusts is whose PROXY header a new port believes, and WebList an allow-list that covers only HTTP, or zero.
+	Trusts  ports.Sources
+	WebList Spot
+
 	// Own are the ports that the ingress needs for itself.
 	Own []OwnPort
 	// Avoid are further numbers that no draw should take.

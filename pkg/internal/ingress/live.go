@@ -15,6 +15,8 @@ type Observer struct {
 	// Objects are those of the repo that every mapping depends on, and RouteObjects those that one does.
 	Objects      []*manifest.Object
 	RouteObjects map[ports.Key]*manifest.Object
+	// List may be nil. It returns the object that holds a mapping's own list of clients, or nil.
+	List func(k ports.Key) *manifest.Object
 	// Front finds its open ports. It is zero where the repo does not tell which Service has them.
 	Front Front
 	// Listeners may be nil. It returns the open ports where there is more to them than what Front found.

@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules/loadbalancer"
@@ -29,11 +30,13 @@ type Service struct {
 	Annotations           map[string]string
 	ExternalTrafficPolicy string
 	HealthCheckNodePort   ports.Port
-	SourceRanges          []string
+	address.Filter
 	// UDPAnnotations is not nil where UDP has a Service of its own, which differs in those alone.
 	UDPAnnotations map[string]string
 	// Web are its TCP ports for HTTP and TLS.
 	Web []WebPort
+	// HTTP3 are those among them whose number it has on UDP too.
+	HTTP3 []ports.Port
 	// ProxyByPolicy says that the PROXY protocol is set in objects that portctl does not read.
 	ProxyByPolicy bool
 	At            fault.Position

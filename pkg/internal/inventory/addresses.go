@@ -21,6 +21,9 @@ func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
 		signs.Services = func() []address.Service { return r.addressed(cluster) }
 		for _, release := range site.Releases {
 			signs.Charts = append(signs.Charts, release.Chart.Name)
+			if release.Chart.Is("cilium") {
+				signs.KeepsSource = slices.Contains([]string{"dsr", "hybrid"}, release.Values.Get("loadBalancer", "mode").Text())
+			}
 		}
 		return address.NewCluster(signs)
 	})
@@ -86,14 +89,16 @@ func (r *Inventory) attachAddresses(c *ingress.Candidate, in *ingress.Ingress, s
 	in.Service.Provider = loadbalancer.Kind(state.Settings.LoadBalancer)
 }
 
-// SetAddresses fills in where the rows of an ingress are reached.
-func SetAddresses(in *ingress.Ingress, rows []Port) {
-	for _, protocol := range ports.Protocols() {
-		ips, scope := in.Reach(protocol)
-		for i := range rows {
-			if rows[i].Protocol == protocol {
-				rows[i].IPs, rows[i].Scope = ips, scope
-			}
+// SetAccess fills in where the rows of an ingress are reached, and by whom.
+func SetAccess(in *ingress.Ingress, rows []Port) {
+	for i, p := range rows {
+		if p.Protocol == "" {
+			continue
+		}
+		a := in.Access(p.MappingKey())
+		rows[i].IPs, rows[i].Scope = a.IPs, a.Scope
+		if p.Status != Freed {
+			rows[i].SourceRanges = a.Sources.Shown()
 		}
 	}
 }

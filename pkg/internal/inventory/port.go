@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/address"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
 )
 
@@ -50,6 +51,11 @@ type Port struct {
 	Via         Via            `json:"via,omitempty"`
 	IPs         address.IPs    `json:"ips,omitempty"`
 	Scope       address.Scope  `json:"scope,omitempty"`
+	// SourceRanges is who may connect, after every list on the way.
+	SourceRanges ports.Sources `json:"sourceRanges,omitempty"`
+	// OwnRanges and Trusts are the mapping's own lists, which a revert brings back.
+	OwnRanges ports.Sources `json:"-"`
+	Trusts    ports.Sources `json:"-"`
 	// The rest is known to reads only. File and Line are where the mapping or its route is written.
 	Cluster string `json:"cluster,omitempty"`
 	Ingress string `json:"ingress,omitempty"`
@@ -59,6 +65,11 @@ type Port struct {
 	Chart string `json:"chart,omitempty"`
 	// Branch is where a proposed mapping waits.
 	Branch string `json:"branch,omitempty"`
+}
+
+// Access returns who can reach the port.
+func (p Port) Access() ingress.Access {
+	return ingress.Access{Sources: p.SourceRanges, Scope: p.Scope, IPs: p.IPs}
 }
 
 // MappingKey returns which mapping the row is.

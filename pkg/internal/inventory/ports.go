@@ -65,7 +65,7 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 	for i := range all {
 		all[i].Cluster, all[i].Ingress = c.Cluster.Name, c.FullName()
 	}
-	SetAddresses(in, all)
+	SetAccess(in, all)
 	Sort(all)
 	return all
 }
@@ -77,7 +77,7 @@ func MappedPort(in *ingress.Ingress, k ports.Key, claims ledger.Stack) Port {
 		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Via: ViaIngress, Target: m.Text,
 		NodePort:    in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
 		Owner:       claims.ClaimOn(k).Owner,
-		HandWritten: m.HandWritten,
+		HandWritten: m.HandWritten, OwnRanges: m.Sources, Trusts: m.Trusts,
 	}
 }
 

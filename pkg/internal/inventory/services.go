@@ -10,6 +10,7 @@ import (
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -58,21 +59,23 @@ func isOutward(service *yamledit.Node) bool {
 func (r *Inventory) servicePorts(cluster *deploy.Cluster) []Port {
 	var all []Port
 	for _, service := range r.Services(cluster) {
-		at := r.Addresses(cluster).Of(ingress.ReadAddress(service.Object))
+		front := ingress.ReadAddress(service.Object)
+		at := r.Addresses(cluster).Of(front)
+		admitted, _ := r.Addresses(cluster).Admits(front)
 		for _, p := range ingress.ServicePorts(service.Object) {
 			if p.Port != 0 {
-				all = append(all, servicePort(service, at, p))
+				all = append(all, servicePort(service, at, admitted, p))
 			}
 		}
 	}
 	return all
 }
 
-func servicePort(service Service, at address.Address, p ingress.ServicePort) Port {
+func servicePort(service Service, at address.Address, admitted ports.Sources, p ingress.ServicePort) Port {
 	return Port{
 		Port: p.Port, Protocol: p.Protocol, Via: ViaService, NodePort: p.NodePort, Chart: service.Maker,
 		Target: service.FullName() + ":" + p.Port.String(),
-		File:   p.At.File, Line: p.At.Line, IPs: at.IPs, Scope: at.Scope,
+		File:   p.At.File, Line: p.At.Line, IPs: at.IPs, Scope: at.Scope, SourceRanges: admitted.Shown(),
 	}
 }
 

@@ -76,6 +76,9 @@ func (v view) addSynced(p *Port, d *deployers, c change) {
 	k, freed := p.MappingKey(), p.Status == inventory.Freed
 	open, found := v.Opening(k)
 	c.objects = append(c.objects, v.RouteObjects[k])
+	if v.List != nil && v.In.Mappings[k].Sources != ports.Anybody {
+		c.objects = append(c.objects, v.List(k))
+	}
 	c.objects = slices.DeleteFunc(append(c.objects, v.Objects...), func(o *manifest.Object) bool { return o == nil })
 	c.works, c.served = p.Stage(Exposed).State == ingress.OK && p.Stage(Routed).State == ingress.OK, open.Served || freed
 	steps := d.stepsFor(c.objects...)

@@ -76,8 +76,12 @@ func (c *change) authorizeMapped(cl claim, unmet []ports.Key) (string, error) {
 func (c *change) mayReplace(cl claim, k ports.Key) error {
 	for i, s := range c.Sides {
 		m, ok := s.In.Mappings[k]
-		// Not every kind has the PROXY protocol, so the two sides of a migration may differ in those.
-		same := m.Mapping == cl.mappings[k.Protocol] || i > 0 && m.WithoutProxy() == cl.mappings[k.Protocol].WithoutProxy()
+		// Not every kind has the PROXY protocol or lists, so the two sides of a migration may differ in those.
+		same := m.Mapping == cl.mappings[k.Protocol] || i > 0 && m.Target.Plain() == cl.mappings[k.Protocol].Target.Plain()
+		if ok && !same && !cl.replace && m.Target == cl.mappings[k.Protocol].Target {
+			return fault.New(fault.Refused, "%s is already mapped to %s, with other ranges", k, m.Describe()).In(m.At).
+				WithHint("pass --replace to change them")
+		}
 		if ok && !m.Unrouted && !same && !cl.replace {
 			return fault.New(fault.Refused, "%s is already mapped to %s", k, m.Describe()).In(m.At).
 				WithHint("choose another port, or pass --replace to change its target")

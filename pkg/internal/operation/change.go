@@ -7,6 +7,7 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
@@ -28,6 +29,9 @@ type change struct {
 	elsewhere []ports.Port
 	// asked gives the place in the input that asked for a number.
 	asked map[ports.Port]string
+	// named are the lists that the request names, and former who could reach the ports that it brings back.
+	named  map[ports.Key]ports.Limits
+	former map[formerAccess]ingress.Access
 	// shown is the side whose mappings the result describes.
 	shown int
 	// judged is set by a verb that holds itself against the rules.
@@ -46,6 +50,7 @@ type findProposed = func() (*allocate.Proposed, error)
 
 func (c *change) run(verb Verb, proposed findProposed, filters allocate.Filters) error {
 	c.numbers, c.asked = allocate.New(c.w, c.base, c.Draft, c), map[ports.Port]string{}
+	c.named, c.former = map[ports.Key]ports.Limits{}, map[formerAccess]ingress.Access{}
 	c.numbers.PassOver(proposed)
 	c.numbers.Obey(filters)
 	if err := verb.apply(c); err != nil {
@@ -62,7 +67,7 @@ func (c *change) run(verb Verb, proposed findProposed, filters allocate.Filters)
 			c.result.Ports[i] = inventory.MappedPort(c.Sides[c.shown].In, p.MappingKey(), c.Draft.Claims())
 		}
 	}
-	inventory.SetAddresses(c.Sides[c.shown].In, c.result.Ports)
+	inventory.SetAccess(c.Sides[c.shown].In, c.result.Ports)
 	c.result.Warnings = append(c.result.Warnings, c.In().Caveats...)
 	return nil
 }

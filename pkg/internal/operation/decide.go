@@ -153,6 +153,7 @@ func (c *change) verify() error {
 				before.Others, after.Others = neighbours.HolderOf, neighbours.HolderOf
 			}
 			report := rules.Change(before, after, d)
+			report.Findings = append(report.Findings, c.widenings(before.In, after.In, d)...)
 			added = append(added, rules.Beyond(report.Findings, added)...)
 			for _, note := range report.Notes {
 				c.Note("%s", note)

@@ -41,7 +41,7 @@ func (i Init) open(r *workspace.Repo) (*workspace.Workspace, error) {
 	return r.CreateIngress(i.Options["namespace"], cmp.Or(i.Replicas, 2))
 }
 
-func orElse(given *string, otherwise string) string {
+func orElse[T any](given *T, otherwise T) T {
 	if given == nil {
 		return otherwise
 	}

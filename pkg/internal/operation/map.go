@@ -17,6 +17,7 @@ type Map struct {
 	Targets []ports.Target
 	// NodePort is that of the first port; the others follow it.
 	NodePort ports.Port
+	Limits   ports.Limits
 	Secret   string
 	Replace  bool
 	// Host is the server name to map, on a port that others may share.
@@ -31,6 +32,8 @@ func (Map) addsMappings() {}
 
 func (m Map) validate(Guards) error {
 	switch {
+	case m.Limits.Trusts != nil && !slices.ContainsFunc(m.Targets, func(t ports.Target) bool { return t.AcceptProxy }):
+		return usage("--trust-proxy needs --accept-proxy").WithHint("add --accept-proxy if clients send a PROXY header")
 	case m.Targets[0].Proxied() && !slices.Contains(m.Protocols, ports.TCP):
 		return usage("UDP has no PROXY protocol").WithHint("leave out the PROXY suffix and flags, or map tcp")
 	case m.NodePort != 0 && !(m.NodePort.Valid() && ports.Span(m.NodePort, len(m.Targets)).Last.Valid()):
@@ -57,6 +60,7 @@ func (m Map) apply(c *change) error {
 	for i, target := range m.Targets {
 		cl := claim{
 			port: run.First + ports.Port(i), mappings: map[ports.Protocol]ports.Mapping{},
+			limits: map[ports.Protocol]ports.Limits{ports.TCP: m.Limits, ports.UDP: m.Limits},
 			secret: m.Secret, replace: m.Replace, host: m.Host, routeFile: m.RouteFile, needReservation: m.NeedReservation,
 		}
 		if m.NodePort != 0 {
@@ -72,6 +76,9 @@ func (m Map) apply(c *change) error {
 		}
 		if changed && c.summary == "" {
 			c.did("map %s %s%s to %s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host), DescribeTargets(m.Targets))
+			if sources := m.Limits.Sources; sources != nil {
+				c.Detail("for clients from %s", *sources)
+			}
 		}
 	}
 	return nil

@@ -88,6 +88,7 @@ func (m Migrate) apply(c *change) error {
 	for _, k := range ingress.Sorted(run.old.Mappings) {
 		run.carry(k)
 	}
+	run.checkAccess()
 	if len(run.obstacles) > 0 {
 		return fault.New(fault.Refused, "cannot carry everything to %s, so nothing was changed", run.next.Object).
 			WithDetails(run.obstacles...).

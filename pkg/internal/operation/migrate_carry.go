@@ -36,13 +36,14 @@ func (m *migration) carry(k ports.Key) {
 		m.checkNodePort(k, from)
 		m.checkClusters(k, from)
 	}
-	if _, resolved := m.resolved(from.Target); known && present && was.From == from.Text && (!resolved || copied.Text != was.To) {
+	_, resolved := m.resolved(from.Target)
+	if known && present && was.From == from.Text && m.keepsList(from, copied) && (!resolved || copied.Text != was.To) {
 		if copied.Text != was.To {
 			m.Note("%s was changed on the new ingress, and stays as it is there", k)
 		}
 	} else if target, ok := m.translate(k, from); ok {
 		was = ledger.Carried{Protocol: k.Protocol, Port: k.Port, Host: k.Host, From: from.Text, To: target.String()}
-		m.copy(k, target)
+		m.copy(k, target, from)
 	}
 	if len(m.obstacles) > count {
 		m.blocked = append(m.blocked, fmt.Sprintf("%s/%d", k.Protocol, k.Port))
@@ -83,7 +84,7 @@ func (m *migration) translate(k ports.Key, from ingress.Mapping) (ports.Target, 
 	return target, len(m.obstacles) == count
 }
 
-func (m *migration) copy(k ports.Key, target ports.Target) {
+func (m *migration) copy(k ports.Key, target ports.Target, from ingress.Mapping) {
 	at := m.old.Mappings[k].At
 	copied, present := m.next.Mappings[k]
 	twin, paired := m.next.Mappings[k.Twin()]
@@ -92,8 +93,8 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 	opens := !m.next.Serves(plain) || copied.Unrouted
 	own := slices.IndexFunc(m.next.Own, func(o ingress.OwnPort) bool { return o.Port == k.Port && k.Protocol == ports.TCP })
 	switch {
-	case present && copied.Target == target:
-	case present && (copied.HandWritten || copied.Text != m.before[k].To):
+	case present && copied.Target == target && m.keepsList(from, copied):
+	case present && (copied.HandWritten || copied.Text != m.before[k].To && copied.Target != target):
 		m.block(at, "%s goes to %s here, and to %s on the new ingress; unmap it on one side", k, target, copied.Describe())
 	case paired && !m.old.Has(k.Twin()) && twin.Namespace() != target.Namespace && m.OwnerOf(k) == "":
 		m.block(at, "%s would share its number with %s on the new ingress, which goes to %s", k, k.Twin(), twin.Describe())
@@ -102,7 +103,7 @@ func (m *migration) copy(k ports.Key, target ports.Target) {
 	case own >= 0 && k.Host == "":
 		m.block(at, "%s is %s", k, m.next.Own[own].What)
 	default:
-		if err := write(m.Sides[m.Home], k, ports.To(target), ""); err != nil {
+		if err := m.writeCopy(k, target, from); err != nil {
 			m.block(at, "%s: %s; %s", k, err, fault.From(err).Hint)
 		} else if opens && own < 0 {
 			m.numbers.PinLater(k.Port, 0)

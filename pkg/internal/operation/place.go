@@ -14,6 +14,9 @@ import (
 type claim struct {
 	port     ports.Port
 	mappings map[ports.Protocol]ports.Mapping
+	limits   map[ports.Protocol]ports.Limits
+	// restores says that the limits are former ones, and not the caller's word.
+	restores bool
 	nodePort ports.Port
 	// host is set where only one server name on the port is claimed.
 	host, routeFile string
@@ -41,6 +44,15 @@ func (cl claim) metBy(in *ingress.Ingress, k ports.Key) bool {
 
 // place maps a number and reports whether that changed anything.
 func (c *change) place(cl claim) (bool, error) {
+	trusted := c.In().Trusts
+	if err := c.limitClaim(cl); err != nil {
+		return false, err
+	}
+	changed, err := c.placeLimited(cl)
+	return changed || c.In().Trusts != trusted, err
+}
+
+func (c *change) placeLimited(cl claim) (bool, error) {
 	in, state, p := c.In(), c.LedgerOf(cl.port), cl.port
 	if _, canPin := in.Pinning(); cl.nodePort != 0 && (!canPin || in.Service.Type == "") {
 		return false, fault.New(fault.Refused, "%s has no Service whose node ports portctl can pin", in.Object).
@@ -98,6 +110,10 @@ func write(s workspace.Side, k ports.Key, wanted ports.Mapping, routeFile string
 	if was := s.In.Mappings[k]; was.Mapping != wanted || was.Partial {
 		m := ingress.NewMapping(wanted)
 		m.At, m.Route.File = was.At, routeFile
+		if !m.Sources.Known() && (m.Sources != was.Sources || was.HandWritten) {
+			return fault.New(fault.Refused, "portctl cannot tell whom %s admits on %s, and so cannot keep that", m.Sources, k).
+				In(was.Route).WithHint("say who may connect with `portctl map --replace --source-range CIDR`")
+		}
 		if err := s.Admit(k, m); err != nil {
 			return err
 		}
@@ -110,7 +126,11 @@ func write(s workspace.Side, k ports.Key, wanted ports.Mapping, routeFile string
 func (c *change) retargetCopies(k ports.Key, was ingress.Mapping, wanted ports.Mapping) error {
 	for _, s := range c.Sides[1:] {
 		if m, ok := s.In.Mappings[k]; ok && !m.HandWritten && m.Namespace() == was.Namespace() {
-			if err := write(s, k, wanted, ""); err != nil {
+			copied, err := c.limit(s.In, k, wanted, c.named[k])
+			if err == nil {
+				err = write(s, k, copied, "")
+			}
+			if err != nil {
 				return err
 			}
 			c.Note("%s also changes in %s: a number belongs to one owner on both ingresses", k, s.In.File)

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"portctl/pkg/internal/expose"
@@ -133,15 +134,20 @@ func (s Sync) group(c *change) (named, drawn []*wantedPort, err error) {
 }
 
 func newWantedPort(want expose.Want) *wantedPort {
-	return &wantedPort{claim{port: want.Port, host: want.Host, mappings: map[ports.Protocol]ports.Mapping{}, replace: true}, want}
+	return &wantedPort{claim{
+		port: want.Port, host: want.Host, replace: true,
+		mappings: map[ports.Protocol]ports.Mapping{}, limits: map[ports.Protocol]ports.Limits{},
+	}, want}
 }
 
 func (w *wantedPort) add(want expose.Want) error {
 	had, twice := w.mappings[want.Protocol]
-	if twice && had != ports.To(want.Target) || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
+	differs := had != ports.To(want.Target) || !reflect.DeepEqual(w.limits[want.Protocol], want.Limits)
+	if twice && differs || w.nodePort != 0 && want.NodePort != 0 && w.nodePort != want.NodePort {
 		return fault.New(fault.Usage, "this entry and the one at %s want different things of one port",
 			fault.Place(w.first.File, w.first.Line)).At(want.File, want.Line).WithHint("give one of them another port")
 	}
+	w.limits[want.Protocol] = want.Limits
 	w.mappings[want.Protocol], w.nodePort = ports.To(want.Target), cmp.Or(w.nodePort, want.NodePort)
 	return nil
 }
@@ -193,6 +199,13 @@ func (c *change) grant(wanted []*wantedPort, kept map[ports.Key]bool) error {
 		if twin, ok := c.strayTwin(w.claim); ok && c.Force && c.OwnerOf(twin) != c.Owner {
 			return w.blame(fault.New(fault.Refused, "port %d is also somebody else's on %s, which the input does not name", w.port, twin.Protocol).
 				WithHint("name both protocols to take the number over, or unmap %s first", twin))
+		}
+		// A list that `list` has printed says what all lists on the way admit, which asks for none of the port's own.
+		for _, k := range w.keys() {
+			l := w.limits[k.Protocol]
+			if admitted, _ := c.In().Admits(k); !admitted.Open() && orElse(l.Sources, ports.Anybody) == admitted {
+				w.limits[k.Protocol] = ports.Limits{Trusts: l.Trusts}
+			}
 		}
 		changed, err := c.place(w.claim)
 		if err != nil {

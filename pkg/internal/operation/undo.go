@@ -81,6 +81,12 @@ func (u Undo) restore(c *change, d Difference) error {
 			WithHint("bring it back with `git revert`, or pass --force to map it as portctl would")
 	}
 	cl := claim{port: k.Port, host: k.Host, mappings: map[ports.Protocol]ports.Mapping{k.Protocol: ports.To(target)}, replace: true}
+	limits := formerLimits(d)
+	if !in.Can.TrustsByPort {
+		limits.Trusts = new(in.Trusts)
+	}
+	cl.limits, cl.restores = map[ports.Protocol]ports.Limits{k.Protocol: limits}, true
+	c.former[formerAccess{was.Cluster, k}] = was.Access()
 	mapped := in.Has(k) && !in.Mappings[k].Unrouted
 	repin := !mapped || Routed(d.After) && d.After.NodePort != was.NodePort
 	if _, canPin := in.Pinning(); repin && canPin {
@@ -111,6 +117,17 @@ func (u Undo) restore(c *change, d Difference) error {
 	}
 	c.report(k)
 	return nil
+}
+
+// formerLimits returns the lists that a commit changed, as they were. Those that it left alone stay as they are now.
+func formerLimits(d Difference) (l ports.Limits) {
+	if !Routed(d.After) || d.After.OwnRanges != d.Before.OwnRanges {
+		l.Sources = &d.Before.OwnRanges
+	}
+	if !Routed(d.After) || d.After.Trusts != d.Before.Trusts || d.After.Target != d.Before.Target {
+		l.Trusts = &d.Before.Trusts
+	}
+	return l
 }
 
 // keepsTwin refuses to hand a number back whose other protocol its present owner has mapped since.

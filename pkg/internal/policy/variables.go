@@ -10,6 +10,7 @@ import (
 	"cel.dev/cel-go/cel"
 
 	"portctl/pkg/internal/inventory"
+	"portctl/pkg/internal/ports"
 )
 
 // variables are what an expression sees of a row, by name. One that is missing is not known yet.
@@ -52,7 +53,7 @@ func variablesOf(row inventory.Port, now time.Time) variables {
 	maps.Copy(v, variables{
 		"protocol": string(row.Protocol), "via": string(row.Via), "scope": string(row.Scope),
 		"sni": row.SNI, "owner": row.Owner, "targetNamespace": namespace, "targetService": service,
-		"ips": row.IPs.List(), "sourceRanges": []string{}, "expiresIn": expiresIn(row, now),
+		"ips": row.IPs.List(), "sourceRanges": ranges(row.SourceRanges), "expiresIn": expiresIn(row, now),
 	})
 	return v
 }
@@ -63,4 +64,12 @@ func expiresIn(row inventory.Port, now time.Time) time.Duration {
 		return 0
 	}
 	return cmp.Or(row.ExpiresAt.Sub(now).Truncate(time.Second), time.Nanosecond)
+}
+
+// ranges is the list of a row's JSON. A port that admits nobody has one entry, so that it does not count as open.
+func ranges(s ports.Sources) []string {
+	if s == ports.Nobody {
+		return []string{string(s)}
+	}
+	return s.List()
 }

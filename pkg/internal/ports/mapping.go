@@ -27,9 +27,3 @@ func ReadMapping(text string) (Mapping, error) {
 
 // Known reports whether the mapping's target could be read.
 func (m Mapping) Known() bool { return m.Target != Target{} }
-
-// WithoutProxy returns the mapping without its PROXY flags.
-func (m Mapping) WithoutProxy() Mapping {
-	m.Target, m.Trusts = m.Target.Plain(), Anybody
-	return m
-}

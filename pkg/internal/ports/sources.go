@@ -149,6 +149,9 @@ func (s Sources) List() []string {
 
 // Known reports whether all its entries are ranges.
 func (s Sources) Known() bool {
+	if s == Anybody {
+		return true
+	}
 	_, unread := s.parts()
 	return len(unread) == 0
 }
@@ -195,13 +198,16 @@ func (s Sources) Intersect(o Sources) Sources {
 
 // Union returns whom either admits.
 func (s Sources) Union(o Sources) Sources {
+	if s == Anybody || o == Anybody {
+		return Anybody
+	}
 	ours, named := s.parts()
 	theirs, unread := o.parts()
 	return joinSources(slices.Concat(ours, theirs), slices.Concat(named, unread))
 }
 
 // Open reports whether it admits all of IPv4 or all of IPv6, and so keeps nobody out who tries.
-func (s Sources) Open() bool { return s.Covers(AllIPv4) || s.Covers(AllIPv6) }
+func (s Sources) Open() bool { return s == Anybody || s.Covers(AllIPv4) || s.Covers(AllIPv6) }
 
 // The two families.
 const (
@@ -218,7 +224,9 @@ func (s Sources) String() string {
 }
 
 // MarshalJSON implements json.Marshaler. An empty list would read as no limit, so the two ends are words.
-func (s Sources) MarshalJSON() ([]byte, error) { return json.Marshal(strings.Split(s.String(), separator)) }
+func (s Sources) MarshalJSON() ([]byte, error) {
+	return json.Marshal(strings.Split(s.String(), separator))
+}
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (s *Sources) UnmarshalJSON(data []byte) (err error) {
@@ -232,4 +240,18 @@ func (s *Sources) UnmarshalJSON(data []byte) (err error) {
 	}
 	*s, err = ParseSources(texts...)
 	return err
+}
+
+// Shown returns what a row says of it: Anybody, unless it is sure to keep clients out.
+func (s Sources) Shown() Sources {
+	if s.Open() || !s.Known() {
+		return Anybody
+	}
+	return s
+}
+
+// Limits are the lists that a request names. One that is nil stays as it is.
+type Limits struct {
+	Sources *Sources `json:"sourceRanges,omitempty"`
+	Trusts  *Sources `json:"trustProxy,omitempty"`
 }

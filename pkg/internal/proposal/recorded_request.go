@@ -47,6 +47,7 @@ type recordedMapping struct {
 	NodePort        ports.Port  `json:"nodePort,omitempty"`
 	ServiceNodePort ports.Port  `json:"serviceNodePort,omitempty"`
 	Host            string      `json:"sni,omitempty"`
+	ports.Limits
 }
 
 // recordRequest returns a decision's request as it can be made again, or nil, and who is to make it.
@@ -68,7 +69,7 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	switch v := request.Verb.(type) {
 	case operation.Map:
 		r.Verb, r.Replace, r.RouteFile = "map", v.Replace, v.RouteFile
-		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host}
+		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host, v.Limits}
 		useSecret(v.Secret, v.Ports)
 	case operation.Unmap:
 		r.Verb, r.recordedMapping = "unmap", recordedMapping{Protocols: ports.JoinProtocols(v.Protocols), Ports: v.Ports, Host: v.Host}
@@ -89,7 +90,7 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	case operation.Sync:
 		r.Verb, r.Taken = "sync", ports.Join(slices.DeleteFunc(slices.Clone(v.Input.NodePorts), func(p ports.Port) bool { return !p.Valid() }))
 		for _, w := range v.Input.Wants {
-			r.Wants = append(r.Wants, recordedMapping{string(w.Protocol), ports.Single(w.Port), w.Target.String(), w.NodePort, w.ServiceNodePort, w.Host})
+			r.Wants = append(r.Wants, recordedMapping{string(w.Protocol), ports.Single(w.Port), w.Target.String(), w.NodePort, w.ServiceNodePort, w.Host, w.Limits})
 		}
 	default:
 		return nil, owner
@@ -154,7 +155,7 @@ func (q recordedRequest) sync() (operation.Verb, error) {
 			return nil, errMalformed
 		}
 		input.Wants = append(input.Wants, expose.Want{
-			Protocol: m.Protocols[0], Port: w.Ports.First, Host: w.Host, Target: m.Targets[0],
+			Protocol: m.Protocols[0], Port: w.Ports.First, Host: w.Host, Target: m.Targets[0], Limits: w.Limits,
 			NodePort: w.NodePort, ServiceNodePort: w.ServiceNodePort, File: "the recorded input", Line: i + 1,
 		})
 	}
@@ -168,5 +169,5 @@ func (m recordedMapping) parse() (operation.Map, error) {
 		m.ServiceNodePort != 0 && !m.ServiceNodePort.Valid() {
 		return operation.Map{}, errMalformed
 	}
-	return operation.Map{Protocols: protocols, Ports: m.Ports, Targets: targets, NodePort: m.NodePort, Host: m.Host}, nil
+	return operation.Map{Protocols: protocols, Ports: m.Ports, Targets: targets, NodePort: m.NodePort, Host: m.Host, Limits: m.Limits}, nil
 }

@@ -80,6 +80,9 @@ func checkRepo(r *workspace.Repo) (Checked, error) {
 		}
 	}
 	checked.Findings = append(checked.Findings, rules.Addresses(r, named)...)
+	if named == nil {
+		checked.Findings = append(checked.Findings, rules.DirectSourceRanges(r)...)
+	}
 	misplaced, _ := rules.MisplacedStates(r)
 	checked.Findings = append(checked.Findings, misplaced...)
 	return checked, nil

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/rules/loadbalancer"
 	"portctl/pkg/internal/store"
@@ -19,8 +21,28 @@ type Plan struct {
 	Cluster string `json:"cluster,omitempty"`
 	Ingress string `json:"ingress,omitempty"`
 	loadbalancer.Plan
+	// Limited are the mappings that admit other clients than the plan's ranges.
+	Limited []Limited `json:"limited,omitempty"`
 	// Internal is the plan of a second Service that gets every mapped port too.
 	Internal *loadbalancer.Plan `json:"internal,omitempty"`
+}
+
+// Limited is who may connect to one mapping.
+type Limited struct {
+	Protocol     ports.Protocol `json:"protocol"`
+	Port         ports.Port     `json:"port"`
+	SNI          string         `json:"sni,omitempty"`
+	SourceRanges ports.Sources  `json:"sourceRanges"`
+}
+
+func limited(in *ingress.Ingress, planned []string) (all []Limited) {
+	usual := ports.ReadSources(planned...).Shown()
+	for _, k := range ingress.Sorted(in.Mappings) {
+		if admitted, _ := in.Admits(k); admitted.Shown() != usual {
+			all = append(all, Limited{k.Protocol, k.Port, k.Host, admitted.Shown()})
+		}
+	}
+	return all
 }
 
 // Plans returns the plan of the ingress that the flags mean, or those of all that they leave.
@@ -59,11 +81,13 @@ func plansOf(w *workspace.Workspace, kind loadbalancer.Kind) []Plan {
 		c := side.Reach[i]
 		s.LoadBalancer = cmp.Or(kind, s.LoadBalancer)
 		plan := Plan{Source: w.Source(), Cluster: c.Cluster.Name, Ingress: c.FullName(), Plan: s.Balancer().Plan(s.Service())}
+		plan.Limited = limited(s.In, plan.SourceRanges)
 		if internal, ok := s.Internal(); ok {
 			plan.Internal = new(internal.Balancer().Plan(internal.Service()))
 		}
 		switch same := slices.IndexFunc(all, func(o Plan) bool {
-			return reflect.DeepEqual(o.Plan, plan.Plan) && reflect.DeepEqual(o.Internal, plan.Internal)
+			return reflect.DeepEqual(o.Plan, plan.Plan) && reflect.DeepEqual(o.Internal, plan.Internal) &&
+				slices.Equal(o.Limited, plan.Limited)
 		}); {
 		case !slices.Contains(side.Selected, c):
 		case same >= 0:

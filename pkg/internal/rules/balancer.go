@@ -14,7 +14,7 @@ import (
 func Describe(in *ingress.Ingress) loadbalancer.Service {
 	s := in.Service
 	return loadbalancer.Service{
-		Type: s.Type, Class: s.Class, Annotations: s.Annotations, SourceRanges: s.SourceRanges,
+		Type: s.Type, Class: s.Class, Annotations: s.Annotations,
 		ExternalTrafficPolicy: s.ExternalTrafficPolicy, HealthCheckNodePort: s.HealthCheckNodePort, UDPAnnotations: s.UDPAnnotations,
 	}
 }
@@ -43,7 +43,10 @@ func (s Subject) Internal() (Subject, bool) {
 
 // Service is Describe with the ports, in the chart's order.
 func (s Subject) Service() loadbalancer.Service {
-	svc := Describe(s.In)
+	svc, front := Describe(s.In), s.In.Fronts(ports.TCP)[0]
+	front.Provider = s.LoadBalancer
+	admitted, _ := s.In.Addresses().Admits(front)
+	svc.SourceRanges = admitted.List()
 	add := func(k ports.Key, nodePort ports.Port, status string) {
 		m := s.In.Mappings[k]
 		// Where the target is unknown, or a policy elsewhere decides, there is nothing to warn of.
@@ -52,6 +55,11 @@ func (s Subject) Service() loadbalancer.Service {
 	}
 	for _, web := range s.In.Service.Web {
 		add(ports.Key{Protocol: ports.TCP, Port: web.Port}, web.NodePort, loadbalancer.StatusHTTP)
+	}
+	for _, port := range s.In.Service.HTTP3 {
+		if k := (ports.Key{Protocol: ports.UDP, Port: port}); !s.In.Has(k) {
+			add(k, 0, loadbalancer.StatusHTTP)
+		}
 	}
 	keys := ingress.Sorted(s.In.Mappings)
 	for _, protocol := range ports.Protocols() {

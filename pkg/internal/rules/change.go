@@ -24,6 +24,7 @@ func Change(before, after Subject, d ingress.Delta) ingress.Report {
 		}
 	}
 	c.targetPorts(d.Written())
+	c.clientAddresses(before.In, d.Written())
 	c.takenNumbers(before)
 	c.serverNames(d.Written())
 	c.networkPolicies(d)

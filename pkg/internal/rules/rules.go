@@ -49,6 +49,7 @@ func Names() []string {
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
 		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
 		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, CannotApply, Delayed, NoPrune, AddressClash, AddressSharing,
+		SourceRange, Widened, ClientAddress,
 	}, kinds.Rules(), loadbalancer.Rules(), []string{policy.Rule})
 }
 
@@ -97,6 +98,7 @@ func standing(s Subject) *checker {
 	c.ownPorts()
 	c.pins()
 	c.nodePorts()
+	c.sourceRanges()
 	s.In.Driver.Check(s.In, &c.Report)
 	c.Findings = append(c.Findings, s.In.Caveats...)
 	c.state()

@@ -173,11 +173,16 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 		case m.Text == "" && wanted.Text != "":
 			return noEffect(cmp.Or(wanted.Route, want.Position), "the route for %s would not reach the ingress%s: nothing deploys its file, or it lands in another namespace", k, where).
 				WithHint("name a file that is deployed to the namespace %s with `portctl map --route-file PATH`; if portctl misjudges that, pass --allow %s", wanted.Namespace(), NoEffectRule)
+		case m.Sources != wanted.Sources:
+			return noEffect(cmp.Or(m.Route, m.At), "the list of %s would admit %s%s, and not %s", k, m.Sources, where, wanted.Sources)
 		case m.Mapping != wanted.Mapping:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
 		case got.Pins[k].NodePort != want.Pins[k].NodePort:
 			return noEffect(cmp.Or(got.Pins[k].At, top), "this would keep %s from getting its node port%s", k, where)
 		}
+	}
+	if got.Trusts != want.Trusts && !want.Can.TrustsByPort && !want.Trusts.Open() {
+		return noEffect(top, "this would not make %s trust %s alone%s", want.Object, want.Trusts, where)
 	}
 	for _, odd := range got.InvalidKeys {
 		known := slices.ContainsFunc(want.InvalidKeys, func(o ingress.InvalidKey) bool { return o.Problem == odd.Problem && o.Key == odd.Key })

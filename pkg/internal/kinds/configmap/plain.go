@@ -25,6 +25,8 @@ type plain struct {
 	opened map[ports.Key]*service
 	setup  nginxconf.Controller
 	nodes  chart.Nodes
+	// config is the written document of the controller's main ConfigMap that takes a setting, or nil.
+	config *yamledit.Node
 }
 
 func (c *controller) load(site *ingress.Site, target ingress.Target) *ingress.Ingress {
@@ -55,7 +57,13 @@ func (p *plain) readSetup() {
 	p.setup.Flags = p.flags
 	if config := nginxconf.FindConfigMap(in.Cluster, p.flags.Get("configmap").Text(), p.namespace); config != nil {
 		p.setup.Config = config.Doc().Get("data")
+		for _, l := range config.Layers() {
+			if isObject(l) && !config.Templated && p.target.MayEdit(l.Root.Position().File) {
+				p.config = l.Root
+			}
+		}
 	}
+	in.Can.TrustSetting, in.Can.NoTrustEdit = nginxconf.TrustSetting+" in the controller's ConfigMap", p.config == nil
 	if flag := p.flags.Get("watch-namespace"); flag.Text() != "" {
 		p.setup.Watch(chart.Spot("--watch-namespace", flag), flag.Text(), p.namespace)
 	}
@@ -185,6 +193,9 @@ func (p *plain) Admit(k ports.Key, _ ingress.Mapping) error {
 // Write implements ingress.Driver.
 func (p *plain) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	d := ingress.Diff(p.In, after)
+	if d.Trusted {
+		changes.Of(p.config).Set(p.config, []string{"data", nginxconf.TrustSetting}, yamledit.String(after.Trusts.String()))
+	}
 	if p.write(after, d, changes); len(p.serving) == 0 {
 		return
 	}

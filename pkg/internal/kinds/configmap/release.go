@@ -45,7 +45,7 @@ func releaseCandidate(site *ingress.Site, r nginxconf.Release) *ingress.Candidat
 		d.maps.markClosed(func(k ports.Key) bool { return values.Has(k) || strings.HasSuffix(in.OnHost.What, hostNetwork) })
 		in.Driver = d
 		in.Can.Fixes = slices.Concat(d.maps.Fixes(), values.Can.Fixes)
-		in.Can.Observer = d.observer
+		in.Can.Observer, in.Can.NoTrustEdit = d.observer, !mayOpen
 		return in, nil
 	}
 	return c

@@ -29,7 +29,7 @@ func (g *gateway) Admit(k ports.Key, m ingress.Mapping) error {
 		return fault.New(fault.Refused, "a listener on another port or protocol is already called %s", l.name).
 			In(l.Position()).WithHint("rename that listener, or choose another port")
 	}
-	if err := cmp.Or(g.admitHost(k), g.admitHostPort(k)); err != nil {
+	if err := cmp.Or(g.admitHost(k), g.admitHostPort(k), g.admitPolicy(k, m)); err != nil {
 		return err
 	}
 	if g.proxy != nil {

@@ -21,7 +21,7 @@ const (
 
 // Objects names the kinds of object that are read.
 func Objects() []string {
-	return slices.Concat([]string{"Gateway", "GatewayClass", "EnvoyProxy"}, setKinds(), routeKinds())
+	return slices.Concat([]string{"Gateway", "GatewayClass", "EnvoyProxy", securityPolicy, clientPolicy}, setKinds(), routeKinds())
 }
 
 // Gateways returns those that a cluster has as manifests.

@@ -36,6 +36,12 @@ func (g *gateway) observer() ingress.Observer {
 		o.Objects, o.Front, o.DefaultCertificate = append(o.Objects, its.Objects...), its.Front, its.DefaultCertificate
 		o.Outdated = its.Outdated
 	}
+	o.List = func(k ports.Key) *manifest.Object {
+		if r, ok := g.ownRoute(k); ok {
+			return g.ownPolicy(r)
+		}
+		return nil
+	}
 	written := map[fault.Position]*manifest.Object{}
 	for _, r := range g.routes {
 		written[r.at()] = r.Object

@@ -74,10 +74,11 @@ func Load(
 	g.proxy = proxies.For(site, o.ID, className(o), target)
 	g.pods = g.proxy
 	g.in.Can = ingress.Capabilities{
-		NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Pods: g.ownPods, Observer: g.observer,
+		NumericTargets: true, WritesRoutes: true, RoutesByHost: true, Pods: g.ownPods, Way: g.way, Observer: g.observer,
 	}
 	g.readListeners()
 	g.readService()
+	g.readPolicies()
 	if g.proxy != nil {
 		g.proxy.Describe(g.in)
 	}

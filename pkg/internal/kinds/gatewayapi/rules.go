@@ -37,6 +37,7 @@ func (g *gateway) Check(in *ingress.Ingress, r *ingress.Report) {
 
 // CheckChange implements ingress.Driver.
 func (g *gateway) CheckChange(before, after *ingress.Ingress, d ingress.Delta, r *ingress.Report) {
+	g.checkPolicyVersion(after, d, r)
 	routes.CheckNamespaces(g.Site, after, d, r)
 	g.checkListenerChange(before, after, d, r)
 	if g.proxy != nil {

@@ -39,7 +39,12 @@ func (g *gateway) readService() {
 	maps.Copy(s.Labels, ingress.Strings(n.Get("labels")))
 	s.At, s.ExternalIPs = n.Position(), ips
 	s.Class, s.LoadBalancerIP = n.Get("loadBalancerClass").Text(), n.Get("loadBalancerIP").Text()
-	s.SourceRanges = ingress.Texts(n.Get("loadBalancerSourceRanges"))
+	s.Filter = ingress.ReadFilter(n.Get)
+	if family := g.controller.proxyOf(g.Site, g.object).Get("ipFamily").Text(); family == "DualStack" {
+		s.FamilyPolicy = family
+	} else if family != "" {
+		s.Families = []string{family}
+	}
 	s.ExternalTrafficPolicy = "Local"
 	if policy := n.Get("externalTrafficPolicy"); policy != nil {
 		s.ExternalTrafficPolicy = policy.Text()

@@ -49,11 +49,15 @@ func (g *gateway) writeRoutes(after *ingress.Ingress, changes *repofiles.Changes
 		m := after.Mappings[k]
 		if g.retargets(k, m) {
 			g.retarget(k, m.Target, changes)
+			g.changePolicy(k, m, changes, w)
 			continue
 		}
 		gone, added = append(gone, g.remove(k, w)...), append(added, k)
 		place, _ := g.place(k, m) // Admit has found it
 		w.Add(place, g.id().String()+listenerName(k), g.routeValue(k, m.Target))
+		if m.Sources != ports.Anybody {
+			g.addPolicy(place, g.routeName(k, m.Target), m, w)
+		}
 	}
 	return gone, added
 }
@@ -68,6 +72,9 @@ func (g *gateway) retargets(k ports.Key, m ingress.Mapping) bool {
 	}
 	if was.Target.Namespace == m.Target.Namespace {
 		return true
+	}
+	if was.Sources != ports.Anybody || m.Sources != ports.Anybody {
+		return false
 	}
 	place, err := g.place(k, m)
 	// A reference without a namespace would move along with the route.
@@ -90,7 +97,12 @@ func (g *gateway) retarget(k ports.Key, target ports.Target, changes *repofiles.
 // remove deletes the route that portctl wrote for the key, unless somebody has added to it, and returns the key's listeners.
 func (g *gateway) remove(k ports.Key, w *routes.Writer) []listener {
 	if r, ok := g.ownRoute(k); ok && !r.addedTo() && g.MayChange(r.File()) {
-		w.Remove(r.Object, g.leftover(k, r))
+		leftover := g.leftover(k, r)
+		if policy := g.ownPolicy(r); policy != nil {
+			g.removePolicy(policy, w)
+			leftover.Harmless = false // its listener may go later than its list
+		}
+		w.Remove(r.Object, leftover)
 	}
 	return slices.DeleteFunc(slices.Clone(g.listeners), func(l listener) bool { return l.key() != k })
 }

@@ -7,6 +7,7 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
+	"portctl/pkg/internal/kinds/nginxconf"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -20,6 +21,9 @@ func (r *reader) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	d := ingress.Diff(r.in, after)
 	for _, name := range d.Annotated {
 		r.Set(changes, yamledit.String(after.Service.Annotations[name]), append(r.servicePath(), "annotations", name)...)
+	}
+	if d.Trusted {
+		r.Set(changes, yamledit.String(after.Trusts.String()), "controller", "config", nginxconf.TrustSetting)
 	}
 	for _, k := range d.Unpinned {
 		r.Delete(changes, append(r.pinPath(k.Protocol), k.Port.String())...)
@@ -44,7 +48,10 @@ func (r *reader) capabilities() ingress.Capabilities {
 		Setting: strings.Join(r.pinParents(), "."), TypeSetting: strings.Join(append(r.servicePath(), "type"), "."),
 		Ahead: true,
 	}
-	return ingress.Capabilities{Pinning: &pinning, Fixes: r.maps.Fixes(), Pods: r.pods, Observer: r.observer}
+	return ingress.Capabilities{
+		Pinning: &pinning, Fixes: r.maps.Fixes(), Pods: r.pods, Observer: r.observer,
+		TrustSetting: "controller.config." + nginxconf.TrustSetting,
+	}
 }
 
 func (r *reader) pods(d ingress.Delta) ingress.Pods {

@@ -17,6 +17,9 @@ const (
 	outOfScope    = "out-of-scope"
 )
 
+// TrustSetting names the peers whose PROXY header the controller believes. By default that is everybody.
+const TrustSetting = "proxy-real-ip-cidr"
+
 // Controller is how the controller is set up, whether by the chart or by plain manifests.
 type Controller struct {
 	// Flags maps the names of its flags to their values, and Config is the data of its main ConfigMap.
@@ -26,7 +29,8 @@ type Controller struct {
 	Watched string
 }
 
-// ReadPorts notes the ports that the controller skips or already listens on. Call it once the mappings are read.
+// ReadPorts notes the ports that the controller skips or already listens on, and whom it trusts.
+// Call it once the mappings are read.
 func (c Controller) ReadPorts(in *ingress.Ingress) {
 	flags := []struct {
 		name string
@@ -38,6 +42,12 @@ func (c Controller) ReadPorts(in *ingress.Ingress) {
 	for _, flag := range flags {
 		n := c.Flags.Get(flag.name)
 		in.Own = append(in.Own, ingress.OwnPort{Port: chart.Port(n, flag.port), What: "the controller's " + flag.name, At: n.Position()})
+	}
+	in.Trusts = ports.ReadSources(c.Config.Get(TrustSetting).Text())
+	for _, name := range []string{"whitelist-source-range", "allowlist-source-range"} {
+		if n := c.Config.Get(name); !ports.ReadSources(n.Text()).Open() {
+			in.WebList = chart.Spot(name, n)
+		}
 	}
 	at := c.Config.Get(streamSnippet).Position()
 	for _, k := range c.listens() {

@@ -20,8 +20,6 @@ func ReadService(spec, annotations *yamledit.Node, serviceType string) ingress.S
 		HealthCheckNodePort:   chart.Port(spec.Get("healthCheckNodePort"), 0),
 		At:                    cmp.Or(spec.Get("type").Position(), spec.Position()),
 	}
-	for _, cidr := range spec.Get("loadBalancerSourceRanges").Items() {
-		s.SourceRanges = append(s.SourceRanges, cidr.Text())
-	}
+	s.Filter = ingress.ReadFilter(spec.Get)
 	return s
 }

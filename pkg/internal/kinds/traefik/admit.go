@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -17,7 +18,7 @@ const maxRouteName = 120
 
 // Admit implements ingress.Driver.
 func (t *traefik) Admit(k ports.Key, m ingress.Mapping) error {
-	if err := t.admitPort(k, m.Target); err != nil {
+	if err := cmp.Or(t.admitPort(k, m.Target), t.admitPeers(k, m), t.admitList(k, m)); err != nil {
 		return err
 	}
 	if err := t.admitBesideListeners(k, t.isCharts); err != nil {
@@ -57,6 +58,16 @@ func (t *traefik) admitPort(k ports.Key, target ports.Target) error {
 			WithHint("map the port to %s, or change proxyProtocol there first", target)
 	}
 	return nil
+}
+
+// admitPeers refuses other trusted peers than a hand-written entry point has.
+func (t *traefik) admitPeers(k ports.Key, m ingress.Mapping) error {
+	e := t.kept(k)
+	if e == nil || !m.Target.AcceptProxy || t.opened(e) || m.Trusts == t.writtenPeers(e) {
+		return nil
+	}
+	return fault.New(fault.Refused, "the hand-written entry point %s trusts the PROXY header of %s, and portctl leaves it as it is",
+		e.name, t.writtenPeers(e)).In(e.at).WithHint("change proxyProtocol there first")
 }
 
 // kept returns the entry point that a new route for the key goes to, or nil where it needs a new one.

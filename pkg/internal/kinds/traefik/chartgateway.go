@@ -71,7 +71,7 @@ func (t *traefik) usesGateway(k ports.Key, m ingress.Mapping) bool {
 	isHabit := len(t.onGateway) > 0 ||
 		t.gateways().is("experimentalChannel", false) && !slices.ContainsFunc(t.routes, func(r *route) bool { return r.protocol == ports.TCP })
 	_, numeric := ports.AsPort(m.Target.Port)
-	return isHabit && numeric && !m.Target.Proxied() && t.chartGateway.ID().Namespace != "" && (t.version.from(policyIsMap) || t.version.before(policyIsMap))
+	return isHabit && numeric && m.Sources == ports.Anybody && !m.Target.Proxied() && t.chartGateway.ID().Namespace != "" && (t.version.from(policyIsMap) || t.version.before(policyIsMap))
 }
 
 func (t *traefik) admitOnGateway(k ports.Key, m ingress.Mapping) error {

@@ -136,7 +136,9 @@ func (t *traefik) opened(e *entryPoint) bool {
 
 func (t *traefik) acceptsProxy(e *entryPoint) bool {
 	trusted, _ := t.argument("entrypoints", e.name, "proxyProtocol", "trustedIPs")
-	return trusted != "" || len(e.Get("proxyProtocol", "trustedIPs").Items()) > 0 || helm.IsTrue(e.Get("proxyProtocol", "insecure"))
+	insecure, _ := t.argument("entrypoints", e.name, "proxyProtocol", "insecure")
+	return trusted != "" || insecure == "true" ||
+		len(e.Get("proxyProtocol", "trustedIPs").Items()) > 0 || helm.IsTrue(e.Get("proxyProtocol", "insecure"))
 }
 
 // argument returns the value of one of additionalArguments, which beat the chart's own. A bare switch is true.

@@ -20,7 +20,8 @@ const (
 // Kind returns Traefik's chart. It has the settings and rules of Gateways for the one that the chart makes.
 func Kind() ingress.Kind {
 	return ingress.Kind{
-		Name: kindName, Chart: chartName, Objects: []string{"IngressRouteTCP", "IngressRouteUDP"}, Rules: rules(),
+		Name: kindName, Chart: chartName, Rules: rules(),
+		Objects:  []string{"IngressRouteTCP", "IngressRouteUDP", "Middleware", middlewareKind},
 		Settings: gatewayapi.Settings(settings()), Find: describeChart(load).Find, Listens: listens,
 	}
 }

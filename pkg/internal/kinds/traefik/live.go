@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -22,6 +21,12 @@ func (t *traefik) observer() ingress.Observer {
 	o.Front.Names = []string{cmp.Or(t.values.Get("service", "nameOverride").Text(), name), name + "-udp"}
 	for _, e := range t.values.Get("service", "additionalServices").Entries() {
 		o.Front.Names = append(o.Front.Names, cmp.Or(e.Value.Get("nameOverride").Text(), name+"-"+e.Key.Text()), name+"-"+e.Key.Text()+"-udp")
+	}
+	o.List = func(k ports.Key) *manifest.Object {
+		if r := t.routeOf[k]; r != nil {
+			return t.middleware(middlewareKind, r.namespace, r.Name)
+		}
+		return nil
 	}
 	for k, r := range t.routeOf {
 		o.RouteObjects[k] = r.Object
@@ -47,15 +52,11 @@ func (t *traefik) outdated(k ports.Key, args []string) string {
 			running[field] = cmp.Or(value, "true")
 		}
 	}
-	var peers []string
-	for _, peer := range e.Get("proxyProtocol", "trustedIPs").Items() {
-		peers = append(peers, peer.Text())
+	accepts, peers := running["insecure"] == "true" || running["trustedips"] != "", ports.Anybody
+	if running["insecure"] != "true" {
+		peers = ports.ReadSources(running["trustedips"])
 	}
-	trusted, _ := t.argument("entrypoints", e.name, "proxyProtocol", "trustedIPs")
-	trusted = strings.ToLower(cmp.Or(trusted, strings.Join(peers, ",")))
-	insecure, _ := t.argument("entrypoints", e.name, "proxyProtocol", "insecure")
-	trustsAll := insecure == "true" || helm.IsTrue(e.Get("proxyProtocol", "insecure"))
-	if trustsAll != (running["insecure"] == "true") || trusted != running["trustedips"] && !ports.IsTemplate(trusted) {
+	if want := t.peers(e, (*yamledit.Node).Text); accepts != t.acceptsProxy(e) || want.Known() && want != peers {
 		return "the PROXY protocol of the entry point " + e.name
 	}
 	return ""

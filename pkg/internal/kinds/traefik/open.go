@@ -90,7 +90,7 @@ func (o *opener) containerPort(k ports.Key) ports.Port {
 }
 
 // entryPointValue is a new entry under `ports`, reached in the ways that the chart's own are.
-func (t *traefik) entryPointValue(e *entryPoint, pin ingress.Pin, acceptProxy bool) yamledit.Value {
+func (t *traefik) entryPointValue(e *entryPoint, pin ingress.Pin, m ingress.Mapping) yamledit.Value {
 	fields := []yamledit.Field{yamledit.IntField("port", int(e.container)), yamledit.IntField("exposedPort", int(e.exposed))}
 	if t.webHostPort() != nil && !t.hostNetwork() {
 		fields = append(fields, yamledit.IntField("hostPort", int(e.exposed)))
@@ -99,8 +99,8 @@ func (t *traefik) entryPointValue(e *entryPoint, pin ingress.Pin, acceptProxy bo
 	if pin.NodePort != 0 {
 		fields = append(fields, yamledit.IntField("nodePort", int(pin.NodePort)))
 	}
-	if acceptProxy {
-		fields = append(fields, t.proxyField())
+	if m.Target.AcceptProxy {
+		fields = append(fields, proxyField(m.Trusts))
 	}
 	return yamledit.MapOf(fields...)
 }
@@ -122,25 +122,4 @@ func (t *traefik) newPortServices() []string {
 		return others
 	}
 	return []string{"default"}
-}
-
-// trustedProxies returns the addresses from which another entry point takes the PROXY protocol.
-func (t *traefik) trustedProxies() []*yamledit.Node {
-	for _, e := range t.entryPoints {
-		if trusted := e.Get("proxyProtocol", "trustedIPs").Items(); len(trusted) > 0 {
-			return trusted
-		}
-	}
-	return nil
-}
-
-func (t *traefik) proxyField() yamledit.Field {
-	var trusted []yamledit.Value
-	for _, n := range t.trustedProxies() {
-		trusted = append(trusted, yamledit.String(n.Written().Text()))
-	}
-	if trusted == nil {
-		return yamledit.MapField("proxyProtocol", yamledit.BoolField("insecure", true))
-	}
-	return yamledit.MapField("proxyProtocol", yamledit.Field{Key: "trustedIPs", Value: yamledit.ListOf(trusted...)})
 }

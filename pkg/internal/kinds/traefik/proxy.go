@@ -51,6 +51,8 @@ func (p proxy) holds(k ports.Key) bool {
 func (p proxy) Describe(in *ingress.Ingress) {
 	own := p.t.in
 	in.Can.Pinning = own.Can.Pinning
+	in.Can.Way = p.t.way
+	in.WebList = own.WebList
 	in.Can.Pods = func(d ingress.Delta) ingress.Pods { return p.t.pods(tcpOnly(d)) }
 	in.Service, in.OnHost, in.Avoid = own.Service, own.OnHost, append(in.Avoid, own.Avoid...)
 	in.Service.Annotations, in.Service.ProxyByPolicy = maps.Clone(own.Service.Annotations), true

@@ -39,6 +39,8 @@ type traefik struct {
 	unbound []*route
 	// routeOf has the route that serves each mapping.
 	routeOf map[ports.Key]*route
+	// middlewares has those of each kind that has been asked for, by Traefik's name for them.
+	middlewares map[string]map[string]*manifest.Object
 
 	// chartGateway is the Gateway that the chart makes, or nil. onGateway marks the mappings that are its.
 	chartGateway *gatewayapi.Charted
@@ -69,6 +71,7 @@ func (t *traefik) readMappings() error {
 		return err
 	}
 	t.readRoutes()
+	t.readAccess()
 	t.readGateways()
 	for _, e := range t.entryPoints {
 		t.readEntryPoint(e)
@@ -83,7 +86,7 @@ func readValues(v *chart.Values) *traefik {
 		Values: v, in: v.In, values: v.Values, placer: routes.Placer{Site: v.Site, Target: v.Target}, onGateway: map[ports.Key]bool{},
 		byName: map[string]*entryPoint{}, byKey: map[ports.Key]*entryPoint{}, web: map[*entryPoint]bool{}, routeOf: map[ports.Key]*route{},
 	}
-	t.in.Driver = t
+	t.in.Driver, t.middlewares = t, map[string]map[string]*manifest.Object{}
 	t.readVersion()
 	t.in.Can = t.capabilities()
 	if t.isRKE2() {
@@ -135,7 +138,8 @@ func (t *traefik) readEntryPoint(e *entryPoint) {
 	case len(listeners) > 0 || slices.ContainsFunc(t.attached(e), (*route).hasTLS):
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: k.Port, TCPOnly: true, What: "shared by server names, on the entry point " + e.name, At: e.at})
 	default:
-		t.in.Mappings[k] = ingress.Mapping{HandWritten: true, Unrouted: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at}
+		t.in.Mappings[k] = ingress.Mapping{HandWritten: true, Unrouted: len(t.attached(e)) == 0 && !t.namedByAChart(e), At: e.at,
+			Mapping: ports.Mapping{Trusts: t.writtenPeers(e)}}
 	}
 	if pin, ok := t.pin(e); ok {
 		t.in.Pins[k] = pin
@@ -180,6 +184,10 @@ func (t *traefik) addMapping(k ports.Key, e *entryPoint, r *route, rule rule) {
 	}
 	if written := cmp.Or(e.Get("exposedPort"), e.Get("port")).Written().Text(); ports.IsTemplate(written) {
 		m.Variable = written
+	}
+	m.Sources = t.admitted(r, rule)
+	if k.Host == "" && t.acceptsProxy(e) {
+		m.Trusts = t.writtenPeers(e)
 	}
 	if target := t.target(r, rule); target.Service != "" {
 		// On a shared port, the PROXY header comes before the name, and so belongs to no one mapping.

@@ -170,7 +170,7 @@ func (r *route) isOurs() bool {
 		return false
 	}
 	rule := r.rules[0]
-	return len(rule.Get("services").Items()) == 1 && routes.HasOnly(rule.Node, "match", "services") && len(rule.hosts) <= 1 &&
+	return len(rule.Get("services").Items()) == 1 && routes.HasOnly(rule.Node, "match", "services", "middlewares") && r.namesOnlyItsList() && len(rule.hosts) <= 1 &&
 		r.hasTLS() != rule.catchAll
 }
 

@@ -170,9 +170,6 @@ func (t *traefik) checkNewMapping(k ports.Key, after *ingress.Ingress, report *i
 				WithHint("name its entry point in spec.entryPoints")
 		}
 	}
-	if target.AcceptProxy && (isNew || !t.acceptsProxy(t.kept(k))) && t.trustedProxies() == nil {
-		report.Notes = append(report.Notes, fmt.Sprintf("%s takes the PROXY header from any address; to narrow that, replace `insecure` with trustedIPs", k))
-	}
 	_, numeric := ports.AsPort(target.Port)
 	if numeric && k.Protocol == ports.UDP && after.Mappings[k.Twin()].Target.Plain() == target && ingress.TargetService(t.Site.Cluster, target) == nil {
 		report.Notes = append(report.Notes, fmt.Sprintf("Traefik takes the first port %s of %s/%s for both protocols; if their target ports differ, map each to its port's name",

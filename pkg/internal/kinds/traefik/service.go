@@ -13,9 +13,13 @@ import (
 
 // serviceField returns a field of the Service's spec, which older charts also take one level up.
 func (t *traefik) serviceField(name string) *yamledit.Node {
-	n := t.values.Get("service", "spec", name)
+	return t.specField(t.values.Get("service"), name)
+}
+
+func (t *traefik) specField(service *yamledit.Node, name string) *yamledit.Node {
+	n := service.Get("spec", name)
 	if n == nil && !t.version.from(typeInSpec) {
-		return t.values.Get("service", name)
+		return service.Get(name)
 	}
 	return n
 }
@@ -45,9 +49,7 @@ func (t *traefik) readService() {
 		maps.Copy(s.UDPAnnotations, ingress.Strings(n.Get("annotationsUDP")))
 	}
 	maps.Copy(s.Annotations, ingress.Strings(n.Get("annotationsTCP")))
-	for _, cidr := range t.serviceField("loadBalancerSourceRanges").Items() {
-		s.SourceRanges = append(s.SourceRanges, cidr.Text())
-	}
+	s.Filter = ingress.ReadFilter(func(path ...string) *yamledit.Node { return t.serviceField(path[0]) })
 	if !helm.Enabled(n.Get("enabled"), true) {
 		s.Type = ""
 	}
@@ -108,6 +110,7 @@ func (t *traefik) capabilities() ingress.Capabilities {
 	}
 	return ingress.Capabilities{
 		Pinning: &pinning, WritesRoutes: true, RoutesByHost: true,
+		SourceRanges: true, TrustsByPort: true, Way: t.way,
 		Pods: t.pods, Observer: t.observer,
 	}
 }

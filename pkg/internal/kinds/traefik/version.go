@@ -23,6 +23,7 @@ const (
 	hasUpdateStrategy = 20
 	// newGroup has traefik.io, and onlyNewGroup no longer has traefik.containo.us.
 	newGroup, onlyNewGroup = 23, 28
+	allowListRenamed       = 27
 	exposeIsMap            = 27
 	listenersAreMap        = 30
 	// hasDefaults has Traefik 3, and so asDefault.

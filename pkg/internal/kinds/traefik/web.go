@@ -20,6 +20,9 @@ func (t *traefik) readWebPort(port ports.Port, e *entryPoint) {
 			quic = port
 		}
 		t.in.Own = append(t.in.Own, ingress.OwnPort{Port: quic, UDPOnly: true, What: "the HTTP/3 port of the entry point " + e.name, At: e.at})
+		if e.onService {
+			t.in.Service.HTTP3 = append(t.in.Service.HTTP3, quic)
+		}
 	}
 	if e.onService {
 		t.holdNodePort("ports."+e.name+".nodePort", e.Get("nodePort"))

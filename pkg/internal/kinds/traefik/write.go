@@ -19,7 +19,7 @@ func (t *traefik) Write(after *ingress.Ingress, changes *repofiles.Changes) {
 	opened := t.writeEntryPoints(after, d, t.closed(after, d), changes)
 	for _, k := range d.Removed {
 		if r := t.routeOf[k]; r != nil && r.isOurs() && t.placer.MayChange(r.File()) {
-			w.Remove(r.Object, routes.Emptied("routes"))
+			t.removeRoute(r, w)
 		}
 	}
 	for _, k := range d.Written() {
@@ -91,19 +91,20 @@ func (t *traefik) openPorts(after *ingress.Ingress, d ingress.Delta, changes *re
 	opened := t.newEntryPoints(d)
 	for _, k := range d.Written() {
 		if e := opened[plain(k)]; e != nil && changes.Once(t.in.Position.String(), "entry point "+e.name) {
-			t.Set(changes, t.entryPointValue(e, after.Pins[plain(k)], after.Mappings[k].Target.AcceptProxy), "ports", e.name)
+			t.Set(changes, t.entryPointValue(e, after.Pins[plain(k)], after.Mappings[k]), "ports", e.name)
 		}
 	}
 	return opened
 }
 
 func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, changes *repofiles.Changes, w *routes.Writer) {
-	if accept := m.Target.AcceptProxy; k.Host == "" && t.opened(e) && accept && !t.acceptsProxy(e) {
-		t.Set(changes, t.proxyField().Value, "ports", e.name, "proxyProtocol")
+	if accept := m.Target.AcceptProxy; k.Host == "" && t.opened(e) && accept && (!t.acceptsProxy(e) || m.Trusts != t.writtenPeers(e)) {
+		t.Set(changes, proxyField(m.Trusts).Value, "ports", e.name, "proxyProtocol")
 	} else if k.Host == "" && t.opened(e) && !accept {
 		t.Delete(changes, "ports", e.name, "proxyProtocol")
 	}
 	if t.retargets(k, m) {
+		t.changeList(k, m, changes, w)
 		service := t.routeOf[k].rules[0].service().Written()
 		if !m.Target.SendProxy {
 			changes.Of(service).Delete(service, []string{"proxyProtocol"})
@@ -117,11 +118,14 @@ func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, chan
 	}
 	for _, r := range t.routes {
 		if t.replaces(k, r) && t.placer.MayChange(r.File()) {
-			w.Remove(r.Object, routes.Emptied("routes"))
+			t.removeRoute(r, w)
 		}
 	}
 	place, _ := t.place(t.newRoute(k, m)) // Admit has found it
-	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m.Target, e))
+	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m, e))
+	if m.Sources != ports.Anybody {
+		t.addList(place, t.routeName(k), m, w)
+	}
 }
 
 // retargets reports whether portctl's route can change in place, so that comments and added fields stay.
@@ -132,8 +136,8 @@ func (t *traefik) retargets(k ports.Key, m ingress.Mapping) bool {
 		r.annotation(numberAnnotation) == "" && t.hiddenPortName(m.Target, k.Protocol) == ""
 }
 
-func (t *traefik) routeValue(k ports.Key, target ports.Target, e *entryPoint) yamledit.Value {
-	text := yamledit.TextField
+func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint) yamledit.Value {
+	text, target := yamledit.TextField, m.Target
 	annotations := map[string]string{}
 	var spec, rule, more []yamledit.Field
 	// Only Traefik 3.7 reads the field, so it takes a route that has it to show that it works.
@@ -153,6 +157,9 @@ func (t *traefik) routeValue(k ports.Key, target ports.Target, e *entryPoint) ya
 	}
 	if k.Protocol == ports.TCP {
 		rule = append(rule, text("match", "HostSNI(`"+cmp.Or(k.Host, "*")+"`)"))
+	}
+	if m.Sources != ports.Anybody {
+		rule = append(rule, listReference(t.routeName(k)))
 	}
 	spec = append(spec,
 		yamledit.Field{Key: "entryPoints", Value: yamledit.ListOf(yamledit.String(e.name))},

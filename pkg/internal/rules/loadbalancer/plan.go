@@ -150,16 +150,9 @@ func firstFew(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }
 
-func listedSources(svc Service) []string {
+func sourceRanges(svc Service) []string {
 	if len(svc.SourceRanges) > 0 {
 		return svc.SourceRanges
-	}
-	return svc.list(betaPrefix + "load-balancer-source-ranges")
-}
-
-func sourceRanges(svc Service) []string {
-	if listed := listedSources(svc); len(listed) > 0 {
-		return listed
 	}
 	return []string{"0.0.0.0/0"}
 }

@@ -29,7 +29,7 @@ func (b Balancer) securityGroup(svc Service, serving []Port) *SecurityGroup {
 		return nil
 	}
 	var v4, v6 int
-	for _, source := range slices.Compact(slices.Sorted(slices.Values(listedSources(svc)))) {
+	for _, source := range slices.Compact(slices.Sorted(slices.Values(svc.SourceRanges))) {
 		if strings.Contains(source, ":") {
 			v6++
 		} else {

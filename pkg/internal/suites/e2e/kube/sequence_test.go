@@ -120,7 +120,8 @@ func (d randomCommands) command() string {
 		// While no range is recorded, a node port outside the usual one is only a warning.
 		return fmt.Sprintf("map %s %s %s --strict --replace --node-port %s", protocol, port, target, d.pick("8080 30000 30002 30060 30061 40000"))
 	case 5:
-		return fmt.Sprintf("map tcp %s %s --replace %s", port, target, d.pick("--send-proxy --accept-proxy"))
+		flags := strings.Replace(d.pick("--send-proxy --accept-proxy"), "--accept-proxy", "--accept-proxy --trust-proxy any", 1)
+		return fmt.Sprintf("map tcp %s %s --replace %s", port, target, flags)
 	case 6:
 		return d.reservation(fmt.Sprint("map ", protocol, " %d ", target, " --secret %s"))
 	case 7:

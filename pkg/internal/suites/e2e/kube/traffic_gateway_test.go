@@ -71,7 +71,7 @@ func TestTrafficByTheChartsGateway(t *testing.T) {
 	// What a Gateway cannot carry goes by Traefik's own routes.
 	s.run("map udp 53 dns/coredns:53")
 	s.expect(udp(53), "udp dns/coredns:53")
-	s.run("map tcp 25 mail/smtp:25 --accept-proxy --send-proxy")
+	s.run("map tcp 25 mail/smtp:25 --accept-proxy --trust-proxy 127.0.0.1 --send-proxy")
 	s.expect(proxied(25), "tcp mail/smtp:25 for 192.0.2.7")
 	s.deploy()
 	s.wantRoutes("TCPRoute", "TLSRoute", "IngressRouteUDP", "IngressRouteTCP")
