@@ -57,6 +57,7 @@ linters:
             - {pkg: portctl/pkg/internal/kinds/configmap$, desc: *apart}
             - {pkg: portctl/pkg/internal/kinds/gateway$, desc: *apart}
             - {pkg: portctl/pkg/internal/kinds/nginx$, desc: *apart}
+            - {pkg: portctl/pkg/internal/kinds/service$, desc: *apart}
             - {pkg: portctl/pkg/internal/kinds/traefik$, desc: *apart}
         client-go:
           files: [$all, "!**/pkg/internal/live/**", *tests]

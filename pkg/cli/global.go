@@ -58,6 +58,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	f.StringArrayVar(&g.files, "file", nil, "the `PATH` of the ingress's file, or of one of its layers, from the repo's root ($PORTCTL_FILE)")
 	f.Var(&single{value: &g.where.Name}, "name", "the ingress's `NAME`, or NAMESPACE/NAME ($PORTCTL_NAME)")
 	f.Var(&single{value: &g.where.Cluster}, "cluster", "the cluster's `NAME`; a write changes no other ($PORTCTL_CLUSTER)")
+	f.Var(flagOf(&g.where.Via, parseVia), "via", "`service` means a LoadBalancer Service of the port's own, in place of an ingress")
 	f.StringVar(&g.where.ValuesPath, "values-path", "", "the `KEYS`, as a.b, that lead to the ingress's values in an umbrella chart")
 	f.StringVarP(&g.format, "output", "o", formatTable, "the output's `FORMAT`")
 	f.DurationVar(&g.timeout, "timeout", 5*time.Minute, "give up after this long, retries included")
@@ -97,7 +98,10 @@ func (a *app) resolve(cmd *cobra.Command, args []string) error {
 	if a.timeout <= 0 {
 		return fault.New(fault.Usage, "--timeout must be more than zero").WithHint("give a duration such as 30s or 5m")
 	}
-	for _, name := range []string{"repo", "name", "cluster"} {
+	for _, name := range []string{"repo", "name", "cluster", "ip"} {
+		if !typed(name) {
+			continue
+		}
 		if flag, ok := cmd.Flag(name).Value.(*single); ok && flag.differs {
 			return fault.New(fault.Usage, "--%s was given two different values", name).WithHint("run the command once for each")
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/rules"
 
 	"github.com/kballard/go-shellquote"
@@ -15,7 +16,7 @@ import (
 // typed is what the user gave that a command in a hint needs too.
 type typed struct {
 	// repo, ingress and owner are flags, quoted for a shell.
-	repo, ingress, owner string
+	repo, ingress, cluster, owner string
 }
 
 // rememberFlags notes the flags that hints repeat. source is the repo without its credentials.
@@ -27,6 +28,8 @@ func (a *app) rememberFlags(cmd *cobra.Command, source string) {
 			case f == nil || !f.Changed:
 			case name == "repo":
 				words = append(words, "--repo", source)
+			case name == "via":
+				words = append(words, "--via", string(cmp.Or(a.where.Via, inventory.ViaIngress)))
 			case name == "file":
 				words = append(words, "--file", a.where.File)
 			case f.NoOptDefVal != "":
@@ -39,8 +42,9 @@ func (a *app) rememberFlags(cmd *cobra.Command, source string) {
 	}
 	a.typed = typed{
 		repo:    join("repo", "branch", "ssh-key", "known-hosts", "passphrase-file", "username", "token-file", "ca-file", "allow-http"),
-		ingress: join("file", "name", "values-path", "cluster"),
-		owner:   join("owner"),
+		ingress: join("file", "name", "values-path", "cluster", "via"),
+		cluster: join("cluster"),
+		owner:   join("owner", "ip"),
 	}
 }
 
@@ -59,7 +63,9 @@ func (a *app) completeHint(hint, ingress string) string {
 		if has("--help") || len(words) == 2 && slices.Contains([]string{"sync", "map", "unmap", "reserve", "init"}, name) {
 			return quoted // the name of a command, and no command to run
 		}
-		if !has("--file") && !has("--all") && name != "ingresses" {
+		if has("--via") {
+			add(a.typed.cluster)
+		} else if !has("--file") && !has("--all") && name != "ingresses" {
 			add(cmp.Or(ingress, a.typed.ingress))
 		}
 		if slices.Contains([]string{"map", "unmap", "release", "reserve"}, name) && !has("--owner") {

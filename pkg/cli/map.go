@@ -24,6 +24,7 @@ where the port is a number, a name or a range as long as PORT.`,
   portctl map udp 7000-7009 games/srv:7000-7009
   portctl map tcp 25 mail/postfix:smtp --send-proxy --replace
   portctl map tcp 5432 db/pg:5432 --source-range 203.0.113.0/24
+  portctl map udp 7000-7099 games/srv:7000-7099 --via service --ip 192.0.2.10
   portctl map tcp 443 db/pg:5432 --sni db.example.com`,
 		Args:              arguments(3, 3),
 		ValidArgsFunction: completeProtocol,
@@ -39,9 +40,11 @@ where the port is a number, a name or a range as long as PORT.`,
 	f.Var(sourcesFlag(&verb.Limits.Trusts), "trust-proxy", "believe the PROXY header of these `CIDR`s only, or of any")
 	f.Var(sourcesFlag(&verb.Limits.Sources), "source-range", "admit only clients from these `CIDR`s; any clears the list")
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
-	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route into the file at `PATH`, on an ingress that has routes")
+	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route, or the Service of its own, into the file at `PATH`")
 	w := newWriter(a, cmd)
 	w.offerWait(cmd)
+	w.offerService(cmd)
+	f.Var(&pairs{into: &w.service.Selector, commas: true}, "selector", "the label `KEY=VALUE` of the pods, for a Service of its own; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if verb.Protocols, err = ports.ParseProtocols(args[0]); err != nil {
 			return err

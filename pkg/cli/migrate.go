@@ -13,7 +13,7 @@ import (
 
 func newMigrateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "migrate --to FILE [--to-name NAME] [--remove]",
+		Use:   "migrate --to FILE [--to-name NAME] | --via service [--remove]",
 		Short: "Copy the mappings from one ingress to another",
 		Long: `Copy every mapping to another ingress, of any kind, in one commit, so that both serve while DNS moves.
 
@@ -22,7 +22,8 @@ From then on the two share one pool. Run it again to carry over what changed, an
 until each is resolved or skipped.`,
 		Example: `  portctl migrate --to infra/gateway.yaml --dry-run
   portctl migrate --to infra/gateway.yaml --resolve dns/coredns:dns-tcp=53 --skip tcp/25
-  portctl migrate --to infra/gateway.yaml --remove`,
+  portctl migrate --to infra/gateway.yaml --remove
+  portctl migrate --via service --ip 192.0.2.10 --remove`,
 		Args: arguments(0, 0),
 	}
 	var verb operation.Migrate
@@ -33,7 +34,9 @@ until each is resolved or skipped.`,
 	f.Var(listOf(&verb.Resolve, parseResolve), "resolve", "the number of a named port, as `NS/SVC:NAME=53`; may be repeated")
 	f.Var(listOf(&verb.Skip, parseSkip), "skip", "an `ENTRY` to leave behind: 53, tcp/53, 7000-7009 or a malformed key; may be repeated")
 	w := newWriter(a, cmd)
+	w.offerService(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		verb.ToServices = w.where.Via != ""
 		words := []string{verb.To, verb.ToName}
 		if verb.Remove {
 			words = append(words, "remove")

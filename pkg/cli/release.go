@@ -18,6 +18,7 @@ func newReleaseCommand(a *app) *cobra.Command {
 	}
 	secret := a.secretFlag(cmd)
 	w := newWriter(a, cmd)
+	w.offerIP(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := ports.ParseRange(args[0])
 		if err != nil {

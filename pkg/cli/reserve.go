@@ -28,6 +28,7 @@ already held, the reservation is renewed under a new secret.`,
 	f.DurationVar(&verb.TTL, "ttl", ledger.DefaultTTL, "how long the reservation holds")
 	f.StringVar(&verb.Key, "key", "", "a `KEY` by which a job that is run again gets the same port")
 	w := newWriter(a, cmd)
+	w.offerIP(cmd)
 	for _, name := range []string{"push-branch", "pr", "auto-merge", "forge", "api-url"} {
 		_ = f.MarkHidden(name)
 	}

@@ -99,6 +99,9 @@ func parseGoFlags(cmd *cobra.Command, args []string) error {
 }
 
 func (s *serveFlags) serve(cmd *cobra.Command) error {
+	if s.where.Via != "" {
+		return fault.New(fault.Usage, "serve maps ports on an ingress only").WithHint("leave out --via")
+	}
 	c, err := s.serverConfig(cmd)
 	if err != nil {
 		return err

@@ -32,6 +32,7 @@ that "list -o yaml" prints, where port may be auto. Drawn ports stay the same fr
 	allowEmpty := f.Bool("allow-empty", false, "take input without any document to mean: remove all of the owner's mappings")
 	w := newWriter(a, cmd)
 	w.offerWait(cmd)
+	w.offerService(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(*sources) == 0 {
 			return fault.New(fault.Usage, "sync needs input").WithHint("pass -f FILE, -f DIR, or -f - for standard input")

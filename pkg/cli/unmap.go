@@ -27,6 +27,7 @@ of the owner, release its reservations and withdraw its open proposals.`,
 	all := cmd.Flags().Bool("all", false, "remove all that --owner holds")
 	w := newWriter(a, cmd)
 	w.offerWait(cmd)
+	w.offerIP(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *all && len(args) == 0 && verb.Host == "" {
 			w.fromEnv(cmd, "owner", &w.guards.Owner)
@@ -46,7 +47,11 @@ of the owner, release its reservations and withdraw its open proposals.`,
 				return err
 			}
 		}
-		return w.run(cmd, verb, showNumbers, withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1])...)
+		words := withHost(verb.Host, ports.JoinProtocols(verb.Protocols), args[1])
+		if w.where.Via != "" {
+			words = append(words, args[2:]...) // several Services may have the port
+		}
+		return w.run(cmd, verb, showNumbers, words...)
 	}
 	return cmd
 }

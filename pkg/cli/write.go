@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/client"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
@@ -45,6 +46,7 @@ func (c *commitFlags) apply(config *transaction.Config) {
 // writer is the flags of every write.
 type writer struct {
 	*app
+	service operation.ServiceOptions
 	commitFlags
 	proposal proposal.Config
 	guards   operation.Guards
@@ -90,8 +92,14 @@ func (w *writer) run(cmd *cobra.Command, verb operation.Verb, show func([]invent
 	if err := w.prepare(cmd); err != nil {
 		return err
 	}
+	if ip, err := address.ParseIP(w.service.IP); err == nil {
+		w.service.IP = ip // the request refuses any other
+	}
+	if w.where.Via != "" {
+		words = append(words, string(w.where.Via), w.service.IP)
+	}
 	written, err := w.write(cmd, words, func(c *client.Client) (client.Written, error) {
-		return c.Do(cmd.Context(), operation.Request{Verb: verb, Guards: w.guards}, w.options)
+		return c.Do(cmd.Context(), operation.Request{Verb: verb, Guards: w.guards, Service: w.service}, w.options)
 	})
 	if source := written.Decision.Source; source.File != "" {
 		w.announce(written.Outcome, source)

@@ -154,7 +154,7 @@ func TestRequest(t *testing.T) {
 		if c.other != "" {
 			others = append(others, c.other)
 		}
-		got, err := cluster(t, c.sign, others...).Request(service("pods=a "+c.given), c.ip)
+		got, err := cluster(t, c.sign, others...).Request(service("pods=a "+c.given), c.ip, nil)
 		want := service(c.want)
 		switch {
 		case err != nil || c.refusal != "":
@@ -170,7 +170,7 @@ func TestRequest(t *testing.T) {
 
 func TestRequestTakesThePoolsLabels(t *testing.T) {
 	pool := strings.Replace(ciliumPool, "spec: {", "spec: {serviceSelector: {matchLabels: {net: lan}}, ", 1)
-	got, err := cluster(t, pool).Request(service(""), "10.0.0.11")
+	got, err := cluster(t, pool).Request(service(""), "10.0.0.11", nil)
 	if err != nil || got.Labels["net"] != "lan" {
 		t.Errorf("got %+v and %v", got, err)
 	}

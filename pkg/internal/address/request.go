@@ -5,21 +5,32 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
 )
 
 // Request completes a new LoadBalancer Service in the habits of the cluster's others, so that it gets the address ip,
-// or any where that is empty. The Service keeps the annotations that it has.
-func (c *Cluster) Request(s Service, ip string) (Service, error) {
+// or any where that is empty. It keeps its own annotations. like, unless it is nil, stands in for the others.
+func (c *Cluster) Request(s Service, ip string, like *Service) (Service, error) {
 	given := s.Annotations
 	s.Type, s.Annotations, s.Labels = TypeLoadBalancer, map[string]string{}, map[string]string{}
 	maps.Copy(s.Annotations, given)
 	s.LoadBalancerIP = ip
 	b, peers := c.balancerFor(s)
+	if like != nil && like.Type == TypeLoadBalancer {
+		b, peers = c.balancerOf(*like), []Service{*like}
+	}
+	if b.Cloud {
+		b = named(b.Name)
+	}
 	s.LoadBalancerIP = ""
 	s.Class = agreed(peers, func(peer Service) string { return peer.Class })
-	for _, name := range b.habits {
+	habits := b.habits
+	if _, asked := s.first(b.askWith()); ip+asked == "" {
+		habits = slices.Concat(habits, b.pool)
+	}
+	for _, name := range habits {
 		value := agreed(peers, func(peer Service) string { return peer.Annotations[name] })
 		s.annotate(name, value)
 	}
@@ -29,7 +40,7 @@ func (c *Cluster) Request(s Service, ip string) (Service, error) {
 	name, asked := s.first(b.askWith())
 	switch {
 	case ip != "" && b.askWith() == nil:
-		return s, fault.New(fault.Refused, "%s cannot be asked for an address", b).WithHint("leave out --ip")
+		return s, cannotAsk(b)
 	case ip != "" && asked != "":
 		return s, fault.New(fault.Usage, "both --ip and the annotation %s ask for an address", name).WithHint("leave out one")
 	case ip != "":
@@ -39,7 +50,64 @@ func (c *Cluster) Request(s Service, ip string) (Service, error) {
 	if err != nil {
 		return s, err
 	}
-	return c.join(b, s, peers)
+	if s, err = c.join(b, s, peers); err != nil {
+		return s, err
+	}
+	a := c.Of(s)
+	// Node ports are a way around source ranges, so an unknown load balancer has to do without them then.
+	s.NoNodePorts = !a.NeedsNodePorts || a.Balancer.Name == "" && len(s.SourceRanges) > 0
+	if ips := a.IPs.List(); len(ips) == 1 && strings.Contains(ips[0], ":") {
+		s.Families = []string{"IPv6"}
+	}
+	return s, nil
+}
+
+// nodes names the address that all Services have under a load balancer that is OnNodes.
+const nodes = "nodes"
+
+// Name returns what tells the address from the cluster's others, or "" where it is one Service's alone or not known.
+func (a Address) Name() string {
+	if a.Balancer.OnNodes {
+		return nodes
+	}
+	first, _, _ := strings.Cut(string(a.IPs), ",")
+	return first
+}
+
+// IsName reports whether a text may be an address's Name.
+func IsName(text string) bool {
+	return text == nodes || text != "" && string(JoinIPs([]string{text})) == text
+}
+
+// On returns a Service that is on the address of that Name.
+func On(name string) Service {
+	s := Service{Type: TypeLoadBalancer, Annotations: map[string]string{}}
+	if name != nodes {
+		s.LoadBalancerIP = name
+	}
+	return s
+}
+
+// NameOf returns the Name of the address ip, which may be left out where all Services have one.
+func (c *Cluster) NameOf(ip string) (string, error) {
+	b, _ := c.balancerFor(On(ip))
+	asked, _ := netip.ParseAddr(ip)
+	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p pool) bool { return p.balancer != b.Name })
+	switch {
+	case ip == "" && b.OnNodes:
+		return nodes, nil
+	case ip == "":
+		return "", fault.New(fault.Usage, "a Service without an address has all numbers to itself").WithHint("name an address with --ip")
+	case b.askWith() == nil:
+		return "", cannotAsk(b)
+	case len(pools) > 0 && !slices.ContainsFunc(pools, func(p pool) bool { return p.mayHave(asked) }):
+		return "", fault.New(fault.Refused, "%s is in no pool of %s", ip, b).In(pools[0].at).WithHint("choose another address")
+	}
+	return ip, nil
+}
+
+func cannotAsk(b Balancer) error {
+	return fault.New(fault.Refused, "%s cannot be asked for an address", b).WithHint("leave out --ip")
 }
 
 // annotate sets an annotation, unless the Service has it.
@@ -57,9 +125,6 @@ func (c *Cluster) balancerFor(s Service) (Balancer, []Service) {
 	b := c.balancerOf(s)
 	if usual := c.usual(); b.Name == "" || b.Name == usual.unmarked {
 		b = usual
-	}
-	if b.Cloud {
-		b = named(b.Name)
 	}
 	byName := map[string][]Service{}
 	for _, other := range c.services() {
@@ -135,7 +200,7 @@ func (c *Cluster) join(b Balancer, s Service, peers []Service) (Service, error) 
 	if b.shareKey == nil || len(a.asked) == 0 && a.shareKey == "" {
 		return s, nil
 	}
-	key := "portctl-" + string(a.IPs)
+	key := "portctl-" + strings.ReplaceAll(a.Name(), ":", "-")
 	neighbours := c.Neighbours(s)
 	for _, n := range neighbours {
 		_, theirs := n.first(b.shareKey)

@@ -140,6 +140,7 @@ func (a *Allocator) View() (*ledger.Pool, error) {
 		n.pool = &ledger.Pool{State: a.Ledger(), Range: a.Ledger().PoolRange(within), Now: a.w.Env.Now, Barred: func(p ports.Port) bool {
 			return a.barred(p) || a.proposedAsNodePort(p) || a.filters.Pool.Denies(p)
 		}}
+		n.pool.OnDemand = a.In().Can.OnRequest
 	}
 	return n.pool, nil
 }
@@ -155,7 +156,7 @@ func (a *Allocator) Pool() (*ledger.Pool, error) {
 // recordRanges is View, and records both ranges so that they do not shift later.
 func (a *Allocator) recordRanges() (*ledger.Pool, error) {
 	pool, err := a.View()
-	if err == nil {
+	if err == nil && !pool.OnDemand {
 		a.Ledger().Settings.Range, a.Ledger().Settings.NodePortRange = pool.Range, a.numbers.nodePortRange
 	}
 	return pool, err

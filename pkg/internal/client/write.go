@@ -51,25 +51,19 @@ func (c *Client) Decide(ctx context.Context, snap store.Snapshot, requests ...op
 	if err != nil {
 		return operation.Decision{}, err
 	}
-	w, err := operation.Load(r, requests...)
-	if w == nil {
-		return operation.Decision{}, err
-	}
-	d := operation.Decision{Source: w.Source()}
-	if err != nil {
-		return d, err
-	}
-	if !requests[0].Propose {
-		d, err = operation.DecideOn(w, operation.Proposals{Unknown: c.repo.Remote != nil}, requests...)
-		if !errors.Is(err, operation.ErrNeedsProposals) {
-			return d, err
+	return operation.DecideIn(r, func(w *workspace.Workspace, requests ...operation.Request) (operation.Decision, error) {
+		if !requests[0].Propose {
+			d, err := operation.DecideOn(w, operation.Proposals{Unknown: c.repo.Remote != nil}, requests...)
+			if !errors.Is(err, operation.ErrNeedsProposals) {
+				return d, err
+			}
 		}
-	}
-	open, err := c.repo.Proposals(ctx)
-	if err != nil {
-		return d, err
-	}
-	return open.Decide(w, requests...)
+		open, err := c.repo.Proposals(ctx)
+		if err != nil {
+			return operation.Decision{Source: w.Source()}, err
+		}
+		return open.Decide(w, requests...)
+	}, requests...)
 }
 
 // Write runs decide until its change lands, or once for a dry run.

@@ -40,7 +40,7 @@ func (d *Deployment) byChart(unread []manifest.Unread) []manifest.Unread {
 		entry.Reason = "nothing in the repo installs this chart, so it was not rendered; see what `helm template` makes of it"
 		if entry.File == "" || u.Err == nil {
 			kept = append(kept, u)
-		} else if !slices.Contains(charts, entry) {
+		} else if !slices.ContainsFunc(charts, func(c manifest.Unread) bool { return c.File == entry.File }) {
 			charts = append(charts, entry)
 		}
 	}

@@ -31,6 +31,9 @@ type Want struct {
 	Limits   ports.Limits
 	// ServiceNodePort is the Service's own node port, where that should be the public number.
 	ServiceNodePort ports.Port
+	// ViaService asks for a Service of its own, which gets the address IP unless that is empty.
+	ViaService bool
+	IP         string
 	// Owner is set where the entry names one.
 	Owner string
 	File  string

@@ -13,9 +13,9 @@ const entryHint = "an entry looks like {port: 53, protocol: tcp, target: dns/cor
 // entry reads one item of a ports: list.
 func (in *Input) entry(n *yamledit.Node) error {
 	fields := []string{
-		"port", "protocol", "status", "target", "nodePort", "owner", "sni", "sourceRanges", "trustProxy",
+		"port", "protocol", "status", "target", "nodePort", "owner", "sni", "sourceRanges", "trustProxy", "via", "ip",
 		// `list` prints these too, and they ask for nothing.
-		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line", "via", "chart",
+		"key", "secret", "expiresAt", "handWritten", "cluster", "ingress", "file", "line", "chart",
 		"ips", "scope",
 	}
 	if err := in.checkKeys(n); err != nil {
@@ -49,6 +49,13 @@ func (in *Input) entry(n *yamledit.Node) error {
 	want := Want{Owner: n.Get("owner").Text(), File: in.file, Line: n.Line()}
 	if want.Target, err = ports.ParseTarget(n.Get("target").Text()); err != nil {
 		return in.locate(n.Get("target"), err)
+	}
+	ip := n.Get("ip")
+	if ips := n.Get("ips").Items(); ip == nil && len(ips) == 1 && n.Get("via").Text() == viaService {
+		ip = ips[0]
+	}
+	if want.ViaService, want.IP, err = in.way(n.Get("via"), ip); err != nil {
+		return err
 	}
 	if want.Port, err = publicPort(n.Get("port").Text()); err != nil {
 		return in.locate(n.Get("port"), err)

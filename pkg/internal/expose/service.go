@@ -17,7 +17,8 @@ const (
 )
 
 func isAnnotation(key string) bool {
-	return key == annotation || key == sniAnnotation || key == rangesAnnotation || key == kubermatic || key == kubermatic+"-namespaced"
+	return key == annotation || key == sniAnnotation || key == rangesAnnotation || key == viaAnnotation || key == ipAnnotation ||
+		key == kubermatic || key == kubermatic+"-namespaced"
 }
 
 func isCollection(n *yamledit.Node) bool {
@@ -180,7 +181,11 @@ func (in *Input) exposeAll(doc *yamledit.Node, list []*yamledit.Node, want Want)
 		if want.Target, err = ports.ParseTarget(fmt.Sprintf("%s/%s:%d", namespace, name, number)); err != nil {
 			return in.locate(doc, err)
 		}
-		if want.Limits, err = in.limits(doc.Get("metadata", "annotations", rangesAnnotation), nil); err != nil {
+		annotations := doc.Get("metadata", "annotations")
+		if want.ViaService, want.IP, err = in.way(annotations.Get(viaAnnotation), annotations.Get(ipAnnotation)); err != nil {
+			return err
+		}
+		if want.Limits, err = in.limits(annotations.Get(rangesAnnotation), nil); err != nil {
 			return err
 		}
 		want.File, want.Line = in.file, port.Line()

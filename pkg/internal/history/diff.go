@@ -75,7 +75,10 @@ func (r Reader) Revert(ctx context.Context, revision string) (Revert, error) {
 				id, d.Unknown[i].Port, d.Unread[0].Reason).At(d.Unread[0].File, 0).WithHint("undo that commit with `git revert`")
 		}
 	}
-	return Revert{Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs, HadCluster: after.Repo.HasCluster}, nil
+	return Revert{
+		Commit: id.String(), Subject: line[0].Subject, Differences: d.pairs,
+		HadCluster: after.Repo.HasCluster, services: servicesOf(before.Repo),
+	}, nil
 }
 
 func (r Reader) named(ctx context.Context, revision string) (*report.Inventory, error) {

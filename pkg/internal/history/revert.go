@@ -20,6 +20,8 @@ type Revert struct {
 	Differences     []operation.Difference
 	// HadCluster reports whether a cluster was there at the commit. Later ones follow the layers that they get.
 	HadCluster func(name string) bool
+	// services says how to bring back those of portctl's own that there were before the commit.
+	services map[serviceName]workspace.ServiceQuery
 }
 
 // Decide returns one commit that undoes all of the differences, or refuses them all. It makes one
@@ -68,7 +70,7 @@ func (v Revert) Decide(ctx context.Context, snap store.Snapshot, where workspace
 
 // step makes the write that undoes the first difference, and returns the differences that it leaves.
 func (v Revert) step(r *workspace.Repo, todo []operation.Difference, g operation.Guards) (operation.Decision, []operation.Difference, error) {
-	w, err := layerFor(r, todo)
+	w, err := v.layerFor(r, todo)
 	if err == nil {
 		err = w.Writable()
 	}
@@ -91,6 +93,9 @@ func (v Revert) reportUnchanged(d *operation.Decision, r *workspace.Repo, todo [
 		return nil
 	}
 	result.Notes = append(result.Notes, fmt.Sprintf("the ports are already as they were before %.10s", v.Commit))
+	if isGoneService(r, todo[0].Port()) {
+		return nil
+	}
 	w, err := usualLayer(r, todo[0].Port())
 	if err != nil {
 		return err

@@ -43,6 +43,9 @@ func candidateFor(r *workspace.Repo, p inventory.Port) *ingress.Candidate {
 func relocate(todo []operation.Difference, now *report.Inventory) ([]operation.Difference, error) {
 	todo = slices.Clone(todo)
 	for i, d := range todo {
+		if isGoneService(now.Repo, d.Port()) {
+			continue
+		}
 		c := candidateFor(now.Repo, d.Port())
 		if c == nil || !now.Loads(c.Cluster.Name, c.FullName()) {
 			return nil, fault.New(fault.Refused, "cannot undo the change to %s: that ingress is gone, or cannot be read", operation.Describe(d.Port())).
@@ -75,8 +78,11 @@ func usualLayer(r *workspace.Repo, p inventory.Port) (*workspace.Workspace, erro
 // layerFor loads the layer in which the first difference is undone: the one that has its entry, else
 // the one that had it, else the ingress's usual one. A layer that would give a port back to a cluster
 // that did not have it is passed over for the cluster's own.
-func layerFor(r *workspace.Repo, todo []operation.Difference) (*workspace.Workspace, error) {
+func (v Revert) layerFor(r *workspace.Repo, todo []operation.Difference) (*workspace.Workspace, error) {
 	first := todo[0].Port()
+	if isGoneService(r, first) {
+		return r.OpenService(v.services[serviceName{first.Cluster, first.Ingress}])
+	}
 	w, err := usualLayer(r, first)
 	if err != nil {
 		return nil, err
@@ -145,4 +151,28 @@ func within(w *workspace.Workspace, todo []operation.Difference) (mine, rest []o
 		}
 	}
 	return mine, rest
+}
+
+// isGoneService reports whether a row is of a Service of portctl's own that has gone with its last port.
+func isGoneService(r *workspace.Repo, p inventory.Port) bool {
+	return p.Via == inventory.ViaService && p.Status == inventory.Mapped && candidateFor(r, p) == nil
+}
+
+type serviceName struct{ cluster, name string }
+
+func servicesOf(r *workspace.Repo) map[serviceName]workspace.ServiceQuery {
+	all := map[serviceName]workspace.ServiceQuery{}
+	for _, s := range r.OwnServices() {
+		if s.In.Can.Request == nil {
+			continue
+		}
+		q := workspace.ServiceQuery{ServiceRequest: *s.In.Can.Request}
+		for _, c := range s.Reach {
+			q.Clusters = append(q.Clusters, c.Cluster.Name)
+		}
+		for _, c := range s.Reach {
+			all[serviceName{c.Cluster.Name, c.FullName()}] = q
+		}
+	}
+	return all
 }

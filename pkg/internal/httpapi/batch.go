@@ -28,6 +28,9 @@ func (w *worker) decide(ctx context.Context, snap store.Snapshot, verbs []operat
 		return d, err
 	}
 	// Without a census the next check comes sooner, and reports the cause.
+	if d.Parts != nil {
+		return d, nil
+	}
 	if census, err := report.CensusOf(d.Workspace, d.After); err == nil {
 		d.census = &census
 	}

@@ -28,6 +28,8 @@ type Candidate struct {
 	Services []*manifest.Object
 	// Evident marks one that is chosen over others that have no state file.
 	Evident bool
+	// OnRequest marks one that exists only while it holds something, and that is never chosen without being asked for.
+	OnRequest bool
 	// Guess marks one that nothing shows to be an ingress, so it needs --file or a state file.
 	Guess bool
 	// Rejected says why it is no ingress after all, such as another chart.

@@ -40,6 +40,9 @@ type Capabilities struct {
 	TrustSetting              string
 	// Pods describes the pods that would carry a change's mappings. It may be nil.
 	Pods func(d Delta) Pods
+	// OnRequest is the Candidate's. Request is set for a Service of portctl's own, and would make it again.
+	OnRequest bool
+	Request   *ServiceRequest
 	// Observer says what to look for in a running cluster. It may be nil.
 	Observer func() Observer
 }

@@ -36,6 +36,8 @@ type Site struct {
 	Deployment *deploy.Deployment
 	Cluster    *deploy.Cluster
 	Releases   []helm.Release
+	// Addresses are the names of those that have a state file.
+	Addresses []string
 	// ValuesPaths returns the keys that a flag or a state file says lead to a chart's values in the layer.
 	ValuesPaths func(Layer) []string
 	// Pooled returns the numbers that are open and reserved in a layer's state file.

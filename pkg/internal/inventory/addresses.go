@@ -29,6 +29,23 @@ func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
 	})
 }
 
+// Site returns a cluster as kinds see it.
+func (r *Inventory) Site(cluster *deploy.Cluster) *ingress.Site {
+	return r.sites[slices.IndexFunc(r.sites, func(site *ingress.Site) bool { return site.Cluster == cluster })]
+}
+
+// addressesWithState returns the names of a cluster's addresses that have a state file.
+func (r *Inventory) addressesWithState(cluster *deploy.Cluster) []string {
+	var names []string
+	for file := range r.stateFiles {
+		if name, ok := ingress.AddressOf(cluster, file); ok && (cluster.Deployer != deploy.None || len(r.sites) == 0) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // DeployedClusters returns those that keep accepts, with the files that stand in for one in a repo without a deployer.
 func (r *Inventory) DeployedClusters(keep func(*deploy.Cluster) bool) []*deploy.Cluster {
 	var all []*deploy.Cluster
@@ -42,6 +59,9 @@ func (r *Inventory) DeployedClusters(keep func(*deploy.Cluster) bool) []*deploy.
 func (r *Inventory) addressed(cluster *deploy.Cluster) []address.Service {
 	var all []address.Service
 	for _, c := range r.CandidatesOf(cluster) {
+		if c.Home().Kind == ingress.AddressKind {
+			continue
+		}
 		// What is wrong with an ingress is for its own commands to say.
 		if in, err := r.Ingress(c); err == nil {
 			all = append(all, r.frontsOf(c, in)...)
@@ -92,7 +112,7 @@ func (r *Inventory) attachAddresses(c *ingress.Candidate, in *ingress.Ingress, s
 // SetAccess fills in where the rows of an ingress are reached, and by whom.
 func SetAccess(in *ingress.Ingress, rows []Port) {
 	for i, p := range rows {
-		if p.Protocol == "" {
+		if p.Protocol == "" && !in.Can.OnRequest {
 			continue
 		}
 		a := in.Access(p.MappingKey())

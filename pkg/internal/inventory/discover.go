@@ -25,7 +25,9 @@ func (r *Inventory) discover() {
 		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil
 	})
 	// A repo that shows its deployer, and no ingress that it deploys, may be set up in some way that portctl does not know.
-	everywhere := !r.Deployment.HasDeployer() || !slices.ContainsFunc(all, r.counts)
+	everywhere := !r.Deployment.HasDeployer() || !slices.ContainsFunc(all, func(c *ingress.Candidate) bool {
+		return r.counts(c) && !c.OnRequest
+	})
 	if everywhere {
 		all = append(all, r.addLoose(others)...)
 	}
@@ -54,6 +56,7 @@ func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) [
 		releases = cluster.Releases()
 	}
 	site := r.siteOf(cluster, releases)
+	site.Addresses = r.addressesWithState(cluster)
 	r.sites = append(r.sites, site)
 	defer func() { r.answers = answers{building: r.answers.building} }()
 	found := findIn(site)

@@ -74,7 +74,7 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 func MappedPort(in *ingress.Ingress, k ports.Key, claims ledger.Stack) Port {
 	m := in.Mappings[k]
 	return Port{
-		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Via: ViaIngress, Target: m.Text,
+		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Via: via(in), Target: m.Text,
 		NodePort:    in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
 		Owner:       claims.ClaimOn(k).Owner,
 		HandWritten: m.HandWritten, OwnRanges: m.Sources, Trusts: m.Trusts,
@@ -108,4 +108,11 @@ func (r *Inventory) HTTPPortsOf(c *ingress.Candidate) []Port {
 		})
 	}
 	return all
+}
+
+func via(in *ingress.Ingress) Via {
+	if in.Can.OnRequest {
+		return ViaService
+	}
+	return ViaIngress
 }

@@ -33,7 +33,7 @@ func (r *Inventory) findStateNames(l ingress.Layer) []string {
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return r.Files.Has(name) || r.Files.Has(ledger.Apart(name)) })
 	for i, name := range names {
-		if _, _, trips := r.Deployment.TakesForManifest(name); trips {
+		if _, _, trips := r.Deployment.TakesForManifest(name); trips || l.Kind == ingress.AddressKind {
 			names[i] = ledger.Apart(name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"portctl/pkg/internal/kinds/configmap"
 	"portctl/pkg/internal/kinds/gateway"
 	"portctl/pkg/internal/kinds/nginx"
+	"portctl/pkg/internal/kinds/service"
 	"portctl/pkg/internal/kinds/traefik"
 	"portctl/pkg/internal/yamledit"
 )
@@ -23,6 +24,7 @@ func All() []ingress.Kind {
 		configmap.Kind(nginx.Releases, nginx.Kind().Rules),
 		gateway.Kind(traefik.Proxies()),
 		traefik.Kind(),
+		service.Kind(),
 	}
 }
 
@@ -110,3 +112,18 @@ func Find(site *ingress.Site) []*ingress.Candidate {
 
 // IsK3s reports whether the repo shows that a cluster runs k3s.
 func IsK3s(site *ingress.Site) bool { return chart.DistributionOf(site) == chart.K3s }
+
+// ServiceCluster is one that is to get a Service of portctl's own.
+type ServiceCluster = service.Cluster
+
+// NewService returns a Service that is not written yet, as each of the clusters will get it.
+func NewService(
+	clusters []ServiceCluster, readers func(file string) []*deploy.Cluster, request ingress.ServiceRequest,
+) ([]*ingress.Candidate, error) {
+	return service.New(clusters, readers, request)
+}
+
+// NewAddress returns an address that has no reservations yet.
+func NewAddress(site *ingress.Site, name string) *ingress.Candidate {
+	return service.Address(site, name)
+}

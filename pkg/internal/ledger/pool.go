@@ -16,6 +16,8 @@ type Pool struct {
 	State *State
 	Range ports.Range
 	Now   time.Time
+	// OnDemand keeps no numbers open ahead of time.
+	OnDemand bool
 	// Barred reports a number that is mapped, or that the ingress cannot use.
 	Barred func(ports.Port) bool
 	// Unwanted reports a number that may be in the pool, and that Take must pass over. It may be nil.
@@ -97,6 +99,9 @@ func (p *Pool) Refill() []ports.Port {
 
 // Missing returns how far the pool is below its minimum.
 func (p *Pool) Missing() int {
+	if p.OnDemand {
+		return 0
+	}
 	missing := p.State.Settings.MinOpenOrDefault()
 	for _, n := range p.queue() {
 		if missing > 0 && p.Usable(n) {

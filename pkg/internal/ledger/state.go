@@ -5,6 +5,7 @@ package ledger
 import (
 	"maps"
 	"net/netip"
+	"reflect"
 	"slices"
 	"time"
 
@@ -107,6 +108,17 @@ func (s *State) Clone() *State {
 	c.Reservations, c.Claims, c.Freed = maps.Clone(s.Reservations), maps.Clone(s.Claims), maps.Clone(s.Freed)
 	c.Sources = slices.Clone(s.Sources)
 	return &c
+}
+
+// Idle reports whether losing the state would change no decision.
+func (s *State) Idle(now time.Time) bool {
+	for p := range s.Freed {
+		if s.cooling(p, now) && s.PoolRange(ports.Range{}).Contains(p) {
+			return false
+		}
+	}
+	held := s.Reserved(func(r Reservation) bool { return !r.Expired(now) })
+	return len(s.Open)+len(s.Claims)+len(s.Sources)+len(held) == 0 && reflect.ValueOf(s.Settings).IsZero()
 }
 
 // Pooled reports whether p is open or reserved.

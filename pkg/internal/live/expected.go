@@ -50,10 +50,13 @@ func Expect(ctx context.Context, snap store.Snapshot, where workspace.Where, env
 	if err != nil {
 		return nil, nil, err
 	}
-	return expect(files, where, env)
+	return expect(files, where, env, true)
 }
 
-func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (all []Expected, unread []manifest.Unread, err error) {
+// expect fails where there is no ingress and one is required.
+func expect(files *repofiles.Files, where workspace.Where, env workspace.Env, required bool) (
+	all []Expected, unread []manifest.Unread, err error,
+) {
 	r, err := workspace.OpenRepo(files, where, env)
 	if err != nil {
 		return nil, nil, err
@@ -74,7 +77,7 @@ func expect(files *repofiles.Files, where workspace.Where, env workspace.Env) (a
 			unread = append(unread, manifest.UnreadFor(c.Layer.File, err))
 		}
 	}
-	if len(choices) == 0 {
+	if len(choices) == 0 && required {
 		_, _, err = r.Choices()
 	}
 	return all, unread, err
@@ -106,14 +109,25 @@ func ExpectAfter(ctx context.Context, snap store.Snapshot, where workspace.Where
 	if err != nil {
 		return nil, err
 	}
-	before, _, err := expect(files, where, env)
+	if d.Parts != nil {
+		where = d.Source.Again
+	}
+	before, _, err := expect(files, where, env, false)
 	if err != nil {
 		return nil, err
 	}
 	after := before
 	if len(d.Edits) > 0 {
-		if after, _, err = expect(files.With(d.Edits...), where, env); err != nil {
+		if after, _, err = expect(files.With(d.Edits...), where, env, false); err != nil {
 			return nil, err
+		}
+	}
+	// A Service of portctl's own goes with its last port, and has to leave the cluster too.
+	for _, e := range before {
+		if e.In.Can.OnRequest && !slices.ContainsFunc(after, e.Same) {
+			e.In, e.Ports = e.In.Clone(), nil
+			clear(e.In.Mappings)
+			after = append(after, e)
 		}
 	}
 	var all []Expected

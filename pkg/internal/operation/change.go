@@ -91,7 +91,10 @@ func (c *change) settle() error {
 	if c.judged {
 		return nil
 	}
-	return c.verify()
+	if err := c.verify(); err != nil {
+		return cannotCarry{err}
+	}
+	return nil
 }
 
 func (c *change) did(format string, args ...any) { c.summary = fmt.Sprintf(format, args...) }

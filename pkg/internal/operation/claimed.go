@@ -18,23 +18,26 @@ type Claimed struct {
 	Pooled ports.Ranges
 }
 
-// Claimed compares the ingress before and after the decision.
+// Claimed compares the ingresses before and after the decision.
 func (d Decision) Claimed() (c Claimed) {
-	before := d.Workspace.AsRead
 	var numbers, nodePorts []ports.Port
-	for i, s := range d.After.Sides {
-		was := before.Sides[i].In
-		for _, k := range ingress.Diff(was, s.In).Written() {
-			numbers = append(numbers, k.Port)
-			c.Mappings = append(c.Mappings, inventory.MappedPort(s.In, k, d.After.Claims()))
-		}
-		for k, pin := range s.In.Pins {
-			if pin.NodePort != 0 && s.In.Serves(k) && (pin.NodePort != was.Pins[k].NodePort || !was.Serves(k)) {
-				nodePorts = append(nodePorts, pin.NodePort)
+	for _, step := range d.Steps() {
+		before, after := step.Workspace.AsRead, step.After
+		for i, s := range after.Sides {
+			was := before.Sides[i].In
+			for _, k := range ingress.Diff(was, s.In).Written() {
+				row := inventory.MappedPort(s.In, k, after.Claims())
+				row.Ingress = s.Reach[0].FullName()
+				numbers, c.Mappings = append(numbers, k.Port), append(c.Mappings, row)
 			}
-		}
-		if s.In.IsNodePort() {
-			c.Pooled = ports.Join(slices.DeleteFunc(d.After.Ledger().Open.Sorted(), before.Ledger().Pooled))
+			for k, pin := range s.In.Pins {
+				if pin.NodePort != 0 && s.In.Serves(k) && (pin.NodePort != was.Pins[k].NodePort || !was.Serves(k)) {
+					nodePorts = append(nodePorts, pin.NodePort)
+				}
+			}
+			if s.In.IsNodePort() {
+				c.Pooled = ports.Join(slices.DeleteFunc(after.Ledger().Open.Sorted(), before.Ledger().Pooled))
+			}
 		}
 	}
 	c.Numbers, c.NodePorts = ports.Join(numbers), ports.Join(nodePorts)
@@ -45,6 +48,13 @@ func (d Decision) Claimed() (c Claimed) {
 // A direct write needs them too, as it may be the other side of a proposal, or sit on somebody's own branch.
 func (d Decision) conflicts() []repofiles.Edit {
 	w, claimed := d.Workspace, d.Claimed()
+	if d.After.In().Can.OnRequest {
+		edits := w.ToggleRevisions(d.After)
+		if len(claimed.NodePorts) > 0 {
+			edits = append(edits, w.ForceConflicts(d.After, slices.Concat(d.Edits, edits), true, d.Summary+d.Body)...)
+		}
+		return edits
+	}
 	state, before := d.After.Ledger(), w.AsRead.Ledger()
 	if !d.Request.Propose && len(claimed.Numbers) == 0 && !state.HoldsMoreThan(before) &&
 		w.HasRevision(d.After.Sides[d.After.Home].StateFile) {

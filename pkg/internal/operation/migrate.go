@@ -18,6 +18,8 @@ import (
 // Migrate copies the mappings of one ingress to another, and with Remove clears the old side.
 type Migrate struct {
 	To, ToName string
+	// ToServices gives each target a Service of its own, in place of To.
+	ToServices bool
 	Remove     bool
 	Resolve    []Resolved
 	// Skip names the entries to leave behind.
@@ -47,8 +49,12 @@ type Skip struct {
 }
 
 func (m Migrate) validate(Guards) error {
-	if m.To == "" {
-		return usage("migrate needs --to").WithHint("give it the path of the new ingress's file; `portctl ingresses` lists them")
+	if m.ToServices && m.To+m.ToName != "" {
+		return usage("--to and --via service exclude each other").WithHint("leave one out")
+	}
+	if m.To == "" && !m.ToServices {
+		return usage("migrate needs --to").
+			WithHint("give it the path of the new ingress's file, which `portctl ingresses` lists; or pass --via service")
 	}
 	return nil
 }
@@ -135,7 +141,7 @@ func (m *migration) withdraw() {
 	}
 }
 
-func (m *migration) skipped(k ports.Key) bool {
+func (m Migrate) skipped(k ports.Key) bool {
 	return slices.ContainsFunc(m.Skip, func(s Skip) bool {
 		return (s.Protocol == "" || s.Protocol == k.Protocol) && s.Ports.Contains(k.Port)
 	})

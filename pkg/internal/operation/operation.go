@@ -38,6 +38,7 @@ type Verb interface {
 type Request struct {
 	Verb Verb
 	Guards
+	Service ServiceOptions
 }
 
 // Proposals is what open proposals hold, as far as the caller has looked.
@@ -75,6 +76,11 @@ type Decision struct {
 	Workspace *workspace.Workspace
 	After     *workspace.Draft
 
+	// Parts are the decisions that it is made of, where it went to several ingresses or to a Service.
+	Parts []Decision
+
+	// Where is the flags that the requests came with.
+	Where workspace.Where
 	// Request is the first one, and Given is what was drawn for the last one that changed anything.
 	Request Request
 	Given   allocate.Outcome
@@ -120,23 +126,26 @@ func (d *Decision) Add(step Decision, stored *repofiles.Files) {
 	all.Warnings, all.Notes = append(all.Warnings, r.Warnings...), append(all.Notes, r.Notes...)
 }
 
-// Load loads the ingress that the requests are about, and refuses one that takes no write.
-func Load(r *workspace.Repo, requests ...Request) (w *workspace.Workspace, err error) {
+// open loads the ingress that the requests are about.
+func open(r *workspace.Repo, requests ...Request) (*workspace.Workspace, error) {
 	if opener, ok := requests[0].Verb.(opener); ok {
-		w, err = opener.open(r)
-	} else {
-		w, err = r.Open(slices.ContainsFunc(requests, func(request Request) bool {
-			_, adds := request.Verb.(adder)
-			return adds
-		}))
+		return opener.open(r)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return w, w.Writable()
+	return r.Open(slices.ContainsFunc(requests, func(request Request) bool {
+		_, adds := request.Verb.(adder)
+		return adds
+	}))
 }
 
-// Decide is Load and DecideOn, for files against which no proposal is open.
+// Steps returns its parts, or the decision itself where it is on one ingress.
+func (d Decision) Steps() []Decision {
+	if d.Parts == nil && d.Workspace != nil {
+		return []Decision{d}
+	}
+	return d.Parts
+}
+
+// Decide is DecideIn, for files against which no proposal is open.
 func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env workspace.Env, requests ...Request) (
 	Decision, error,
 ) {
@@ -144,9 +153,7 @@ func Decide(ctx context.Context, snap store.Snapshot, where workspace.Where, env
 	if err != nil {
 		return Decision{}, err
 	}
-	w, err := Load(r, requests...)
-	if err != nil {
-		return Decision{}, err
-	}
-	return DecideOn(w, Proposals{}, requests...)
+	return DecideIn(r, func(w *workspace.Workspace, requests ...Request) (Decision, error) {
+		return DecideOn(w, Proposals{}, requests...)
+	}, requests...)
 }

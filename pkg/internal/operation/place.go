@@ -115,7 +115,7 @@ func write(s workspace.Side, k ports.Key, wanted ports.Mapping, routeFile string
 				In(was.Route).WithHint("say who may connect with `portctl map --replace --source-range CIDR`")
 		}
 		if err := s.Admit(k, m); err != nil {
-			return err
+			return cannotCarry{err}
 		}
 		s.In.Mappings[k] = m
 	}
@@ -183,7 +183,7 @@ func (c *change) remove(in *ingress.Ingress, k ports.Key) inventory.Port {
 	if !slices.ContainsFunc(c.Sides, func(s workspace.Side) bool { return s.In.Maps(k.Port) }) {
 		delete(c.Mapped, k.Port)
 		for i, state := range c.Ledgers() {
-			if i == 0 || state.OwnerOf(k) != "" || state.InUse.Has(k.Port) {
+			if i == 0 || in.Can.OnRequest || state.OwnerOf(k) != "" || state.InUse.Has(k.Port) {
 				state.MarkFreed(k.Port, c.w.Env.Now)
 			}
 		}

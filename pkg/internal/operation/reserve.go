@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ledger"
 	"portctl/pkg/internal/ports"
@@ -130,7 +131,7 @@ func notReserved(c *change, p ports.Port) error {
 
 func (c *change) release(p ports.Port) {
 	row := inventory.Port{Port: p, Status: inventory.Opened}
-	if state := c.LedgerOf(p); state.Settings.Exclude.Contains(p) {
+	if state := c.LedgerOf(p); state.Settings.Exclude.Contains(p) || state.Ingress.Kind == ingress.AddressKind {
 		row.Status = inventory.Freed
 		state.MarkFreed(p, c.w.Env.Now)
 		c.Unpin(p)

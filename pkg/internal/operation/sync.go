@@ -64,7 +64,11 @@ func (s Sync) apply(c *change) error {
 		}
 	}
 	if len(closing) > 0 {
-		c.Note("this closes %d of the ports of %q, which the input no longer asks for", len(closing), c.Owner)
+		on := ""
+		if c.In().Can.OnRequest {
+			on = " on " + c.In().String()
+		}
+		c.Note("this closes %d of the ports of %q%s, which the input no longer asks for", len(closing), c.Owner, on)
 	}
 	if left := slices.DeleteFunc(c.owned(c.OwnerOf), func(k ports.Key) bool { return kept[k] }); len(left) > 0 {
 		c.Note("%q has %d more, such as %s, through another layer: those stay until they are synced or unmapped there", c.Owner, len(left), left[0])
@@ -203,7 +207,7 @@ func (c *change) grant(wanted []*wantedPort, kept map[ports.Key]bool) error {
 		// A list that `list` has printed says what all lists on the way admit, which asks for none of the port's own.
 		for _, k := range w.keys() {
 			l := w.limits[k.Protocol]
-			if admitted, _ := c.In().Admits(k); !admitted.Open() && orElse(l.Sources, ports.Anybody) == admitted {
+			if admitted, _ := c.In().Admits(k); c.In().HasProxy() && !admitted.Open() && orElse(l.Sources, ports.Anybody) == admitted {
 				w.limits[k.Protocol] = ports.Limits{Trusts: l.Trusts}
 			}
 		}

@@ -7,6 +7,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"portctl/pkg/internal/address"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/rules"
@@ -14,7 +17,9 @@ import (
 
 // Validate refuses a request that is wrong whatever the files hold. It is the one such check, for the
 // command line, the server and the records of proposals.
-func (r Request) Validate() error { return cmp.Or(r.Verb.validate(r.Guards), r.Guards.Validate()) }
+func (r Request) Validate() error {
+	return cmp.Or(r.Verb.validate(r.Guards), r.Guards.Validate(), r.Service.validate())
+}
 
 // Validate is that of a Request, for a write that has no verb.
 func (g Guards) Validate() error {
@@ -72,6 +77,23 @@ func checkTargets(r ports.Range, targets []ports.Target) error {
 func checkHost(host string, protocols []ports.Protocol, count int) error {
 	if host != "" && (slices.Contains(protocols, ports.UDP) || count > 1) {
 		return usage("--sni takes one TCP port").WithHint("give tcp and a single port; UDP has no server names")
+	}
+	return nil
+}
+
+func (o ServiceOptions) validate() error {
+	if ip, err := address.ParseIP(o.IP); o.IP != "" && ip != o.IP {
+		return cmp.Or(err, error(usage("%q is not how that address is spelled", o.IP).WithHint("write %s", ip)))
+	}
+	for name, value := range o.Annotations {
+		if validation.IsQualifiedName(name) != nil || strings.HasPrefix(name, "portctl/") || !isPrintable(value) {
+			return usage("bad annotation %q", name).WithHint("use a name such as example.com/team, outside portctl/, and one line of text")
+		}
+	}
+	for name, value := range o.Selector {
+		if validation.IsQualifiedName(name) != nil || validation.IsValidLabelValue(value) != nil {
+			return usage("%q is not a label", name+"="+value).WithHint("give one of the pods' labels, as in app=db")
+		}
 	}
 	return nil
 }

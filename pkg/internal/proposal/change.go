@@ -6,6 +6,7 @@ import (
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/store"
+	"portctl/pkg/internal/workspace"
 )
 
 // Change is a commit, and what it means for proposals.
@@ -23,22 +24,23 @@ type Change struct {
 type withdrawal struct {
 	owner     string
 	ingresses []ingressID
+	// where may cover Services of their own too.
+	where workspace.Where
 }
 
 // ChangeOf returns the commit of a decision.
 func ChangeOf(d operation.Decision) Change {
 	c := Change{Change: d.Change()}
-	if d.Workspace == nil {
-		return c
-	}
-	if d.Request.Propose && len(d.Edits) > 0 {
-		c.record, c.scope = newRecord(d).encode(), scopeOf(d.Workspace)
+	if d.Workspace != nil && d.Request.Propose && len(d.Edits) > 0 {
+		c.record, c.scope = newRecord(d).encode(), scopeOf(d)
 		c.drawn = slices.Concat(d.Given.NewNumbers, d.Given.NewNodePorts)
 	}
 	if all, ok := d.Request.Verb.(operation.UnmapAll); ok && all.Withdraw {
-		c.withdrawal.owner = d.Request.Owner
-		for _, selected := range d.Workspace.AsRead.Sides[0].Selected {
-			c.withdrawal.ingresses = append(c.withdrawal.ingresses, idOf(selected))
+		c.withdrawal = withdrawal{owner: d.Request.Owner, where: d.Where}
+		for _, step := range d.Steps() {
+			for _, selected := range step.Workspace.AsRead.Sides[0].Selected {
+				c.withdrawal.ingresses = append(c.withdrawal.ingresses, idOf(selected))
+			}
 		}
 	}
 	return c
@@ -50,7 +52,9 @@ func (c Change) WithdrawsAny() bool { return c.withdrawal.owner != "" }
 // Withdraws reports whether the change takes a proposal back.
 func (c Change) Withdraws(p Proposal) bool {
 	r, err := readRecord(p.Record)
-	return err == nil && r.Owner == c.withdrawal.owner && r.isOn(c.withdrawal.ingresses)
+	at := c.withdrawal.where
+	onServices := at.File+at.Name == "" && len(r.onServices(at.Cluster)) > 0
+	return err == nil && r.Owner == c.withdrawal.owner && (r.isOn(c.withdrawal.ingresses) || onServices)
 }
 
 // collisions counts the proposals that hold something which the change has newly drawn.

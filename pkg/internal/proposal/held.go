@@ -12,21 +12,33 @@ import (
 
 // Decide decides requests so that they pass over what the proposals hold.
 func (open Open) Decide(w *workspace.Workspace, requests ...operation.Request) (operation.Decision, error) {
-	d, err := operation.DecideOn(w, operation.Proposals{Held: open.heldFrom(scopeOf(w))}, requests...)
+	d, err := operation.DecideOn(w, operation.Proposals{Held: open.heldFrom(scopeOf(operation.Decision{Workspace: w}))}, requests...)
 	if err == nil && d.Request.Propose && len(d.Edits) > 0 {
 		open.noteRivals(d)
 	}
 	return d, err
 }
 
-// scope is the ingresses that share the numbers of a write, and the files of their peers.
+// scope is the ingresses that share the numbers of a write, their addresses, and the files of their peers.
 type scope struct {
-	ingresses []ingressID
-	peers     []string
+	ingresses        []ingressID
+	addresses, peers []string
 }
 
-func scopeOf(w *workspace.Workspace) scope {
-	return scope{ingressesOf(w), w.AsRead.Sides[0].State.Settings.Peers}
+func scopeOf(d operation.Decision) (s scope) {
+	for _, step := range d.Steps() {
+		sides := step.Workspace.AsRead.Sides
+		s.peers = append(s.peers, sides[0].State.Settings.Peers...)
+		for _, side := range sides {
+			for i, view := range side.Views() {
+				s.ingresses = append(s.ingresses, idOf(side.Reach[i]))
+				if name := view.Address().Name(); name != "" {
+					s.addresses = append(s.addresses, view.Cluster.Name+" "+name)
+				}
+			}
+		}
+	}
+	return s
 }
 
 // heldFrom returns nil where no proposal is open.
@@ -54,7 +66,7 @@ func (open Open) heldFrom(s scope) *allocate.Proposed {
 // heldFrom returns what a proposal keeps from a write, sorted as in allocate.Proposed.
 func (r record) heldFrom(s scope) (numbers, nodePorts, pooled ports.Ranges) {
 	switch {
-	case r.isOn(s.ingresses):
+	case r.isOn(s.ingresses), slices.ContainsFunc(r.Addresses, func(a string) bool { return slices.Contains(s.addresses, a) }):
 		var own allocate.Set
 		own.Add(r.Numbers)
 		var others []ports.Port
@@ -76,7 +88,7 @@ func (s scope) sharesNodePortsWith(other ingressID) bool {
 
 // noteRivals tells the author of a proposal which others name one of its ports.
 func (open Open) noteRivals(d operation.Decision) {
-	s, own := scopeOf(d.Workspace), d.Claimed().Mappings
+	s, own := scopeOf(d), d.Claimed().Mappings
 	for _, p := range open.Others() {
 		other, _ := readRecord(p.Record)
 		numbers, nodePorts, _ := other.heldFrom(s)

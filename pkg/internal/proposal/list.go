@@ -29,11 +29,20 @@ func (open Open) AddTo(ctx context.Context, l *report.Listing, snap store.Snapsh
 			for _, c := range choice.Selected {
 				for i := 0; i < len(proposed.Mappings) && proposed.isOn([]ingressID{idOf(c)}); i++ {
 					m := proposed.Mappings[i]
+					if m.Service != "" || c.OnRequest {
+						continue
+					}
 					rows = append(rows, inventory.Port{
 						Port: m.Port, Protocol: m.Protocol, Status: inventory.Proposed, Target: m.Target, NodePort: m.NodePort, Owner: proposed.Owner, SNI: m.SNI,
 						Cluster: c.Cluster.Name, Ingress: c.FullName(), Branch: p.Branch,
 					})
 				}
+			}
+		}
+		for _, row := range proposed.onServices(where.Cluster) {
+			if l.Source.File == "" && where.File+where.Name == "" || row.Ingress == l.Source.Name {
+				row.Branch = p.Branch
+				rows = append(rows, row)
 			}
 		}
 		if l.Source.File != "" {

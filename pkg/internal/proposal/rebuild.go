@@ -86,11 +86,7 @@ func (b *rebuilder) decide(ctx context.Context, snap store.Snapshot, open Open, 
 	if err != nil {
 		return operation.Decision{}, err
 	}
-	w, err := operation.Load(r, request.Request)
-	if err != nil {
-		return operation.Decision{}, err
-	}
-	return operation.Alone(open.Decide(w, request.Request))
+	return operation.Alone(operation.DecideIn(r, open.Decide, request.Request))
 }
 
 // neededAllowances returns the rules that the request had to be let past when it was proposed.
@@ -115,6 +111,9 @@ func (b *rebuilder) neededAllowances(ctx context.Context, stale staleProposal, r
 func (b *rebuilder) requireSameEffect(ctx context.Context, stale staleProposal, request recorded, d operation.Decision) error {
 	// --name and --cluster would hide what happens to the others that get the same file.
 	where := workspace.Where{File: request.where.File, ValuesPath: request.where.ValuesPath}
+	if d.Parts != nil {
+		where = workspace.Where{}
+	}
 	var failure error
 	list := func(snap store.Snapshot, edits ...repofiles.Edit) []inventory.Port {
 		rows, err := b.list(ctx, snap, where, edits)
@@ -178,8 +177,15 @@ func (b *rebuilder) list(ctx context.Context, snap store.Snapshot, where workspa
 		return nil, err
 	}
 	listing, err := report.ListEach(r, false)
+	services := r.OwnServices()
 	for i := range listing.Ports {
 		p := &listing.Ports[i]
+		// Which pods a Service has, and what its annotations ask for, shows in no row.
+		for _, s := range services {
+			if made := s.In.Can.Request; made != nil && s.Layer.File == p.File {
+				p.Key += fmt.Sprint(made.Selector, made.Annotations)
+			}
+		}
 		p.File, p.Line, p.ExpiresAt = "", 0, p.ExpiresAt.UTC()
 	}
 	return listing.Ports, err

@@ -12,9 +12,9 @@ import (
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/ingress"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
-	"portctl/pkg/internal/workspace"
 )
 
 // record is what a proposal's commit says of it. Anybody who may push a branch can write one.
@@ -29,9 +29,11 @@ type record struct {
 
 // holds is what others have to pass over.
 type holds struct {
-	Version   int          `json:"version"`
-	Owner     string       `json:"owner,omitempty"`
-	Ingresses []ingressID  `json:"ingresses"`
+	Version   int         `json:"version"`
+	Owner     string      `json:"owner,omitempty"`
+	Ingresses []ingressID `json:"ingresses"`
+	// Addresses are those of the ingresses, each after its cluster's name.
+	Addresses []string     `json:"addresses,omitempty"`
 	Numbers   ports.Ranges `json:"ports,omitempty"`
 	NodePorts ports.Ranges `json:"nodePorts,omitempty"`
 	// Pooled are the numbers that it adds to a pool in which each is its own node port.
@@ -64,14 +66,19 @@ func (id ingressID) is(o ingressID) bool {
 	return id == o
 }
 
-// ingressesOf returns all that share the workspace's numbers.
-func ingressesOf(w *workspace.Workspace) (ids []ingressID) {
-	for _, s := range w.AsRead.Sides {
-		for _, c := range s.Reach {
-			ids = append(ids, idOf(c))
+// onServices returns the rows that a proposal adds to Services of their own, in one cluster or, without a name, in all.
+func (r record) onServices(cluster string) (rows []inventory.Port) {
+	for _, id := range r.Ingresses {
+		for _, m := range r.Mappings {
+			if m.Service != "" && m.Service == id.Name && (cluster == "" || cluster == id.Cluster) && isOneLine(id.Cluster, 253) {
+				rows = append(rows, inventory.Port{
+					Port: m.Port, Protocol: m.Protocol, Status: inventory.Proposed, Via: inventory.ViaService, Target: m.Target,
+					Owner: r.Owner, Cluster: id.Cluster, Ingress: id.Name,
+				})
+			}
 		}
 	}
-	return ids
+	return rows
 }
 
 func (h holds) isOn(ids []ingressID) bool {
@@ -84,18 +91,24 @@ type proposedMapping struct {
 	Target   string         `json:"target"`
 	NodePort ports.Port     `json:"nodePort,omitempty"`
 	SNI      string         `json:"sni,omitempty"`
+	// Service is set for a port of a Service of its own, which may not be in the repo yet.
+	Service string `json:"service,omitempty"`
 }
 
 // newRecord describes a decision that is about to be proposed.
 func newRecord(d operation.Decision) record {
-	claimed := d.Claimed()
+	claimed, scope := d.Claimed(), scopeOf(d)
 	r := record{Choices: d.Given.Choices, holds: holds{
-		Version: recordVersion, Ingresses: ingressesOf(d.Workspace),
+		Version: recordVersion, Ingresses: scope.ingresses, Addresses: scope.addresses,
 		Numbers: claimed.Numbers, NodePorts: claimed.NodePorts, Pooled: claimed.Pooled,
 	}}
 	r.Request, r.Owner = recordRequest(d)
 	for _, p := range claimed.Mappings {
-		r.Mappings = append(r.Mappings, proposedMapping{p.Protocol, p.Port, p.Target, p.NodePort, p.SNI})
+		m := proposedMapping{Protocol: p.Protocol, Port: p.Port, Target: p.Target, NodePort: p.NodePort, SNI: p.SNI}
+		if p.Via == inventory.ViaService {
+			m.Service = p.Ingress
+		}
+		r.Mappings = append(r.Mappings, m)
 	}
 	return r
 }
@@ -134,7 +147,7 @@ func readRecord(text string) (record, error) {
 	}
 	named := slices.Concat(slices.Collect(maps.Values(r.Choices.Numbers)), slices.Collect(maps.Values(r.Choices.NodePorts)))
 	for _, m := range r.Mappings {
-		if named = append(named, m.Port, cmp.Or(m.NodePort, m.Port)); m.Protocol != ports.TCP && m.Protocol != ports.UDP || !isOneLine(m.Target+m.SNI, 1000) {
+		if named = append(named, m.Port, cmp.Or(m.NodePort, m.Port)); m.Protocol != ports.TCP && m.Protocol != ports.UDP || !isOneLine(m.Target+m.SNI+m.Service, 1000) {
 			return record{}, errMalformed
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/expose"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/operation"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
@@ -23,6 +24,8 @@ type recordedRequest struct {
 	Name       string `json:"name,omitempty"`
 	Cluster    string `json:"cluster,omitempty"`
 	ValuesPath string `json:"valuesPath,omitempty"`
+
+	Service operation.ServiceOptions `json:"service,omitzero"`
 
 	Force         bool     `json:"force,omitempty"`
 	Strict        bool     `json:"strict,omitempty"`
@@ -48,14 +51,16 @@ type recordedMapping struct {
 	ServiceNodePort ports.Port  `json:"serviceNodePort,omitempty"`
 	Host            string      `json:"sni,omitempty"`
 	ports.Limits
+	ViaService bool   `json:"viaService,omitempty"`
+	IP         string `json:"ip,omitempty"`
 }
 
 // recordRequest returns a decision's request as it can be made again, or nil, and who is to make it.
 func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	w, request := d.Workspace, d.Request
-	at, owner := w.Where, request.Owner
+	at, owner := d.Where, request.Owner
 	r := recordedRequest{
-		File: at.File, Name: at.Name, Cluster: at.Cluster, ValuesPath: at.ValuesPath,
+		File: at.File, Name: at.Name, Cluster: at.Cluster, ValuesPath: at.ValuesPath, Service: request.Service,
 		Force: request.Force, Strict: request.Strict, Allow: request.Allow, SubjectPrefix: request.SubjectPrefix,
 	}
 	// A secret is recorded as force, which a rebuild confines to the very reservations that the proposal ends.
@@ -69,10 +74,13 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	switch v := request.Verb.(type) {
 	case operation.Map:
 		r.Verb, r.Replace, r.RouteFile = "map", v.Replace, v.RouteFile
-		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host, v.Limits}
+		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host, v.Limits, false, ""}
 		useSecret(v.Secret, v.Ports)
 	case operation.Unmap:
 		r.Verb, r.recordedMapping = "unmap", recordedMapping{Protocols: ports.JoinProtocols(v.Protocols), Ports: v.Ports, Host: v.Host}
+		if at.Via != "" && len(v.Targets) > 0 {
+			r.Target = operation.DescribeTargets(v.Targets) // it says which Service is meant
+		}
 	case operation.UnmapAll:
 		r.Verb = "unmap-all"
 	case operation.Release:
@@ -90,11 +98,12 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	case operation.Sync:
 		r.Verb, r.Taken = "sync", ports.Join(slices.DeleteFunc(slices.Clone(v.Input.NodePorts), func(p ports.Port) bool { return !p.Valid() }))
 		for _, w := range v.Input.Wants {
-			r.Wants = append(r.Wants, recordedMapping{string(w.Protocol), ports.Single(w.Port), w.Target.String(), w.NodePort, w.ServiceNodePort, w.Host, w.Limits})
+			r.Wants = append(r.Wants, recordedMapping{string(w.Protocol), ports.Single(w.Port), w.Target.String(), w.NodePort, w.ServiceNodePort, w.Host, w.Limits, w.ViaService, w.IP})
 		}
 	default:
 		return nil, owner
 	}
+	r.ViaService = at.Via != ""
 	data, _ := json.Marshal(r) // It holds only text and numbers.
 	return data, owner
 }
@@ -107,6 +116,10 @@ func readRequest(r record) (request operation.Request, where workspace.Where, er
 	}
 	request.Guards = operation.Guards{Owner: r.Owner, Force: q.Force, Strict: q.Strict, Allow: q.Allow, SubjectPrefix: q.SubjectPrefix, Propose: true}
 	where = workspace.Where{File: q.File, Name: q.Name, Cluster: q.Cluster, ValuesPath: q.ValuesPath}
+	request.Service = q.Service
+	if q.ViaService {
+		where.Via = inventory.ViaService
+	}
 	if len(q.Allow) > len(rules.Names()) || !isOneLine(q.Name+q.Cluster+q.ValuesPath, 1000) ||
 		!staysSame(q.File, repofiles.CleanPath) || !staysSame(q.RouteFile, repofiles.CleanYAMLPath) || !isAscending(q.Taken) || !isAscending(q.Open) {
 		return request, where, errMalformed
@@ -131,7 +144,8 @@ func (q recordedRequest) verb() (operation.Verb, error) {
 		return m, err
 	case q.Verb == "unmap" && staysSame(q.Host, ports.ParseHost):
 		protocols, err := ports.ParseProtocols(q.Protocols)
-		return operation.Unmap{Protocols: protocols, Ports: q.Ports, Host: q.Host, IgnoreNotFound: true}, err
+		targets, _ := ports.ParseTargets(q.Target) // without one, it is the port's only Service
+		return operation.Unmap{Protocols: protocols, Ports: q.Ports, Targets: targets, Host: q.Host, IgnoreNotFound: true}, err
 	case q.Verb == "unmap-all":
 		return operation.UnmapAll{}, nil
 	case q.Verb == "release":
@@ -151,11 +165,11 @@ func (q recordedRequest) sync() (operation.Verb, error) {
 	}
 	for i, w := range q.Wants {
 		m, err := w.parse()
-		if err != nil || len(m.Protocols) != 1 || len(m.Targets) != 1 || (operation.Request{Verb: m}).Validate() != nil {
+		if err != nil || len(m.Protocols) != 1 || len(m.Targets) != 1 || (operation.Request{Verb: m, Service: operation.ServiceOptions{IP: w.IP}}).Validate() != nil {
 			return nil, errMalformed
 		}
 		input.Wants = append(input.Wants, expose.Want{
-			Protocol: m.Protocols[0], Port: w.Ports.First, Host: w.Host, Target: m.Targets[0], Limits: w.Limits,
+			Protocol: m.Protocols[0], Port: w.Ports.First, Host: w.Host, Target: m.Targets[0], ViaService: w.ViaService, IP: w.IP, Limits: w.Limits,
 			NodePort: w.NodePort, ServiceNodePort: w.ServiceNodePort, File: "the recorded input", Line: i + 1,
 		})
 	}

@@ -21,7 +21,12 @@ func Describe(in *ingress.Ingress) loadbalancer.Service {
 
 // Balancer returns the load balancer in front of the ingress.
 func (s Subject) Balancer() loadbalancer.Balancer {
-	return loadbalancer.Detect(s.LoadBalancer, Describe(s.In))
+	b := loadbalancer.Detect(s.LoadBalancer, Describe(s.In))
+	if s.In.Can.OnRequest && s.LoadBalancer == "" && b.Kind == loadbalancer.None {
+		// A Service of portctl's own names no provider where it needs none, but the cluster's others may.
+		return loadbalancer.Detect(s.In.Address().Balancer.Provider, Describe(s.In))
+	}
+	return b
 }
 
 // Internal returns the subject with its internal Service in place of the other, and whether it has one.
@@ -107,7 +112,8 @@ func BalancerChange(before, after Subject, r *ingress.Report) {
 		if after.hasBalancerWork() {
 			issues := after.Balancer().CheckChange(before.Service(), after.Service())
 			after.report(r, which, slices.DeleteFunc(issues, func(issue loadbalancer.Issue) bool {
-				return issue.Rule == loadbalancer.SharedIP && len(after.In.Taken()) > 0 // the repo shows who has which port
+				// There the repo shows who has which port.
+				return issue.Rule == loadbalancer.SharedIP && (after.In.Can.OnRequest || len(after.In.Taken()) > 0)
 			}))
 		}
 	}

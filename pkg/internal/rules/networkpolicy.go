@@ -80,7 +80,13 @@ type hop struct {
 // networkPolicies refuses new mappings whose packets a NetworkPolicy would drop.
 func (c *checker) networkPolicies(d ingress.Delta) {
 	cluster := c.In.Cluster
-	if c.In.Can.Pods == nil || len(cluster.Objects("NetworkPolicy")) == 0 || len(d.Written()) == 0 {
+	if len(cluster.Objects("NetworkPolicy")) == 0 || len(d.Written()) == 0 {
+		return
+	}
+	if !c.In.HasProxy() {
+		c.policiesOfTargets(d.Written())
+	}
+	if c.In.Can.Pods == nil {
 		return
 	}
 	carrier := c.In.Can.Pods(d)
@@ -107,6 +113,16 @@ func (c *checker) networkPolicies(d ingress.Delta) {
 		for _, h := range hops {
 			c.checkHop(k, h)
 		}
+	}
+}
+
+// policiesOfTargets checks the one hop of ports that go from a Service straight to the target's pods.
+func (c *checker) policiesOfTargets(keys []ports.Key) {
+	for _, k := range keys {
+		target := c.In.Mappings[k].Target
+		service := ingress.TargetService(c.In.Cluster, target)
+		backend, port := targetPods(c.In.Cluster, service, target, k.Protocol)
+		c.checkHop(k, hop{backend, pods{what: "outside"}, "Ingress", "from", k.Protocol, port, service == nil})
 	}
 }
 

@@ -39,7 +39,7 @@ func (w Where) means(c *ingress.Candidate) bool {
 	isName := func(o ingress.Object) bool { return w.Name == o.Name || w.Name == o.FullName() }
 	named := w.Name == "" || isName(ingress.Object{Name: c.Name, Namespace: c.Namespace}) ||
 		slices.ContainsFunc(c.Layers, func(l ingress.Layer) bool { return (l.Defines || l.File == w.File) && isName(l.Object) })
-	return named && (w.Cluster == "" || w.Cluster == c.Cluster.Name) && (w.ValuesPath == "" || c.ValuesPath == "" || w.ValuesPath == c.ValuesPath)
+	return named && (w.Via == "" || c.OnRequest) && (w.Cluster == "" || w.Cluster == c.Cluster.Name) && (w.ValuesPath == "" || c.ValuesPath == "" || w.ValuesPath == c.ValuesPath)
 }
 
 // layerFor returns the layer of a candidate that the flags mean: one that nothing but the selected ingresses get, if there is one.
@@ -106,6 +106,8 @@ func (r *Repo) Flags(l ingress.Layer) string {
 		return c.Rejected == nil && !slices.ContainsFunc(c.Layers, l.Is)
 	})
 	switch {
+	case l.Kind == ingress.AddressKind:
+		words = []string{"--name", l.Name}
 	case l.Kind == ingress.ValuesKind && (others || l.Name != ""):
 		words = append(words, "--values-path", r.Reach(l)[0].ValuesPath)
 	case others:

@@ -16,11 +16,18 @@ import (
 	"portctl/pkg/internal/repofiles"
 )
 
+func (r *Repo) requireCluster(where Where) error {
+	if names := r.ClusterNames(); where.Cluster != "" && !slices.Contains(names, where.Cluster) {
+		return fault.New(fault.Usage, "there is no cluster called %q", where.Cluster).
+			WithHint("%s", cmp.Or(prefixed("give --cluster one of these: ", strings.Join(names, ", ")), "the repo shows no cluster, so leave out --cluster and PORTCTL_CLUSTER"))
+	}
+	return nil
+}
+
 // candidates returns the ingresses that the flags leave. There is at least one.
 func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
-	if names := r.ClusterNames(); where.Cluster != "" && !slices.Contains(names, where.Cluster) {
-		return nil, fault.New(fault.Usage, "there is no cluster called %q", where.Cluster).
-			WithHint("%s", cmp.Or(prefixed("give --cluster one of these: ", strings.Join(names, ", ")), "the repo shows no cluster, so leave out --cluster and PORTCTL_CLUSTER"))
+	if err := r.requireCluster(where); err != nil {
+		return nil, err
 	}
 	if where.File != "" {
 		return r.inFile(where)
@@ -28,21 +35,28 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 	if found := slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) }); len(found) > 0 {
 		return found, nil
 	}
+	return nil, r.noIngress(where)
+}
+
+func (r *Repo) noIngress(where Where) error {
+	if where.Via != "" {
+		return fault.New(fault.Usage, "found no Service of portctl's own").WithHint("`portctl list --all` shows every port")
+	}
 	if problems := slices.Concat(r.Inventory.Unparsed()); len(problems) > 0 {
-		return nil, problems[0]
+		return problems[0]
 	}
 	if err := r.brokenIngress(where.Name); err != nil {
-		return nil, err
+		return err
 	}
 	what := "found no ingress"
 	if where.Name != "" {
 		what += fmt.Sprintf(" called %q", where.Name)
 	}
 	err := fault.New(fault.Usage, "%s%s", what, prefixed(" in cluster ", where.Cluster))
-	if len(r.Candidates()) > 0 {
-		return nil, err.WithDetails(r.describe(r.group(r.Candidates(), Where{}))...).WithHint("choose one of these")
+	if others := (Where{}).eligible(r.group(r.Candidates(), Where{})); len(others) > 0 {
+		return err.WithDetails(r.describe(others)...).WithHint("choose one of these")
 	}
-	return nil, err.WithHint("`portctl ingresses` shows what could not be read; a values file that nothing in the repo refers to needs --file PATH")
+	return err.WithHint("`portctl ingresses` shows what could not be read; a values file that nothing in the repo refers to needs --file PATH")
 }
 
 // brokenIngress returns the fault of a file that does not parse, and has the words of the ingress that is missed.
@@ -124,8 +138,24 @@ func (r *Repo) Choices() (all []Choice, preferred bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	all, preferred = r.prefer(r.group(found, r.Where), r.Where)
-	return all, preferred, nil
+	all = r.group(found, r.Where)
+	eligible := r.Where.eligible(all)
+	if len(eligible) == 0 {
+		return all, false, nil
+	}
+	rest := slices.DeleteFunc(all, func(c Choice) bool { return !r.Where.passesOver(c.Reach[0]) })
+	eligible, preferred = r.prefer(eligible, r.Where)
+	return append(eligible, rest...), preferred, nil
+}
+
+// passesOver reports whether the flags would have to ask for a candidate, and do not.
+func (w Where) passesOver(c *ingress.Candidate) bool {
+	return c.OnRequest && w.Via == "" && w.File+w.Name == ""
+}
+
+// eligible returns the choices that a write may fall on.
+func (w Where) eligible(all []Choice) []Choice {
+	return slices.DeleteFunc(slices.Clone(all), func(c Choice) bool { return w.passesOver(c.Reach[0]) })
 }
 
 // prefer moves the only ingress that has a state file to the front, or reports false.
@@ -191,6 +221,9 @@ func (r *Repo) Open(addsMappings bool) (*Workspace, error) {
 	all, preferred, err := r.Choices()
 	if err != nil {
 		return nil, err
+	}
+	if all = r.Where.eligible(all); len(all) == 0 {
+		return nil, r.noIngress(r.Where)
 	}
 	if !preferred {
 		return nil, r.ambiguous(all, r.Where, "--name")

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/ingress"
@@ -18,6 +22,10 @@ import (
 )
 
 var revisionLine = regexp.MustCompile(`("revision":\s*")[^"\n]*"`)
+
+var revisionDigits = regexp.MustCompile(`(?m)(?:^|"revision":\s*")([0-9a-f]{24})\b`)
+
+const revisionSize = 12
 
 const revisionNote = "# Written by portctl, so that two changes which could claim one port conflict.\n"
 
@@ -53,13 +61,70 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 		text := w.Text(name)
 		sum := sha256.Sum256(append([]byte(seed), text...))
 		if ledger.IsStateFile(name) {
-			text = revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, sum[:12]))
+			text = revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, sum[:revisionSize]))
 		} else {
-			text = fmt.Appendf(nil, "%s%x\n", revisionNote, sum[:12])
+			text = fmt.Appendf(nil, "%s%x\n", revisionNote, sum[:revisionSize])
 		}
 		edits = append(edits, w.Files.Replace(name, text))
 	}
 	return edits
+}
+
+// ToggleRevisions is ForceConflicts for a Service or an address. It changes the revisions of the ingresses on the
+// address, or else the address's own, in a way that the opposite change takes back.
+func (w *Workspace) ToggleRevisions(d *Draft) []repofiles.Edit {
+	s, names := d.Sides[0], map[string]bool{}
+	for i, view := range s.Views() {
+		var files []string
+		for _, rival := range w.onSameAddress(s.Reach[i], view) {
+			files = append(files, w.revisionFile(rival))
+		}
+		files = slices.DeleteFunc(files, func(name string) bool { return name == "" })
+		if address := view.Address().Name(); len(files) == 0 && address != "" {
+			state := ledger.Apart(ingress.AddressLayer(view.Cluster, address).File + ledger.Suffix)
+			files = append(files, strings.TrimSuffix(state, path.Ext(state))+".revision")
+		}
+		for _, name := range files {
+			names[name] = true
+		}
+	}
+	change := make([]byte, revisionSize)
+	for _, claim := range slices.Concat(claimsOf(w.AsRead), claimsOf(d)) {
+		sum := sha256.Sum256([]byte(claim))
+		subtle.XORBytes(change, change, sum[:revisionSize])
+	}
+	var edits []repofiles.Edit
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		text := w.Text(name)
+		revision := make([]byte, revisionSize)
+		if found := revisionDigits.FindSubmatch(text); found != nil {
+			_, _ = hex.Decode(revision, found[1]) // the pattern matches only digits
+		}
+		subtle.XORBytes(revision, revision, change)
+		switch isZero := func(b []byte) bool { return len(bytes.Trim(b, "\x00")) == 0 }; {
+		case isZero(change):
+		case ledger.IsStateFile(name):
+			edits = append(edits, w.Files.Replace(name, revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, revision))))
+		case isZero(revision):
+			edits = append(edits, w.Files.Delete(name))
+		default:
+			edits = append(edits, w.Files.Replace(name, fmt.Appendf(nil, "%s%x\n", revisionNote, revision)))
+		}
+	}
+	return edits
+}
+
+// claimsOf names each port that a draft's Service has, and each number that is reserved on its address.
+func claimsOf(d *Draft) (all []string) {
+	for k := range d.In().Mappings {
+		all = append(all, fmt.Sprint(k, " ", d.In().Object))
+	}
+	for _, state := range d.Ledgers() {
+		for p := range state.Reservations {
+			all = append(all, p.String())
+		}
+	}
+	return all
 }
 
 // HasRevision reports whether a state file is there, and was written by portctl.
@@ -69,6 +134,9 @@ func (r *Repo) HasRevision(stateFile string) bool { return revisionLine.Match(r.
 // A change that makes a state file counts as a claim, so it conflicts with all that were built on the earlier answer.
 // It returns "" for an ingress that takes no write.
 func (r *Repo) revisionFile(c *ingress.Candidate) string {
+	if c.OnRequest {
+		return "" // its own changes replace the revisions of the others
+	}
 	layers := writableLayers(c)
 	for _, l := range layers {
 		if name, _, err := r.StateOf(l); err == nil && r.HasRevision(name) {

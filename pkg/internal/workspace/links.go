@@ -87,7 +87,7 @@ func hasSource(state *ledger.State, ref ledger.Ref) bool {
 func (w *Workspace) StrayState() error {
 	s := w.AsRead.Sides[0]
 	fresh := !w.Files.Has(s.StateFile)
-	if w.AsRead.Home != 0 {
+	if w.AsRead.Home != 0 || s.In.Can.OnRequest {
 		return nil
 	}
 	name := w.FindState(`"sources"`, func(_ string, state *ledger.State) bool { return hasSource(state, s.ref()) })

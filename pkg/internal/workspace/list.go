@@ -12,7 +12,8 @@ import (
 // Ingresses returns a choice for each ingress that the flags leave, as one cluster gets it. There may be none.
 func (r *Repo) Ingresses() ([]Choice, error) {
 	found, err := r.candidates(r.Where)
-	if err != nil && r.Where != (Where{}) && (r.Where != Where{Cluster: r.Where.Cluster} || !slices.Contains(r.ClusterNames(), r.Where.Cluster)) {
+	namesOne := r.Where != Where{Cluster: r.Where.Cluster, Via: r.Where.Via}
+	if err != nil && (namesOne || r.requireCluster(r.Where) != nil) {
 		return nil, err
 	}
 	var all []Choice
@@ -69,5 +70,7 @@ func (r *Repo) HasNoIngress() bool {
 	if r.Where != (Where{Cluster: r.Where.Cluster}) || len(broken) > 0 {
 		return false
 	}
-	return (r.Where.Cluster == "" || r.HasCluster(r.Where.Cluster)) && !slices.ContainsFunc(r.Candidates(), r.Where.means)
+	return (r.Where.Cluster == "" || r.HasCluster(r.Where.Cluster)) && !slices.ContainsFunc(r.Candidates(), func(c *ingress.Candidate) bool {
+		return r.Where.means(c) && !c.OnRequest
+	})
 }

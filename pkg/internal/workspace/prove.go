@@ -26,6 +26,10 @@ type identity struct {
 }
 
 func identityOf(c *ingress.Candidate) identity {
+	if c.OnRequest {
+		// Until it is written, nothing shows what a kustomization makes of its name.
+		return identity{cluster: c.Cluster.Name, kind: c.Kind, home: refOf(c.Home())}
+	}
 	return identity{c.Cluster.Name, c.Kind, c.FullName(), c.ValuesPath, refOf(c.Home())}
 }
 
@@ -147,7 +151,14 @@ func (r *Repo) proveSide(s Side) error {
 	for i, want := range s.Views() {
 		c := s.Reach[i]
 		now := reach[identityOf(c)]
-		if now == nil {
+		switch {
+		case now == nil && c.OnRequest && len(want.Mappings) == 0:
+			continue
+		case now == nil && c.OnRequest:
+			return noEffect(want.Position, "%s would not arrive as a LoadBalancer%s", want.Object, prefixed(" in cluster ", c.Cluster.Name)).
+				WithHint("name a file that is deployed to its namespace with --route-file PATH; "+
+					"if portctl misjudges that, pass --allow %s", NoEffectRule)
+		case now == nil:
 			return noEffect(want.Position, "after this change %s would no longer be found", want.Object)
 		}
 		got, err := r.LoadViews(s.Layer, []*ingress.Candidate{now}, false, s.State)
@@ -177,6 +188,9 @@ func compare(want, got *ingress.Ingress, c *ingress.Candidate) error {
 			return noEffect(cmp.Or(m.Route, m.At), "the list of %s would admit %s%s, and not %s", k, m.Sources, where, wanted.Sources)
 		case m.Mapping != wanted.Mapping:
 			return noEffect(cmp.Or(m.Route, m.At), "this would send %s to %s%s, and not to %s", k, m.Describe(), where, wanted.Describe())
+		case c.OnRequest && m.Partial && !wanted.Partial:
+			return noEffect(want.Position, "%s would miss the pods of %s%s, as a kustomization or a patch changes its selector or its port",
+				k, wanted.Describe(), where).WithHint("name a file that those leave alone with --route-file PATH")
 		case got.Pins[k].NodePort != want.Pins[k].NodePort:
 			return noEffect(cmp.Or(got.Pins[k].At, top), "this would keep %s from getting its node port%s", k, where)
 		}

@@ -90,6 +90,12 @@ func (w *Workspace) edits(d *Draft) ([]repofiles.Edit, error) {
 		}
 	}
 	for i, s := range append(states, d.Layers...) {
+		if w.needsNoFile(d, s) {
+			if w.Files.Has(s.StateFile) {
+				edits = append(edits, w.Files.Delete(s.StateFile))
+			}
+			continue
+		}
 		if i > 0 && !w.Stale(s) {
 			continue
 		}

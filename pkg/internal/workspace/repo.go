@@ -22,6 +22,8 @@ type Where struct {
 	Name       string
 	Cluster    string
 	ValuesPath string
+	// Via is empty, or asks for the Services of portctl's own.
+	Via inventory.Via
 }
 
 // Env is the clock, the randomness and the charts of one decision.

@@ -54,24 +54,26 @@ func (r *Repo) Load(c Choice) (*Workspace, error) {
 
 // addLayers adds the states of the other layers of every ingress that a side reaches.
 func (r *Repo) addLayers(d *Draft, side int) error {
+	var layers []ingress.Layer
 	for _, c := range d.Sides[side].Reach {
-		for _, l := range c.Layers {
-			if l.Is(d.Sides[side].Layer) || !r.HasState(l) {
-				continue
-			}
-			name, state, err := r.LedgerOf(l)
-			if err != nil {
-				return err
-			}
-			if name == d.Sides[d.Home].StateFile || slices.ContainsFunc(d.Layers, func(o LayerState) bool { return o.StateFile == name }) {
-				continue
-			}
-			d.Layers = append(d.Layers, LayerState{state, name})
-			// A layer's first state file starts with the settings of those that are there.
-			if settings := &d.Ledger().Settings; side == 0 && !r.Files.Has(d.Sides[d.Home].StateFile) {
-				settings.PoolSettings = settings.Over(state.Settings.PoolSettings)
-				settings.LoadBalancer = cmp.Or(settings.LoadBalancer, state.Settings.LoadBalancer)
-			}
+		layers = append(layers, slices.DeleteFunc(slices.Clone(c.Layers), func(l ingress.Layer) bool { return !r.HasState(l) })...)
+	}
+	for _, l := range append(layers, r.addressLayers(d.Sides[side])...) {
+		if l.Is(d.Sides[side].Layer) {
+			continue
+		}
+		name, state, err := r.LedgerOf(l)
+		if err != nil {
+			return err
+		}
+		if name == d.Sides[d.Home].StateFile || slices.ContainsFunc(d.Layers, func(o LayerState) bool { return o.StateFile == name }) {
+			continue
+		}
+		d.Layers = append(d.Layers, LayerState{state, name})
+		// A layer's first state file starts with the settings of those that are there.
+		if settings := &d.Ledger().Settings; side == 0 && !r.Files.Has(d.Sides[d.Home].StateFile) {
+			settings.PoolSettings = settings.Over(state.Settings.PoolSettings)
+			settings.LoadBalancer = cmp.Or(settings.LoadBalancer, state.Settings.LoadBalancer)
 		}
 	}
 	return nil
@@ -108,7 +110,11 @@ func (w *Workspace) Source() Source {
 	source := Source{
 		Where:  Where{File: s.In.File, Name: s.In.FullName(), ValuesPath: s.State.Settings.ValuesPath},
 		Object: s.In.String(), Flags: w.Flags(s.Layer), Clusters: clusterNames(s.Selected),
-		Alone: len(s.Reach) == len(w.Candidates()) && slices.Contains(w.Candidates(), s.Reach[0]),
+	}
+	ingresses := slices.DeleteFunc(slices.Clone(w.Candidates()), Where{}.passesOver)
+	source.Alone = len(s.Reach) == len(ingresses) && slices.Contains(ingresses, s.Reach[0])
+	if s.Layer.Kind == ingress.AddressKind {
+		source.File = s.StateFile
 	}
 	// Flags that leave out some of a layer's ingresses must keep doing so, and may get a layer of their own.
 	if source.Again = source.Where; w.Where.Cluster != "" || len(s.Selected) < len(s.Reach) {

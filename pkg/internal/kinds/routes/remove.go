@@ -146,7 +146,7 @@ func (w *Writer) detach(r removal) {
 func (w *Writer) emptied(file string, going map[*yamledit.Node]bool) bool {
 	data, _ := w.site.Files.Read(file) // an object was read from it
 	parsed, _ := w.site.Files.YAML(file)
-	ours := bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(header[:len(header)-1]))
+	ours := bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(header))
 	return ours && !slices.ContainsFunc(w.added, func(a addition) bool { return a.File == file }) &&
 		!slices.ContainsFunc(parsed.Docs(), func(doc *yamledit.Node) bool { return doc.Kind() != yamledit.Null && !going[doc] })
 }

@@ -18,7 +18,7 @@ const (
 	manager        = "portctl"
 
 	// header starts each file that portctl made for routes, and tells it from one that a person made.
-	header = "# Written by portctl, which deletes this file with its last route.\n"
+	header = "# Written by portctl, which deletes this file with its last "
 )
 
 // Metadata returns that of a route of portctl's.
@@ -144,7 +144,11 @@ func (w *Writer) add(a addition) {
 		return
 	}
 	if !w.site.Files.Has(a.File) {
-		w.changes.Create(a.File, []byte(header))
+		content := "route"
+		if a.object.Kind == "Service" {
+			content = "port"
+		}
+		w.changes.Create(a.File, []byte(header+content+".\n"))
 	}
 	if w.changes.Once(a.File, a.id) {
 		w.changes.File(a.File).AppendDoc(a.value)

@@ -90,9 +90,8 @@ func StartPod(t *testing.T, name string, ports ...int) {
 	}
 }
 
-// Balance does the controllers' work for a stored LoadBalancer Service: it gives it the address, and the pod as its
-// endpoint. named has the numbers of the pod's named ports.
-func (c *Cluster) Balance(t *testing.T, name Metadata, ip string, named map[any]int) {
+// AddPod makes the pod the endpoint of a stored Service. named has the numbers of its named ports.
+func (c *Cluster) AddPod(t *testing.T, name Metadata, named map[any]int) {
 	t.Helper()
 	var ports []string
 	for _, p := range Get[Service](t, c, servicePath(name)).Spec.Ports {
@@ -103,5 +102,10 @@ func (c *Cluster) Balance(t *testing.T, name Metadata, ip string, named map[any]
 		ports = append(ports, fmt.Sprintf("{name: %q, protocol: %s, port: %v}", p.Name, p.Protocol, inPod))
 	}
 	c.MustApply(t, fmt.Sprintf(podSlice, name.Name, name.Namespace, podIP, strings.Join(ports, ", ")))
+}
+
+// Balance does a load balancer's work: it gives a stored Service its address.
+func (c *Cluster) Balance(t *testing.T, name Metadata, ip string) {
+	t.Helper()
 	c.SetStatus(t, fmt.Sprintf(balancerStatus, name.Name, name.Namespace, ip))
 }

@@ -22,7 +22,12 @@ func (s Subject) layouts() []layout {
 }
 
 func (s Subject) loose() layout {
-	return layout{"loose", map[string]string{"ingress.yaml": documents(s.helmRelease(), s.Manifests)}}
+	files := map[string]string{}
+	if s.IP != "" {
+		files = apps("", false)
+	}
+	files["ingress.yaml"] = documents(s.helmRelease(), s.Manifests)
+	return layout{"loose", files}
 }
 
 func (s Subject) kustomize() layout {
@@ -114,8 +119,8 @@ func application(name, namespace, source string) string {
 
 func apps(dir string, kustomized bool) map[string]string {
 	files := map[string]string{
-		dir + "db/service.yaml":  object("v1", "Service", "db", "postgres") + "spec:\n  ports:\n    - port: 5432\n    - port: 5433\n",
-		dir + "dns/service.yaml": object("v1", "Service", "dns", "coredns") + "spec:\n  ports:\n    - port: 53\n      protocol: UDP\n    - port: 853\n",
+		dir + "db/service.yaml":  object("v1", "Service", "db", "postgres") + "spec:\n  selector: {app: postgres}\n  ports:\n    - port: 5432\n    - port: 5433\n",
+		dir + "dns/service.yaml": object("v1", "Service", "dns", "coredns") + "spec:\n  selector: {app: coredns}\n  ports:\n    - port: 53\n      protocol: UDP\n    - port: 853\n",
 	}
 	if kustomized {
 		for _, app := range []string{"db", "dns"} {

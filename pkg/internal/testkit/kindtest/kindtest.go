@@ -25,6 +25,8 @@ type Subject struct {
 	Manifests string
 	// Has lists the mappings that it starts with, as "tcp 2222 edge/git:22". It leaves 5000 to 5999 free.
 	Has []string
+	// IP is set for the kind that has no ingress until it is asked for one. Every write then asks for that address.
+	IP string
 }
 
 // Run holds the subject to the contract, with its files saved in each usual way.
@@ -42,7 +44,9 @@ func Run(t *testing.T, s Subject) {
 				for file, text := range files {
 					files[file] = encode(text)
 				}
-				s.contract(newRepo(t, files))
+				r := newRepo(t, files)
+				r.ip = s.IP
+				s.contract(r)
 			})
 		}
 	}

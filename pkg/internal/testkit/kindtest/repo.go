@@ -29,6 +29,8 @@ type repo struct {
 	files layouts.Files
 	env   workspace.Env
 	owner string
+	// ip makes every write one with --via service and that --ip.
+	ip string
 }
 
 func newRepo(t *testing.T, files layouts.Files) *repo {
@@ -70,7 +72,12 @@ func (r *repo) fail(format string, args ...any) {
 
 // write applies a verb, and returns its result and how many files it edited.
 func (r *repo) write(verb operation.Verb) (operation.Result, int) {
-	d, err := operation.Decide(r.t.Context(), r.files, workspace.Where{}, r.env, operation.Request{Verb: verb, Guards: operation.Guards{Owner: r.owner}})
+	var where workspace.Where
+	if r.ip != "" {
+		where.Via = inventory.ViaService
+	}
+	request := operation.Request{Verb: verb, Guards: operation.Guards{Owner: r.owner}, Service: operation.ServiceOptions{IP: r.ip}}
+	d, err := operation.Decide(r.t.Context(), r.files, where, r.env, request)
 	if err != nil {
 		return operation.Result{Err: err}, 0
 	}
@@ -108,6 +115,9 @@ func (r *repo) refuses(kind fault.Kind, verb operation.Verb) {
 func (r *repo) requireFoundOnce(kind, name string) {
 	r.t.Helper()
 	found, unread, err := report.Ingresses(r.t.Context(), r.files, workspace.Where{}, r.env, operation.TryMaps)
+	if r.ip != "" && err == nil && !slices.ContainsFunc(found, func(i report.Ingress) bool { return i.Name != r.ip }) {
+		return
+	}
 	if err != nil || len(unread) > 0 || len(found) != 1 || found[0].Kind != kind || found[0].Name != name || !found[0].Writable {
 		r.fail("want one writable %s called %s; found %+v, with %v unread and the error %v", kind, name, found, unread, err)
 	}
@@ -134,7 +144,7 @@ func (r *repo) requireListed(lines []string) {
 func (r *repo) requireClean() {
 	r.t.Helper()
 	report, err := report.Check(r.t.Context(), r.files, workspace.Where{}, r.env, nil)
-	if err != nil || len(report.Sources) == 0 || len(report.Findings)+len(report.Unreadable)+len(report.Skipped) > 0 {
+	if err != nil || len(report.Sources) == 0 && r.ip == "" || len(report.Findings)+len(report.Unreadable)+len(report.Skipped) > 0 {
 		r.fail("check found %+v and %v, with the error %v", report.Findings, report.Unreadable, err)
 	}
 }
@@ -143,8 +153,11 @@ func (r *repo) requireClean() {
 func (r *repo) requireBalanced(lines ...string) {
 	r.t.Helper()
 	plans, err := report.Plans(r.t.Context(), r.files, workspace.Where{}, r.env, "")
-	if err != nil || len(plans) != 1 {
+	if err != nil || len(plans) != 1 && r.ip == "" {
 		r.fail("lb gave %d plans, with the error %v", len(plans), err)
+	}
+	for _, plan := range plans[1:] {
+		plans[0].Listeners = append(plans[0].Listeners, plan.Listeners...)
 	}
 	for _, line := range lines {
 		w := want(line)
