@@ -36,7 +36,7 @@ func fluxCluster(ts *testscript.TestScript, _ bool, args []string) {
 func restored(ts *testscript.TestScript, _ bool, _ []string) {
 	start := strings.TrimSpace(git(ts, "repo", "rev-parse", "HEAD"))
 	for _, file := range strings.Fields(git(ts, "remote.git", "diff", "--name-only", "--no-renames", start, "main")) {
-		if !ledger.IsStateFile(file) && !strings.HasSuffix(file, ".revision") {
+		if !ledger.IsStateFile(file) {
 			ts.Fatalf("not restored:\n%s", git(ts, "remote.git", "diff", start, "main", "--", file))
 		}
 	}

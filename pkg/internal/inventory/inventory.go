@@ -78,15 +78,13 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 		nodePorts:  map[*deploy.Cluster]nodePortIndex{},
 		unread:     map[*deploy.Cluster][]manifest.Unread{},
 	}
-	var batch []string
+	var batch, states []string
 	if options.ValuesFile != "" {
 		batch = append(batch, options.ValuesFile)
 	}
 	for _, name := range files.Paths() {
 		if ledger.IsStateFile(name) {
-			file := ledger.IngressFile(name)
-			r.stateFiles[file] = append(r.stateFiles[file], name)
-			batch = append(batch, name, file)
+			states, batch = append(states, name), append(batch, name, ledger.IngressFile(name))
 		} else if deployers.MayRead(name) || name == PolicyFile {
 			batch = append(batch, name)
 		}
@@ -94,6 +92,11 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	err := files.Fetch(batch...)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range states {
+		if file := ledger.IngressFile(name); r.HasStateFile(name) {
+			r.stateFiles[file] = append(r.stateFiles[file], name)
+		}
 	}
 	rendering := helm.Options{Fetch: options.Charts, Proxies: kinds.Charts()}
 	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects, rendering); err != nil {

@@ -31,7 +31,7 @@ func (r *Inventory) findStateNames(l ingress.Layer) []string {
 			names = append(names, l.File+"-"+strings.Map(safe, name)+ledger.Suffix)
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return r.Files.Has(name) || r.Files.Has(ledger.Apart(name)) })
+	names = slices.DeleteFunc(names, func(name string) bool { return r.HasStateFile(name) || r.HasStateFile(ledger.Apart(name)) })
 	for i, name := range names {
 		if _, _, trips := r.Deployment.TakesForManifest(name); trips || l.Kind == ingress.AddressKind {
 			names[i] = ledger.Apart(name)
@@ -46,7 +46,7 @@ func (r *Inventory) State(name string) (*ledger.State, error) {
 		return state, nil
 	}
 	data, err := r.Read(name)
-	if err != nil || !r.Files.Has(name) {
+	if err != nil || !r.HasStateFile(name) {
 		return nil, err
 	}
 	state, err := r.options.Cache.decodeState(name, data, r.options.Now)
@@ -107,7 +107,12 @@ func (r *Inventory) HasState(l ingress.Layer) bool {
 		return false
 	}
 	name, _, err := r.StateOf(l)
-	return err != nil || r.Files.Has(name)
+	return err != nil || r.HasStateFile(name)
+}
+
+// HasStateFile reports whether a state file is there, and not only its placeholder.
+func (r *Inventory) HasStateFile(name string) bool {
+	return r.Files.Has(name) && !ledger.IsPlaceholder(r.Text(name))
 }
 
 // StateFiles returns every state file, sorted.

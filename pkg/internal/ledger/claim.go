@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"portctl/pkg/internal/ports"
@@ -81,3 +82,21 @@ func (s Stack) ClaimOn(k ports.Key) Claim {
 	}
 	return claim
 }
+
+// SetExpiry records when a mapping ends. With the zero time, it does not.
+func (s *State) SetExpiry(k ports.Key, at time.Time) { s.SetClaim(k, Claim{at, s.Claims[k].Owner}) }
+
+// Due returns the mappings whose time is up, in order.
+func (s *State) Due(now time.Time) []ports.Key {
+	var due []ports.Key
+	for k, claim := range s.Claims {
+		if claim.Expired(now) {
+			due = append(due, k)
+		}
+	}
+	slices.SortFunc(due, ports.Key.Compare)
+	return due
+}
+
+// FormatTime spells an expiry for a message.
+func FormatTime(at time.Time) string { return at.Format("2006-01-02 15:04:05 MST") }

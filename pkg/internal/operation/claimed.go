@@ -57,7 +57,7 @@ func (d Decision) conflicts() []repofiles.Edit {
 	}
 	state, before := d.After.Ledger(), w.AsRead.Ledger()
 	if !d.Request.Propose && len(claimed.Numbers) == 0 && !state.HoldsMoreThan(before) &&
-		w.HasRevision(d.After.Sides[d.After.Home].StateFile) {
+		w.HasStateFile(d.After.Sides[d.After.Home].StateFile) {
 		return nil
 	}
 	nodePorts := len(claimed.NodePorts) > 0 || d.After.In().IsNodePort()

@@ -2,15 +2,11 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/hex"
 	"fmt"
 	"maps"
-	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,20 +17,13 @@ import (
 	"portctl/pkg/internal/repofiles"
 )
 
-var revisionLine = regexp.MustCompile(`("revision":\s*")[^"\n]*"`)
-
-var revisionDigits = regexp.MustCompile(`(?m)(?:^|"revision":\s*")([0-9a-f]{24})\b`)
-
-const revisionSize = 12
-
-const revisionNote = "# Written by portctl, so that two changes which could claim one port conflict.\n"
-
 // ForceConflicts returns the further edits by which a change conflicts in git with every other that could claim the
-// same port. Each ingress has one revision that all such changes replace, whichever layer they go through. A change
-// also replaces those of the ingresses on its address, and with nodePorts those of its peers. It returns none where
-// the state file that the change writes anyway is enough. The seed tells the change from all others.
+// same port. Each ingress has one revision that all such changes replace, whichever layer they go through. Of two
+// ingresses on one address, or with nodePorts of two peers, both replace that of the first. It returns none where the
+// state file that the change writes anyway is enough. The seed tells the change from all others.
 func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bool, seed string) []repofiles.Edit {
-	names := map[string]bool{}
+	// distinct is false for a revision that changes in other clusters may replace alike, and so without a conflict.
+	distinct := map[string]bool{}
 	for _, s := range d.Sides {
 		for i, view := range s.Views() {
 			c := s.Reach[i]
@@ -42,32 +31,47 @@ func (w *Workspace) ForceConflicts(d *Draft, made []repofiles.Edit, nodePorts bo
 			if nodePorts {
 				rivals = append(rivals, w.sharingNodePorts(s, c)...)
 			}
+			own := w.revisionFile(c)
 			if len(rivals) > 0 || w.hasRivalLayers(c) {
-				for _, each := range append(rivals, c) {
-					names[w.revisionFile(each)] = true
+				distinct[own] = distinct[own] || len(rivals) > 0 || len(writableLayers(c)) > 2 || len(s.Reach) > 1
+			}
+			for _, rival := range rivals {
+				if name := w.revisionFile(rival); own == "" || w.goesFirst(name, own) {
+					distinct[name] = true
 				}
 			}
 		}
 	}
-	delete(names, "")
+	delete(distinct, "")
 	for _, e := range made {
-		delete(names, e.Path)
+		delete(distinct, e.Path)
 		if !ledger.IsStateFile(e.Path) {
 			seed += fmt.Sprintf("%x", sha256.Sum256(e.New))
 		}
 	}
 	var edits []repofiles.Edit
-	for _, name := range slices.Sorted(maps.Keys(names)) {
+	for _, name := range slices.Sorted(maps.Keys(distinct)) {
 		text := w.Text(name)
-		sum := sha256.Sum256(append([]byte(seed), text...))
-		if ledger.IsStateFile(name) {
-			text = revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, sum[:revisionSize]))
-		} else {
-			text = fmt.Appendf(nil, "%s%x\n", revisionNote, sum[:revisionSize])
+		from := string(text)
+		if distinct[name] {
+			from += seed
 		}
-		edits = append(edits, w.Files.Replace(name, text))
+		edits = append(edits, w.Files.Replace(name, ledger.WithRevision(text, revisionFrom(from))))
 	}
 	return edits
+}
+
+func revisionFrom(text string) ledger.Revision {
+	sum := sha256.Sum256([]byte(text))
+	return ledger.Revision(sum[:])
+}
+
+// goesFirst orders the files of two revisions. One in use comes first, so that its writes leave the other alone.
+func (r *Repo) goesFirst(a, b string) bool {
+	if r.HasStateFile(a) != r.HasStateFile(b) {
+		return r.HasStateFile(a)
+	}
+	return a < b
 }
 
 // ToggleRevisions is ForceConflicts for a Service or an address. It changes the revisions of the ingresses on the
@@ -88,30 +92,28 @@ func (w *Workspace) ToggleRevisions(d *Draft) []repofiles.Edit {
 			names[name] = true
 		}
 	}
-	change := make([]byte, revisionSize)
+	var change ledger.Revision
 	for _, claim := range slices.Concat(claimsOf(w.AsRead), claimsOf(d)) {
-		sum := sha256.Sum256([]byte(claim))
-		subtle.XORBytes(change, change, sum[:revisionSize])
+		change = xor(change, revisionFrom(claim))
+	}
+	if change == (ledger.Revision{}) {
+		return nil
 	}
 	var edits []repofiles.Edit
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		text := w.Text(name)
-		revision := make([]byte, revisionSize)
-		if found := revisionDigits.FindSubmatch(text); found != nil {
-			_, _ = hex.Decode(revision, found[1]) // the pattern matches only digits
-		}
-		subtle.XORBytes(revision, revision, change)
-		switch isZero := func(b []byte) bool { return len(bytes.Trim(b, "\x00")) == 0 }; {
-		case isZero(change):
-		case ledger.IsStateFile(name):
-			edits = append(edits, w.Files.Replace(name, revisionLine.ReplaceAll(text, fmt.Appendf(nil, `${1}%x"`, revision))))
-		case isZero(revision):
+		if revision := xor(ledger.RevisionOf(text), change); revision == (ledger.Revision{}) && ledger.IsPlaceholder(text) {
 			edits = append(edits, w.Files.Delete(name))
-		default:
-			edits = append(edits, w.Files.Replace(name, fmt.Appendf(nil, "%s%x\n", revisionNote, revision)))
+		} else {
+			edits = append(edits, w.Files.Replace(name, ledger.WithRevision(text, revision)))
 		}
 	}
 	return edits
+}
+
+func xor(a, b ledger.Revision) ledger.Revision {
+	subtle.XORBytes(a[:], a[:], b[:])
+	return a
 }
 
 // claimsOf names each port that a draft's Service has, and each number that is reserved on its address.
@@ -127,29 +129,20 @@ func claimsOf(d *Draft) (all []string) {
 	return all
 }
 
-// HasRevision reports whether a state file is there, and was written by portctl.
-func (r *Repo) HasRevision(stateFile string) bool { return revisionLine.Match(r.Text(stateFile)) }
-
-// revisionFile returns the state file of the ingress's lowest layer that has one, or a file that stands in until then.
+// revisionFile returns the state file of the ingress's lowest layer that has one, or else where its definition will have it.
 // A change that makes a state file counts as a claim, so it conflicts with all that were built on the earlier answer.
 // It returns "" for an ingress that takes no write.
 func (r *Repo) revisionFile(c *ingress.Candidate) string {
-	if c.OnRequest {
-		return "" // its own changes replace the revisions of the others
-	}
 	layers := writableLayers(c)
-	for _, l := range layers {
-		if name, _, err := r.StateOf(l); err == nil && r.HasRevision(name) {
-			return name
-		}
-	}
-	switch {
-	case len(layers) == 0:
+	if c.OnRequest || len(layers) == 0 {
 		return ""
-	case len(r.Reach(layers[0])) > 1:
-		return ".portctl/shared.revision"
 	}
-	return ".portctl/" + url.QueryEscape(cmp.Or(c.Cluster.Name, "default")) + ".revision"
+	i := slices.IndexFunc(layers, r.HasState)
+	if i < 0 {
+		i = max(0, slices.IndexFunc(layers, func(l ingress.Layer) bool { return l.Defines }))
+	}
+	name, _, _ := r.StateOf(layers[i]) // a damaged one takes no write
+	return name
 }
 
 func writableLayers(c *ingress.Candidate) []ingress.Layer {
@@ -164,8 +157,8 @@ func (r *Repo) hasRivalLayers(c *ingress.Candidate) bool {
 
 // beside returns the other ingresses of a cluster that match.
 func (r *Repo) beside(c *ingress.Candidate, match func(*ingress.Ingress) bool) []*ingress.Candidate {
-	return slices.DeleteFunc(slices.Clone(r.Candidates()), func(other *ingress.Candidate) bool {
-		if other == c || other.Cluster != c.Cluster {
+	return slices.DeleteFunc(slices.Clone(r.CandidatesOf(c.Cluster)), func(other *ingress.Candidate) bool {
+		if other == c {
 			return true
 		}
 		in, err := r.Ingress(other) // one that cannot be read takes no write either

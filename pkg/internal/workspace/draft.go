@@ -58,6 +58,11 @@ func (d *Draft) Withdraw(p ports.Port) {
 // OwnerOf returns who owns a mapping, or "".
 func (d *Draft) OwnerOf(k ports.Key) string { return d.Claims().ClaimOn(k).Owner }
 
+// Routes reports whether any side has a route for the key.
+func (d *Draft) Routes(k ports.Key) bool {
+	return slices.ContainsFunc(d.Sides, func(s Side) bool { return s.In.Has(k) && !s.In.Mappings[k].Unrouted })
+}
+
 // Clone returns a copy to change.
 func (d *Draft) Clone() *Draft {
 	c := &Draft{Sides: slices.Clone(d.Sides), Home: d.Home, Layers: slices.Clone(d.Layers), Mapped: d.Mapped.Clone(), now: d.now}

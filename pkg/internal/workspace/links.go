@@ -17,7 +17,7 @@ func (r *Repo) link(d *Draft) error {
 		if err != nil {
 			return err
 		}
-		if !ok || !r.Files.Has(home.StateFile) || home.State.MovedTo != nil {
+		if !ok || !r.HasStateFile(home.StateFile) || home.State.MovedTo != nil {
 			return brokenLink(first, "that has no record of them")
 		}
 		d.Home = 1
@@ -86,7 +86,7 @@ func hasSource(state *ledger.State, ref ledger.Ref) bool {
 // StrayState refuses a write while the ingress's numbers are recorded where it would not look.
 func (w *Workspace) StrayState() error {
 	s := w.AsRead.Sides[0]
-	fresh := !w.Files.Has(s.StateFile)
+	fresh := !w.HasStateFile(s.StateFile)
 	if w.AsRead.Home != 0 || s.In.Can.OnRequest {
 		return nil
 	}

@@ -34,7 +34,7 @@ func (r *Repo) withOwnLayer(c Choice) (*Workspace, bool) {
 // A file that one of those names may reach other clusters, so it is left out.
 func (r *Repo) inheritOptions(s Side) {
 	c := s.Reach[0]
-	if s.Layer.Defines || r.Files.Has(s.StateFile) {
+	if s.Layer.Defines || r.HasStateFile(s.StateFile) {
 		return
 	}
 	for _, l := range c.Layers {

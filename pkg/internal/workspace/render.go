@@ -2,9 +2,9 @@ package workspace
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -22,9 +22,15 @@ func (w *Workspace) Tidied() (*Draft, []ports.Port) {
 		state.Settings.NodePortRange, state.Legacy = d.NodePortRange(), false
 	}
 	expired := d.Ledger().Tidy(w.Env.Now, d.Mapped)
-	maps.DeleteFunc(d.Ledger().Claims, func(k ports.Key, _ ledger.Claim) bool {
-		return k.Host != "" && !slices.ContainsFunc(d.Sides, func(s Side) bool { return s.In.Has(k) })
-	})
+	for k := range d.Ledger().Claims {
+		switch {
+		case d.Routes(k):
+		case k.Host != "":
+			d.Ledger().SetClaim(k, ledger.Claim{})
+		default:
+			d.Ledger().SetExpiry(k, time.Time{})
+		}
+	}
 	for _, p := range expired {
 		d.Unpin(p)
 	}
@@ -91,7 +97,7 @@ func (w *Workspace) edits(d *Draft) ([]repofiles.Edit, error) {
 	}
 	for i, s := range append(states, d.Layers...) {
 		if w.needsNoFile(d, s) {
-			if w.Files.Has(s.StateFile) {
+			if w.HasStateFile(s.StateFile) {
 				edits = append(edits, w.Files.Delete(s.StateFile))
 			}
 			continue

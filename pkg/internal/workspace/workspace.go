@@ -71,7 +71,7 @@ func (r *Repo) addLayers(d *Draft, side int) error {
 		}
 		d.Layers = append(d.Layers, LayerState{state, name})
 		// A layer's first state file starts with the settings of those that are there.
-		if settings := &d.Ledger().Settings; side == 0 && !r.Files.Has(d.Sides[d.Home].StateFile) {
+		if settings := &d.Ledger().Settings; side == 0 && !r.HasStateFile(d.Sides[d.Home].StateFile) {
 			settings.PoolSettings = settings.Over(state.Settings.PoolSettings)
 			settings.LoadBalancer = cmp.Or(settings.LoadBalancer, state.Settings.LoadBalancer)
 		}
