@@ -15,6 +15,11 @@ show() {
 	printf '\n$ %s\n' "$*"
 	"$@"
 }
+refused() {
+	code=0
+	show "$@" || code=$?
+	test "$code" = 3
+}
 write() {
 	mkdir -p "checkout/$(dirname "$1")"
 	cat >"checkout/$1"
@@ -76,9 +81,36 @@ show portctl list --all
 show portctl map udp 53 dns/coredns:53
 show git -C infra.git show --format=%s main -- base/ingress.yaml
 # prod has this port, so the base cannot get it. staging alone can.
-show portctl map tcp 5432 shop/db:5432 || test $? = 3
+refused portctl map tcp 5432 shop/db:5432
 show portctl map tcp 5432 shop/db:5432 --cluster staging
 show portctl list --all
 show portctl unmap udp 53
 show portctl reserve
+
+# A port for one range and two hours, and a rule against open databases.
+own_git pull --quiet ../infra.git main
+write .portctl/policy <<'END'
+rules:
+  - name: no-open-databases
+    deny: port == 3306 && size(sourceRanges) == 0
+    message: Give a database a --source-range.
+END
+write base/mysql.yaml <<'END'
+apiVersion: v1
+kind: Service
+metadata:
+  name: mysql
+  namespace: shop
+spec:
+  selector: {app: mysql}
+  ports: [{port: 3306}]
+END
+echo '  - mysql.yaml' >>checkout/base/kustomization.yaml
+own_git add .
+own_git commit --quiet --message 'Add a database and a policy'
+own_git push --quiet ../infra.git HEAD:refs/heads/main
+refused portctl map tcp 3306 shop/mysql:3306
+show portctl map tcp 3306 shop/mysql:3306 --via service --source-range 203.0.113.0/24 --ttl 2h
+show portctl diff main~1 main
+show portctl expire
 show git -C infra.git log --oneline

@@ -86,7 +86,7 @@ Exit codes: 0 done, 1 check found a fault, 2 bad usage or file, 3 refused,
 	root.AddGroup(&cobra.Group{ID: groupPorts, Title: "Ports"}, &cobra.Group{ID: groupIngress, Title: "The ingress"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupPorts: {
-			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a),
+			newOpenCommand(a), newReserveCommand(a), newReleaseCommand(a), newMapCommand(a), newUnmapCommand(a), newExpireCommand(a),
 			newListCommand(a), newStatusCommand(a), newSyncCommand(a), newRefreshCommand(a),
 			newDiffCommand(a), newLogCommand(a), newRevertCommand(a),
 		},

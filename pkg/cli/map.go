@@ -23,7 +23,7 @@ where the port is a number, a name or a range as long as PORT.`,
   portctl map tcp,udp auto voice/server:9987 --owner voice
   portctl map udp 7000-7009 games/srv:7000-7009
   portctl map tcp 25 mail/postfix:smtp --send-proxy --replace
-  portctl map tcp 5432 db/pg:5432 --source-range 203.0.113.0/24
+  portctl map tcp 5432 db/pg:5432 --source-range 203.0.113.0/24 --ttl 2h
   portctl map udp 7000-7099 games/srv:7000-7099 --via service --ip 192.0.2.10
   portctl map tcp 443 db/pg:5432 --sni db.example.com`,
 		Args:              arguments(3, 3),
@@ -39,6 +39,7 @@ where the port is a number, a name or a range as long as PORT.`,
 	f.BoolVar(&accept, "accept-proxy", false, "expect a PROXY header from clients (TCP only)")
 	f.Var(sourcesFlag(&verb.Limits.Trusts), "trust-proxy", "believe the PROXY header of these `CIDR`s only, or of any")
 	f.Var(sourcesFlag(&verb.Limits.Sources), "source-range", "admit only clients from these `CIDR`s; any clears the list")
+	f.Var(flagOf(&verb.ExpiresAt, parseTTL), "ttl", "let expire close it after this `DURATION`; 0 keeps it for good")
 	f.BoolVar(&send, "send-proxy", false, "send a PROXY header to the Service (TCP only)")
 	f.Var(flagOf(&verb.RouteFile, repofiles.CleanYAMLPath), "route-file", "put the route, or the Service of its own, into the file at `PATH`")
 	w := newWriter(a, cmd)

@@ -145,7 +145,7 @@ func match(before, after []inventory.Port) []operation.Difference {
 	}
 	alike := func(a, b *inventory.Port) bool {
 		return a.Target == b.Target && a.NodePort == b.NodePort && a.Owner == b.Owner &&
-			a.Access() == b.Access() && a.OwnRanges == b.OwnRanges && a.Trusts == b.Trusts
+			a.Access() == b.Access() && sameLimits(a, b)
 	}
 	partners, paired := make([]*inventory.Port, len(after)), map[*inventory.Port]bool{}
 	for _, fits := range []func(a, b *inventory.Port) bool{

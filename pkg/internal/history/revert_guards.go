@@ -73,10 +73,13 @@ func repins(d operation.Difference, is *inventory.Port) bool {
 	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && d.Before.NodePort != d.After.NodePort && is.NodePort != d.Before.NodePort
 }
 
-// relimits is repins for the mapping's own lists.
+// relimits is repins for the mapping's own lists and its expiry.
 func relimits(d operation.Difference, is *inventory.Port) bool {
-	differ := func(a, b *inventory.Port) bool { return a.OwnRanges != b.OwnRanges || a.Trusts != b.Trusts }
-	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && differ(d.Before, d.After) && differ(d.Before, is)
+	return is != nil && operation.Routed(d.Before) && operation.Routed(d.After) && !sameLimits(d.Before, d.After) && !sameLimits(d.Before, is)
+}
+
+func sameLimits(a, b *inventory.Port) bool {
+	return a.OwnRanges == b.OwnRanges && a.Trusts == b.Trusts && (a.Status != inventory.Mapped || a.ExpiresAt.Equal(b.ExpiresAt))
 }
 
 // onlyInFront reports whether nothing of a port has changed but its address, or a list that is not its own.

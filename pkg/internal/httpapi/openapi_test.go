@@ -53,7 +53,7 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 
 func jsonFields[T any](except string) (names []string) {
 	for field := range reflect.TypeFor[T]().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != except {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != except && name != "-" {
 			names = append(names, name)
 		}
 	}

@@ -23,6 +23,8 @@ type worker struct {
 	started bool
 	// counted is when the numbers were last counted.
 	counted time.Time
+	// expired is when it last closed what was due, and due is when the next port of its ingress is.
+	expired, due time.Time
 }
 
 func newWorker(s *server) (*worker, error) {
@@ -39,7 +41,11 @@ func (w *worker) run(ctx context.Context) error {
 	defer w.queue.close()
 	for ctx.Err() == nil {
 		if w.health.ready() && time.Since(w.counted) < w.refresh {
-			w.work(ctx)
+			if time.Now().Before(w.nextExpiry()) {
+				w.work(ctx)
+			} else {
+				w.expire(ctx)
+			}
 			continue
 		}
 		err := w.check(ctx)
@@ -67,7 +73,7 @@ func passing(err error) bool {
 func (w *worker) work(ctx context.Context) {
 	jobs := w.queue.next(w.MaxBatch)
 	if len(jobs) == 0 {
-		w.idle(ctx, w.refresh-time.Since(w.counted))
+		w.idle(ctx, min(w.refresh-time.Since(w.counted), time.Until(w.nextExpiry())))
 		return
 	}
 	if jobs[0].isListing() {
@@ -154,7 +160,7 @@ func (w *worker) start(ctx context.Context) error {
 
 func (w *worker) publish(census report.Census) {
 	w.metrics.count(census)
-	w.counted = time.Now()
+	w.counted, w.due = time.Now(), census.Due
 }
 
 // learn records how a use of the repo ended, and logs only what is news.

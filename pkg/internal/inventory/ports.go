@@ -72,11 +72,11 @@ func (r *Inventory) IngressPorts(c *ingress.Candidate, in *ingress.Ingress, clai
 
 // MappedPort returns the row of a mapping, without where it is.
 func MappedPort(in *ingress.Ingress, k ports.Key, claims ledger.Stack) Port {
-	m := in.Mappings[k]
+	m, claim := in.Mappings[k], claims.ClaimOn(k)
 	return Port{
 		Port: k.Port, Protocol: k.Protocol, SNI: k.Host, Status: Mapped, Via: via(in), Target: m.Text,
-		NodePort:    in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
-		Owner:       claims.ClaimOn(k).Owner,
+		NodePort: in.Pins[ports.Key{Protocol: k.Protocol, Port: k.Port}].NodePort,
+		Owner:    claim.Owner, ExpiresAt: claim.ExpiresAt,
 		HandWritten: m.HandWritten, OwnRanges: m.Sources, Trusts: m.Trusts,
 	}
 }

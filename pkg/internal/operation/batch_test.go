@@ -41,6 +41,7 @@ func genRequest(t *rapid.T) Request {
 	port := ports.Port(rapid.IntRange(7000, 7005).Draw(t, "port"))
 	protocol := rapid.SampledFrom([]ports.Protocol{ports.TCP, ports.UDP}).Draw(t, "protocol")
 	request := Request{Verb: unmapOne(protocol, port), Guards: Guards{Owner: rapid.SampledFrom([]string{"", "", "one"}).Draw(t, "owner")}}
+	request.Allow = []string{"client-side-pair"}
 	if count := rapid.IntRange(0, 3).Draw(t, "ports to map"); count > 0 {
 		m := mapOne(protocol, port, rapid.SampledFrom([]string{"a", "b"}).Draw(t, "namespace"))
 		m.Ports, m.Targets = ports.Span(port, count), slices.Repeat(m.Targets, count)

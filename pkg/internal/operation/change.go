@@ -137,7 +137,7 @@ func anotherOwner(what, holder string) error {
 
 // mayTake refuses a reservation to anybody without its secret or its owner's name.
 func (c *change) mayTake(p ports.Port, r ledger.Reservation, secret string) error {
-	until := r.ExpiresAt.Format("2006-01-02 15:04:05 MST")
+	until := ledger.FormatTime(r.ExpiresAt)
 	switch {
 	case c.Force, r.Owner != "" && r.Owner == c.Owner:
 		return nil

@@ -2,7 +2,9 @@ package operation
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -18,8 +20,10 @@ type Map struct {
 	// NodePort is that of the first port; the others follow it.
 	NodePort ports.Port
 	Limits   ports.Limits
-	Secret   string
-	Replace  bool
+	// ExpiresAt is when the mapping is due, or zero for never. Where it is nil, that stays as it is.
+	ExpiresAt *time.Time
+	Secret    string
+	Replace   bool
 	// Host is the server name to map, on a port that others may share.
 	Host string
 	// RouteFile is where a kind that writes routes is to put them.
@@ -57,6 +61,7 @@ func (m Map) apply(c *change) error {
 			c.Note("the secret was ignored: auto does not use reservations; name the reserved port instead")
 		}
 	}
+	var written, renewed bool
 	for i, target := range m.Targets {
 		cl := claim{
 			port: run.First + ports.Port(i), mappings: map[ports.Protocol]ports.Mapping{},
@@ -74,14 +79,35 @@ func (m Map) apply(c *change) error {
 		if err != nil {
 			return err
 		}
-		if changed && c.summary == "" {
-			c.did("map %s %s%s to %s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host), DescribeTargets(m.Targets))
-			if sources := m.Limits.Sources; sources != nil {
-				c.Detail("for clients from %s", *sources)
+		written = written || changed
+		for _, k := range cl.keys() {
+			moved, err := c.setExpiry(k, m.ExpiresAt, changed)
+			if err != nil {
+				return err
 			}
+			renewed = renewed || moved
 		}
 	}
+	m.describe(c, run, written, renewed)
 	return nil
+}
+
+// describe says in the commit what the map has changed.
+func (m Map) describe(c *change, run ports.Range, written, renewed bool) {
+	what := fmt.Sprintf("%s %s%s", ports.JoinProtocols(m.Protocols), run, forHost(m.Host))
+	if !written {
+		if renewed {
+			c.did("keep %s %s", what, describeExpiry(orElse(m.ExpiresAt, time.Time{})))
+		}
+		return
+	}
+	c.did("map %s to %s", what, DescribeTargets(m.Targets))
+	if sources := m.Limits.Sources; sources != nil {
+		c.Detail("for clients from %s", *sources)
+	}
+	if renewed {
+		c.Detail("%s", describeExpiry(orElse(m.ExpiresAt, time.Time{})))
+	}
 }
 
 // auto returns the ports that the targets already have for this owner, else new ones.

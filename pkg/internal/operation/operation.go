@@ -27,7 +27,7 @@ type Guards struct {
 	Propose bool
 }
 
-// Verb is a write: Init, Open, Reserve, Release, Map, Unmap, UnmapAll, Sync or Migrate.
+// Verb is a write: Init, Open, Reserve, Release, Map, Unmap, UnmapAll, Expire, Sync or Migrate.
 type Verb interface {
 	// validate refuses what is wrong whatever the files hold.
 	validate(g Guards) error

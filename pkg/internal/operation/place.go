@@ -166,6 +166,9 @@ func (c *change) oneNamespace(cl claim, unmet []ports.Key) error {
 func (c *change) remove(in *ingress.Ingress, k ports.Key) inventory.Port {
 	row := inventory.Port{Port: k.Port, Protocol: k.Protocol, Status: inventory.Freed, Target: in.Mappings[k].Text, Owner: c.OwnerOf(k), SNI: k.Host}
 	delete(in.Mappings, k)
+	if !c.Routes(k) {
+		c.clearExpiry(k)
+	}
 	if k.Host != "" {
 		c.removeHost(in, k)
 		return row

@@ -1,13 +1,16 @@
 package operation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/rules"
 	"portctl/pkg/internal/workspace"
 )
 
@@ -24,6 +27,8 @@ type step struct {
 type plan struct {
 	steps  []step
 	result Result
+	// tolerates, unless it is empty, is the rule under which a refused step is a warning, so long as another step passes.
+	tolerates string
 }
 
 // planner is a verb that may write to other ingresses than the one that the flags mean, or to several.
@@ -141,13 +146,22 @@ func (s *sequence) run(decide Decider, request Request) (Result, error) {
 		p = &plan{steps: []step{onIngress(request.Verb)}}
 	}
 	all := p.result
+	var refusal error
 	for _, step := range p.steps {
 		part, err := s.take(step, decide, request)
 		if err != nil {
-			return Result{}, err
+			cause := fault.From(err)
+			if p.tolerates == "" || request.Strict || cause.Kind == fault.Failed {
+				return Result{}, err
+			}
+			refusal = cmp.Or(refusal, err)
+			part.Warnings = []rules.Finding{{Rule: p.tolerates, Severity: rules.Warning, Message: "left as it is: " + err.Error(), Hint: cause.Hint}}
 		}
 		all.Changed, all.Ports = all.Changed || part.Changed, append(all.Ports, part.Ports...)
 		all.Warnings, all.Notes = append(all.Warnings, part.Warnings...), append(all.Notes, part.Notes...)
+	}
+	if refusal != nil && !all.Changed {
+		return Result{}, refusal
 	}
 	all.Ports = append([]inventory.Port{}, all.Ports...)
 	return all, nil

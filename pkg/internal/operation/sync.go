@@ -216,6 +216,9 @@ func (c *change) grant(wanted []*wantedPort, kept map[ports.Key]bool) error {
 			return w.blame(err)
 		}
 		for _, k := range w.keys() {
+			if c.changedHands(k) {
+				c.clearExpiry(k)
+			}
 			kept[k] = true
 			c.report(k)
 			c.asked[k.Port] = fault.Place(w.first.File, w.first.Line)

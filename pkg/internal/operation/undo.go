@@ -112,6 +112,11 @@ func (u Undo) restore(c *change, d Difference) error {
 	} else {
 		c.LedgerOf(k.Port).MarkMapped(k.Port, was.Owner)
 	}
+	if !Routed(d.After) || !d.After.ExpiresAt.Equal(was.ExpiresAt) {
+		if _, err := c.setExpiry(k, &was.ExpiresAt, true); err != nil {
+			return err
+		}
+	}
 	if mapped && repin && was.NodePort == 0 {
 		delete(in.Pins, ports.Key{Protocol: k.Protocol, Port: k.Port})
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"portctl/pkg/internal/expose"
 	"portctl/pkg/internal/inventory"
@@ -35,6 +36,8 @@ type recordedRequest struct {
 	recordedMapping
 	Replace   bool   `json:"replace,omitempty"`
 	RouteFile string `json:"routeFile,omitempty"`
+	// Time is when a mapping is due, or by when what expire closes was.
+	Time *time.Time `json:"time,omitempty"`
 	// Wants and Taken are the input of sync, and Open and Count that of open.
 	Wants []recordedMapping `json:"wants,omitempty"`
 	Taken ports.Ranges      `json:"taken,omitempty"`
@@ -73,7 +76,7 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 	}
 	switch v := request.Verb.(type) {
 	case operation.Map:
-		r.Verb, r.Replace, r.RouteFile = "map", v.Replace, v.RouteFile
+		r.Verb, r.Replace, r.RouteFile, r.Time = "map", v.Replace, v.RouteFile, v.ExpiresAt
 		r.recordedMapping = recordedMapping{ports.JoinProtocols(v.Protocols), v.Ports, operation.DescribeTargets(v.Targets), v.NodePort, 0, v.Host, v.Limits, false, ""}
 		useSecret(v.Secret, v.Ports)
 	case operation.Unmap:
@@ -83,6 +86,8 @@ func recordRequest(d operation.Decision) (_ json.RawMessage, owner string) {
 		}
 	case operation.UnmapAll:
 		r.Verb = "unmap-all"
+	case operation.Expire:
+		r.Verb, r.Time = "expire", &v.Due
 	case operation.Release:
 		r.Verb, r.Ports = "release", v.Ports
 		useSecret(v.Secret, v.Ports)
@@ -140,14 +145,19 @@ func (q recordedRequest) verb() (operation.Verb, error) {
 	switch {
 	case q.Verb == "map":
 		m, err := q.parse()
-		m.Replace, m.RouteFile = q.Replace, q.RouteFile
+		m.Replace, m.RouteFile, m.ExpiresAt = q.Replace, q.RouteFile, q.Time
 		return m, err
 	case q.Verb == "unmap" && staysSame(q.Host, ports.ParseHost):
 		protocols, err := ports.ParseProtocols(q.Protocols)
-		targets, _ := ports.ParseTargets(q.Target) // without one, it is the port's only Service
-		return operation.Unmap{Protocols: protocols, Ports: q.Ports, Targets: targets, Host: q.Host, IgnoreNotFound: true}, err
+		unmap := operation.Unmap{Protocols: protocols, Ports: q.Ports, Host: q.Host, IgnoreNotFound: true}
+		if err == nil && q.Target != "" {
+			unmap.Targets, err = ports.ParseTargets(q.Target)
+		}
+		return unmap, err
 	case q.Verb == "unmap-all":
 		return operation.UnmapAll{}, nil
+	case q.Verb == "expire" && q.Time != nil:
+		return operation.Expire{Due: *q.Time}, nil
 	case q.Verb == "release":
 		return operation.Release{Ports: q.Ports}, nil
 	case q.Verb == "open":

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"time"
 
 	"portctl/pkg/internal/allocate"
 	"portctl/pkg/internal/store"
@@ -12,6 +13,8 @@ import (
 type Census struct {
 	// Free are those that a draw could take now, so not those that are cooling down.
 	Free, Open, Reserved, Mapped int
+	// Due is when the first mapping ends, or zero.
+	Due time.Time
 }
 
 // Count returns the census of an ingress. It fails wherever every write would.
@@ -38,5 +41,11 @@ func CensusOf(w *workspace.Workspace, d *workspace.Draft) (Census, error) {
 		return Census{}, err
 	}
 	state := d.Ledger()
-	return Census{Free: pool.Left(), Open: len(state.Open), Reserved: len(state.Reservations), Mapped: len(d.Mapped)}, nil
+	census := Census{Free: pool.Left(), Open: len(state.Open), Reserved: len(state.Reservations), Mapped: len(d.Mapped)}
+	for _, claim := range state.Claims {
+		if at := claim.ExpiresAt; !at.IsZero() && (census.Due.IsZero() || at.Before(census.Due)) {
+			census.Due = at
+		}
+	}
+	return census, nil
 }

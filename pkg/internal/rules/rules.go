@@ -31,6 +31,7 @@ const (
 	Unpinned           = "unpinned"
 	OrphanPin          = "orphan-pin"
 	ExpiredReservation = "expired-reservation"
+	Overdue            = "overdue"
 	StaleOwner         = "stale-owner"
 	NetworkPolicy      = "network-policy"
 	TargetPort         = "target-port"
@@ -47,7 +48,7 @@ const (
 func Names() []string {
 	return slices.Concat([]string{
 		BadKey, DuplicateKey, UnquotedKey, BadTarget, ControllerPort, NodePortRange, NodePortClash, NodePortType,
-		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, StaleOwner, SharedNodePort,
+		NodeDaemonPort, DoubleClaim, NodePortClients, Unpinned, OrphanPin, ExpiredReservation, Overdue, StaleOwner, SharedNodePort,
 		TargetPort, NetworkPolicy, NotDeployed, Unread, NoEffect, StateFilePlace, CannotApply, Delayed, NoPrune, AddressClash, AddressSharing,
 		SourceRange, Widened, ClientAddress,
 	}, kinds.Rules(), loadbalancer.Rules(), []string{policy.Rule})
@@ -88,6 +89,7 @@ func Check(s Subject) []Finding {
 	c := standing(s)
 	c.targetPorts(ingress.Sorted(s.In.Mappings))
 	c.addIssues(c.balancerIssues())
+	c.overdue()
 	return c.Sorted()
 }
 

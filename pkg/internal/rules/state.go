@@ -33,6 +33,15 @@ func (c *checker) state() {
 	}
 }
 
+func (c *checker) overdue() {
+	for _, k := range c.State.Due(c.Now) {
+		if m, mapped := c.In.Mappings[k]; mapped && !m.Unrouted {
+			c.Add(Overdue, Warning, m.At, k, "%s was due at %s, and is still open", k, ledger.FormatTime(c.State.Claims[k].ExpiresAt)).
+				WithHint("run `portctl expire`, or map it again with another --ttl")
+		}
+	}
+}
+
 // splitNumbers reports an unowned number that goes to two namespaces on the two sides of a migration.
 func (c *checker) splitNumbers() {
 	for _, other := range c.Sharing {

@@ -50,11 +50,15 @@ func (s Side) staysWithinSelection() error {
 	return nil
 }
 
+// MayEdit reports whether a file reaches no cluster beyond those of a side.
+func (r *Repo) MayEdit(s Side, file string) bool {
+	return ingress.Target{Reach: s.Reach, Readers: r.Readers, Shared: ingress.Shared{}}.MayEdit(file)
+}
+
 // removesOwnEntries refuses to remove a mapping from a file that clusters get which the write does not reach.
 func (r *Repo) removesOwnEntries(s Side) error {
-	target := ingress.Target{Reach: s.Reach, Readers: r.Readers, Shared: ingress.Shared{}}
 	for _, k := range ingress.Diff(s.asRead, s.In).Removed {
-		if at := s.asRead.Mappings[k].At; !target.MayEdit(at.File) {
+		if at := s.asRead.Mappings[k].At; !r.MayEdit(s, at.File) {
 			return fault.New(fault.Refused, "%s is written here, in a file that other clusters get too", k).In(at).
 				WithHint("to remove it from all of them, leave out --cluster and give %s", shellquote.Join("--file", at.File))
 		}

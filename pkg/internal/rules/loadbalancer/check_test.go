@@ -35,7 +35,7 @@ const (
 	attributes   = aws + "target-group-attributes"
 	proxyAll     = attributes + "=proxy_protocol_v2.enabled=true "
 	httpProbe    = " service.beta.kubernetes.io/azure-load-balancer-health-probe-protocol=Http "
-	threeSources = " service.beta.kubernetes.io/load-balancer-source-ranges=10.1.0.0/16,10.2.0.0/16,10.3.0.0/16"
+	threeSources = " sources=10.1.0.0/16,10.2.0.0/16,10.3.0.0/16"
 )
 
 func TestOneCauseGivesOneIssue(t *testing.T) {

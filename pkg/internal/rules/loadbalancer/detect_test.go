@@ -22,6 +22,8 @@ func service(t *testing.T, words string) Service {
 	for word := range strings.FieldsSeq(words) {
 		if name, value, ok := strings.Cut(word, "="); ok && fields[name] != nil {
 			*fields[name] = value
+		} else if name == "sources" {
+			svc.SourceRanges = strings.Split(value, ",")
 		} else if ok {
 			svc.Annotations[name] = value
 		} else {

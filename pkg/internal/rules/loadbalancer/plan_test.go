@@ -39,7 +39,7 @@ func TestPlanJSON(t *testing.T) {
 		internal + "udp/53":           {`[{"protocol":"L3_DEFAULT","allPorts":true}]`, `"protocol":"UNSPECIFIED"`},
 		external + "tcp/22":           {`[{"protocol":"TCP","portRange":"22-443"}]`, `"scheme":"EXTERNAL"`, "discrete"},
 		external + "tcp/21-24 udp/53": {`[{"protocol":"TCP","portRange":"21-443"},{"protocol":"UDP","ports":["53"]}]`},
-		"service.beta.kubernetes.io/load-balancer-source-ranges=10.0.0.0/8,192.0.2.0/24": {`"sourceRanges":["10.0.0.0/8","192.0.2.0/24"]`},
+		"sources=10.0.0.0/8,192.0.2.0/24": {`"sourceRanges":["10.0.0.0/8","192.0.2.0/24"]`},
 	} {
 		got, err := json.Marshal(plan(t, words))
 		for _, want := range fragments {

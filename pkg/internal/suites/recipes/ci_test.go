@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	at "portctl/pkg/internal/testkit/accesstest"
 	"portctl/pkg/internal/testkit/gittest"
@@ -72,7 +73,7 @@ func (i infra) wantHeld(want ...string) {
 
 // event is what starts a job.
 type event struct {
-	// job is install, deploy, teardown, check, policy, review or refresh.
+	// job is install, deploy, teardown, check, policy, review, refresh or expire.
 	job, request string
 	helmFails    string
 	// base is the commit that the request is for.
@@ -155,6 +156,17 @@ func TestSweepClosesWhatNoTeardownDid(t *testing.T) {
 		"github.token": "token", "github.repository": "team/app",
 	}), 0, "helm uninstall app --namespace preview-7")
 	i.wantHeld("7008 mapped tcp a/b:1 preview-8", "7009 mapped tcp a/b:1 preview-9")
+}
+
+func TestScheduleClosesWhatIsDue(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, i infra, run pipeline) {
+		for port, ttl := range map[string]string{"7000": "1ms", "7001": "1h"} {
+			gittest.Run(t, i.Dir, "", gittest.Binary(t), "map", "tcp", port, "a/b:1", "--ttl", ttl, "--repo", i.Dir)
+		}
+		time.Sleep(1100 * time.Millisecond) // an expiry is a whole second
+		run(i.Repo, event{job: "expire"}, 0)
+		i.wantHeld("7001 mapped tcp a/b:1")
+	})
 }
 
 func brokenIngress() string { return gittest.Ingress(0) + "      \"443\": web/site:443\n" }

@@ -46,10 +46,13 @@ func TestActionWritesTheSummary(t *testing.T) {
 func TestClosingAConflictedRequestIsSeenSafely(t *testing.T) {
 	for _, job := range []string{"teardown", "refresh"} {
 		workflow := decode[struct {
-			On   map[string]struct{ Types []string }
+			On struct {
+				Target  struct{ Types []string } `yaml:"pull_request_target"`
+				Request struct{ Types []string } `yaml:"pull_request"`
+			}
 			Jobs map[string]yaml.Node
 		}](t, recipe(t, "GitHub", job))
-		if !slices.Equal(workflow.On["pull_request_target"].Types, []string{"closed"}) || slices.Contains(workflow.On["pull_request"].Types, "closed") {
+		if !slices.Equal(workflow.On.Target.Types, []string{"closed"}) || slices.Contains(workflow.On.Request.Types, "closed") {
 			t.Errorf("%s runs on %v", job, workflow.On)
 		}
 		if text, err := yaml.Marshal(workflow.Jobs[job]); err != nil || strings.Contains(string(text), "actions/checkout") {
