@@ -68,10 +68,14 @@ func (a *app) printDiff(d history.Diff) error {
 		return err
 	}
 	var grid [][]cell
-	for _, run := range changeRuns(d.Changes) {
+	changes, pool := splitPool(d.Changes)
+	for _, run := range changeRuns(changes) {
 		grid = append(grid, run.cells())
 	}
 	_, err := io.WriteString(a.out, a.table(changeHead(), grid, true))
+	if pool != "" {
+		a.say(cyan, "note: ", pool)
+	}
 	for _, r := range d.Renamed {
 		a.say(cyan, "note: ", fmt.Sprintf("the cluster %q is now called %q, and has the same ports", r.From, r.To))
 	}

@@ -19,6 +19,7 @@ func (findingsError) Error() string { return "check found faults" }
 // exit prints the error, and is the one place that turns errors into exit codes.
 func (a *app) exit(cmd *cobra.Command, err error) int {
 	a.settle()
+	a.sayIfCut()
 	if err == nil {
 		return 0
 	}

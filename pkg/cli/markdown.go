@@ -19,15 +19,24 @@ const maxMarkdownList = 28_000
 func markdown(d history.Diff) string {
 	var b strings.Builder
 	b.WriteString("### Ports\n\n" + markdownSummary(d) + "\n")
-	runs := changeRuns(d.Changes)
-	// What opens or widens comes first and the pool last, so that a long list never crowds it out.
+	changes, pool := splitPool(d.Changes)
+	runs := changeRuns(changes)
+	// What opens or widens comes first and reservations last, so that a long list never crowds it out.
 	rank := func(r changeRun) int {
-		pooled := r.Status == inventory.Opened || r.Status == inventory.Reserved
-		return slices.Index([]bool{!pooled && (r.Kind == history.Opened || r.Kind == history.Widened), !pooled, true}, true)
+		switch {
+		case r.Status == inventory.Reserved:
+			return 2
+		case r.Kind == history.Opened || r.Kind == history.Widened:
+			return 0
+		}
+		return 1
 	}
 	slices.SortStableFunc(runs, func(a, b changeRun) int { return rank(a) - rank(b) })
 	if len(runs) > 0 {
 		b.WriteString("\n" + markdownTable(runs))
+	}
+	if pool != "" {
+		b.WriteString("\n" + pool + "\n")
 	}
 	if len(d.Unread) > 0 {
 		b.WriteString("\n" + markdownUnread(d.Unread))
@@ -42,11 +51,13 @@ func markdown(d history.Diff) string {
 }
 
 func markdownSummary(d history.Diff) string {
-	counts, pooled := map[history.Kind]int{}, 0
+	counts, reserved := map[history.Kind]int{}, 0
 	for _, c := range d.Changes {
-		if c.Status == inventory.Opened || c.Status == inventory.Reserved {
-			pooled++
-		} else {
+		switch c.Status {
+		case inventory.Opened:
+		case inventory.Reserved:
+			reserved++
+		default:
 			counts[c.Kind]++
 		}
 	}
@@ -56,13 +67,13 @@ func markdownSummary(d history.Diff) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
 		}
 	}
-	if pooled > 0 {
-		parts = append(parts, fmt.Sprintf("%d changed in the pool", pooled))
+	if reserved > 0 {
+		parts = append(parts, fmt.Sprintf("%d changed among the reservations", reserved))
 	}
 	switch {
 	case len(parts) > 0:
 		return strings.Join(parts, ", ") + "."
-	case d.Empty():
+	case len(d.Unread)+len(d.Unknown) == 0:
 		return "No port opens, closes or changes target."
 	}
 	return "No port changes in what can be read."

@@ -38,6 +38,8 @@ type streams struct {
 	colours                  bool
 	// width is that of stdout's terminal, or zero.
 	width int
+	// cut says that a table had too little of it.
+	cut bool
 
 	mu             sync.Mutex
 	waiting, shown string

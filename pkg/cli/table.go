@@ -27,7 +27,8 @@ func (s *streams) line(row []cell, widths []int) string {
 		if c.text == "" {
 			c = cell{"-", dim}
 		}
-		b.WriteString(s.paint(s.outTerminal, c.colour, c.text) + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text)+2))
+		text := shorten(c.text, widths[i])
+		b.WriteString(s.paint(s.outTerminal, c.colour, text) + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(text)+columnGap))
 	}
 	return strings.TrimRight(b.String(), " ") + "\n"
 }
@@ -94,7 +95,7 @@ func (s *streams) portTable(rows []inventory.Port, headers, several bool) string
 func (s *streams) showTable(rows []inventory.Port) string { return s.portTable(rows, true, false) }
 
 // table lays out cells. In a pipe every row has every column, so that awk can read it.
-// On a terminal, empty columns are left out.
+// On a terminal, empty columns are left out, and the rest fit its width.
 func (s *streams) table(head []string, grid [][]cell, headers bool) string {
 	if len(grid) == 0 {
 		return ""
@@ -109,12 +110,33 @@ func (s *streams) table(head []string, grid [][]cell, headers bool) string {
 			widths[i] = max(widths[i], len(name))
 		}
 	}
+	last, below := len(head)-1, false
+	if s.outTerminal && s.width > 0 {
+		fitted := fit(head, widths, s.width)
+		// A sentence that has no room goes below its row, whole.
+		if below = slices.Contains([]string{"REASON", "NOTE"}, head[last]) && !slices.Equal(fitted, widths); below {
+			widths[last], titles[last] = 0, cell{}
+			fitted = fit(head, widths, s.width)
+		}
+		s.cut = s.cut || !slices.Equal(fitted, widths)
+		widths = fitted
+	}
 	if headers {
 		grid = append([][]cell{titles}, grid...)
 	}
 	var b strings.Builder
 	for _, row := range grid {
 		b.WriteString(s.line(row, widths))
+		if below && row[last].text != "" {
+			b.WriteString("  " + s.paint(true, dim, row[last].text) + "\n")
+		}
 	}
 	return b.String()
+}
+
+// sayIfCut tells how to see what a table had no room for.
+func (s *streams) sayIfCut() {
+	if s.cut {
+		s.say(dim, "", "cut to fit; a pipe or -o json has it whole")
+	}
 }
