@@ -74,7 +74,8 @@ func (s *installation) namesItself() bool {
 func (d *Deployment) reportSetAside(r *Root) {
 	const reason = "it would start a cluster, but the name of the folder %s says that it is not deployed; if it is, rename that"
 	entry := manifest.UnreadAt(fault.Position{File: r.shownIn()}, reason, setAsideFolder(r.shownIn()))
-	if !slices.ContainsFunc(d.unread, func(u manifest.Unread) bool { return u.Reason == entry.Reason }) {
+	// A helmfile is run by hand, so one among the examples is no cluster that was overlooked.
+	if r.Tool != Helmfile && !IsTestData(entry.File) && !slices.ContainsFunc(d.unread, func(u manifest.Unread) bool { return u.Reason == entry.Reason }) {
 		d.unread = append(d.unread, entry)
 	}
 }

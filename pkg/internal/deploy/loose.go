@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
@@ -21,9 +22,6 @@ func (d *Deployment) Loose(files ...string) *Cluster {
 	for _, file := range files {
 		reader.Read(file, out)
 	}
-	if len(files) > 1 {
-		out.Unread = d.byChart(out.Unread)
-	}
 	c.add(out)
 	c.finish()
 	return c
@@ -32,28 +30,41 @@ func (d *Deployment) Loose(files ...string) *Cluster {
 // maxChartsNamed is how many charts that nothing installs get an entry each. More are a collection, and get one.
 const maxChartsNamed = 3
 
-// byChart turns the entries for the templates of charts into one for each chart. Their values are judged elsewhere.
-func (d *Deployment) byChart(unread []manifest.Unread) []manifest.Unread {
+// ByChart turns the entries for the templates and default values of charts that nothing installs into one for each chart.
+func (d *Deployment) ByChart(unread []manifest.Unread) []manifest.Unread {
 	var kept, charts []manifest.Unread
 	for _, u := range unread {
 		entry := manifest.Unread{File: d.chartAround(u.File)}
 		entry.Reason = "nothing in the repo installs this chart, so it was not rendered; see what `helm template` makes of it"
-		if entry.File == "" || u.Err == nil {
+		isValues := path.Base(u.File) == "values.yaml" && path.Dir(u.File) == path.Dir(entry.File)
+		if entry.File == "" || u.Err == nil && !isValues && !strings.Contains(u.File, "templates/") {
 			kept = append(kept, u)
-		} else if !slices.ContainsFunc(charts, func(c manifest.Unread) bool { return c.File == entry.File }) {
-			charts = append(charts, entry)
+			continue
 		}
+		i := slices.IndexFunc(charts, func(c manifest.Unread) bool { return c.File == entry.File })
+		if i < 0 {
+			i, charts = len(charts), append(charts, entry)
+		}
+		text, _ := d.reader.Files.Read(u.File) // what cannot be read has no content to change
+		charts[i].Digest = fmt.Sprintf("%x", sha256.Sum256(append([]byte(charts[i].Digest), text...)))
 	}
 	if len(charts) > maxChartsNamed {
 		charts[0].Reason += fmt.Sprintf(", and of %d more charts", len(charts)-1)
+		for _, other := range charts[1:] {
+			charts[0].Digest += other.Digest
+		}
 		charts = charts[:1]
 	}
 	return append(kept, charts...)
 }
 
-// chartAround returns the Chart.yaml of the chart in one of whose folders a file is, or "".
+// chartAround returns the Chart.yaml of the chart whose default values a file is, or in one of whose folders it is, or "".
 func (d *Deployment) chartAround(file string) string {
-	for dir := path.Dir(file); dir != "."; {
+	dir := path.Dir(file)
+	if path.Base(file) == "values.yaml" {
+		dir = file
+	}
+	for dir != "." {
 		dir = path.Dir(dir)
 		if chart := path.Join(dir, "Chart.yaml"); d.reader.Files.Has(chart) {
 			return chart

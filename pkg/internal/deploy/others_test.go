@@ -152,10 +152,10 @@ func TestChartsThatNothingInstallsAreFewLines(t *testing.T) {
 		files = append(files, name+".yaml")
 	}
 	d := resolve(t, archive)
-	if few := d.Loose(files[:3]...).Unread(); len(few) != 2 || few[1].File != "b/Chart.yaml" {
+	if few := d.ByChart(d.Loose(files[:3]...).Unread()); len(few) != 2 || few[1].File != "b/Chart.yaml" {
 		t.Errorf("got %v", few)
 	}
-	if many := d.Loose(files...).Unread(); len(many) != 1 || !strings.Contains(many[0].Reason, "3 more charts") {
+	if many := d.ByChart(d.Loose(files...).Unread()); len(many) != 1 || !strings.Contains(many[0].Reason, "3 more charts") {
 		t.Errorf("got %v", many)
 	}
 }

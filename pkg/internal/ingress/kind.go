@@ -3,6 +3,7 @@ package ingress
 import (
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -25,7 +26,7 @@ type Kind struct {
 	Settings []Setting
 	// Listens may be nil. For a pod that plain manifests make, it returns the ports that the kind's proxy is set to
 	// listen on, which the pod need not declare.
-	Listens func(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ServicePort
+	Listens func(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []Listener
 	// Create may be nil. It returns the manifests of a working ingress, in the usual namespace if none is given.
 	Create func(namespace string, replicas int) []byte
 }
@@ -64,4 +65,17 @@ type Setting struct {
 	Parse            func(text string) (string, error)
 	// NewFile is set where the value is a path: the content of the file if `init` has to create it, and what to say then.
 	NewFile, NewFileNote string
+}
+
+// Listener is a port in the pod of a proxy that portctl does not write to.
+type Listener struct {
+	ServicePort
+	Routes []ListenerRoute
+}
+
+// ListenerRoute is where a Listener sends all its traffic, or that for one server name.
+type ListenerRoute struct {
+	Host   string
+	Target ports.Target
+	At     fault.Position
 }

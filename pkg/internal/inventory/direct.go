@@ -21,7 +21,7 @@ func (r *Inventory) DirectPorts(keep func(*deploy.Cluster) bool) []Port {
 	for _, site := range r.deployedSites(keep) {
 		rows := r.withMeshRoutes(site.Cluster, r.servicePorts(site.Cluster))
 		rows = append(rows, r.hostPorts(site.Cluster)...)
-		for _, p := range rows {
+		for _, p := range r.withProxyRoutes(site.Cluster, rows) {
 			p.Status, p.Cluster = Direct, site.Cluster.Name
 			all = append(all, p)
 		}

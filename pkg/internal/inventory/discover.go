@@ -22,7 +22,7 @@ func (r *Inventory) discover() {
 		all = append(all, r.addSite(cluster)...)
 	}
 	others := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
-		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil
+		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil || deploy.IsTestData(name)
 	})
 	// A repo that shows its deployer, and no ingress that it deploys, may be set up in some way that portctl does not know.
 	everywhere := !r.Deployment.HasDeployer() || !slices.ContainsFunc(all, func(c *ingress.Candidate) bool {

@@ -50,6 +50,7 @@ func operatorTable() []operatorService {
 		{"cloudnative-pg", "postgresql.cnpg.io", "Cluster", "managed.services.additional.*.serviceTemplate", "", "{name}",
 			[]operatorPort{{number: 5432, name: "postgres"}}},
 		{"cloudnative-pg", "postgresql.cnpg.io", "Pooler", "serviceTemplate", "", "{}", []operatorPort{{number: 5432, name: "pgbouncer"}}},
+		{"istio", "install.istio.io", "IstioOperator", "components.ingressGateways.*.k8s.service", "", "{name}", nil},
 		{"dragonfly-operator", "dragonflydb.io", "Dragonfly", "serviceSpec", "", "{name}",
 			[]operatorPort{{number: 6379}, {field: "memcachedPort"}}},
 		{"mariadb-operator", "k8s.mariadb.com", "MariaDB", "service", "", "{}", mariadb},
@@ -86,7 +87,7 @@ func operatorServices(cluster *deploy.Cluster) []Service {
 				if s.override != "" {
 					settings = append(follow(spec, s.override)[0], settings...)
 				}
-				if settings.get("type") != nil {
+				if settings.get("type") != nil && settings.get("enabled").Text() != "false" {
 					all = append(all, Service{s.build(o, settings), s.operator})
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
@@ -15,19 +16,27 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 	// Objects are parsed on demand, and only then show their faults.
 	r.Ports(keep)
 	all := []manifest.Unread{}
+	// loose is about the files that nothing deploys.
+	var loose []manifest.Unread
 	if cluster == "" {
-		all = slices.Concat(all, r.Deployment.Unread(), r.unreadValuesFiles())
+		all, loose = append(all, r.Deployment.Unread()...), r.unreadValuesFiles()
 	}
 	for _, site := range r.deployedSites(keep) {
 		c := site.Cluster
-		all = slices.Concat(all, r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread(), c.UnreadCharts())
+		found := slices.Concat(r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread())
+		if c.Deployer == deploy.None {
+			found, loose = nil, append(loose, found...)
+		}
+		all = slices.Concat(all, found, c.UnreadCharts())
 	}
 	for _, err := range slices.Concat(r.broken, r.templates) {
 		file := fault.From(err).File
-		if !slices.ContainsFunc(all, func(u manifest.Unread) bool { return u.File == file }) {
+		isOfFile := func(u manifest.Unread) bool { return u.File == file }
+		if !slices.ContainsFunc(all, isOfFile) && !slices.ContainsFunc(loose, isOfFile) {
 			all = append(all, manifest.UnreadFor(file, err))
 		}
 	}
+	all = append(all, r.Deployment.ByChart(loose)...)
 	for _, c := range r.found {
 		if keep(c.Cluster) {
 			all = append(all, r.unreadOf(c)...)

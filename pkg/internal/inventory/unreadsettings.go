@@ -3,6 +3,7 @@ package inventory
 import (
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +70,8 @@ func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 				continue
 			}
 			if sign, text := findSign(o.Doc().Get("spec")); sign != nil {
-				u := manifest.UnreadAt(sign.Position(), "%s sets %s, and portctl does not know its operator; look up its ports in the cluster", o.ID, text)
+				const reason = "%s sets %s, and portctl does not know its operator; look up its ports in the cluster"
+				u := manifest.UnreadAt(sign.Position(), reason, strings.TrimSpace(o.ID.String()), text)
 				u.Digest = digest(o.Doc())
 				all = append(all, u)
 			}
@@ -94,7 +96,7 @@ func (r *Inventory) unreadValuesFiles() []manifest.Unread {
 	}
 	var all []manifest.Unread
 	for _, file := range r.Files.Paths() {
-		if !repofiles.IsYAML(file) || !strings.Contains(strings.ToLower(file), "values") || named[file] || r.reads(file) {
+		if !repofiles.IsYAML(file) || !strings.Contains(strings.ToLower(file), "values") || named[file] || r.reads(file) || deploy.IsTestData(file) {
 			continue
 		}
 		has := r.Files.Search(file)
@@ -108,7 +110,15 @@ func (r *Inventory) unreadValuesFiles() []manifest.Unread {
 		if mapsPorts(values) {
 			all = append(all, manifest.UnreadAt(values.Position(), "it maps ports of an ingress, and nothing in the repo names it; read it with --file"))
 		} else if sign, text := findSign(values); sign != nil && !r.Deployment.HasDeployer() {
-			all = append(all, manifest.UnreadAt(sign.Position(), "it sets %s, and nothing in the repo says for which chart; see what `helm template` makes of it", text))
+			const reason = "it sets %s, and nothing in the repo says for which chart; see what `helm template` makes of it"
+			u := manifest.UnreadAt(sign.Position(), reason, text)
+			u.Digest = digest(values)
+			// The values files of one folder are for one chart.
+			if last := len(all) - 1; last >= 0 && all[last].Reason == u.Reason && path.Dir(all[last].File) == path.Dir(file) {
+				all[last].Digest += u.Digest
+			} else {
+				all = append(all, u)
+			}
 		}
 	}
 	return all

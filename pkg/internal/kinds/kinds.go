@@ -80,14 +80,25 @@ func Settings() []ingress.Setting {
 }
 
 // Listens returns the ports on which a proxy in the pod is set to listen.
-func Listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ingress.ServicePort {
-	var all []ingress.ServicePort
+func Listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ingress.Listener {
+	var all []ingress.Listener
 	for _, kind := range All() {
 		if kind.Listens != nil {
 			all = append(all, kind.Listens(cluster, namespace, pod)...)
 		}
 	}
 	return all
+}
+
+// Proxies returns the words of which a pod has one wherever Listens finds something.
+func Proxies() []string {
+	var words []string
+	for _, kind := range All() {
+		if kind.Listens != nil {
+			words = append(words, kind.Chart)
+		}
+	}
+	return words
 }
 
 // Find returns every kind's candidates. What one kind takes is not rejected in the name of another.

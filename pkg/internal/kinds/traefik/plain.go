@@ -21,13 +21,13 @@ var (
 
 // listens returns the entry points of a Traefik that plain manifests install: those of its arguments, of its
 // environment, and of a YAML file in a ConfigMap that the pod mounts.
-func listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ingress.ServicePort {
-	var all []ingress.ServicePort
+func listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []ingress.Listener {
+	var all []ingress.Listener
 	add := func(name, address string, at *yamledit.Node) {
 		match := addressValue.FindStringSubmatch(address)
 		if match == nil {
 			// A variable hides the number.
-			all = append(all, ingress.ServicePort{Name: name, At: at.Position()})
+			all = append(all, ingress.Listener{ServicePort: ingress.ServicePort{Name: name, At: at.Position()}})
 			return
 		}
 		if ip, _ := netip.ParseAddr(strings.Trim(match[1], "[]")); ip.IsLoopback() || match[1] == "localhost" {
@@ -36,7 +36,7 @@ func listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []in
 		p := ingress.ServicePort{Name: name, At: at.Position()}
 		p.Protocol = ports.Protocol(strings.ToLower(cmp.Or(match[3], "tcp")))
 		p.Port, _ = ports.AsPort(match[2])
-		all = append(all, p)
+		all = append(all, ingress.Listener{ServicePort: p, Routes: plainRoutes(cluster, p)})
 	}
 	addSetting := func(setting, address string, at *yamledit.Node) {
 		if match := addressSetting.FindStringSubmatch(setting); match != nil {
@@ -71,6 +71,34 @@ func listens(cluster *deploy.Cluster, namespace string, pod *yamledit.Node) []in
 			config, _, _ := o.Data(file) // a file that is not there has no entry points
 			for _, e := range cmp.Or(config.Get("entryPoints"), config.Get("entrypoints")).Entries() {
 				add(e.Key.Text(), e.Value.Get("address").Text(), e.Key)
+			}
+		}
+	}
+	return all
+}
+
+// plainRoutes returns where the routes that name an entry point send its traffic.
+func plainRoutes(cluster *deploy.Cluster, entryPoint ingress.ServicePort) []ingress.ListenerRoute {
+	var all []ingress.ListenerRoute
+	for _, o := range cluster.Objects(routeKind(entryPoint.Protocol)) {
+		spec := o.Doc().Get("spec")
+		names := func(n *yamledit.Node) bool { return strings.EqualFold(n.Text(), entryPoint.Name) }
+		if !slices.ContainsFunc(spec.Get("entryPoints").Items(), names) {
+			continue
+		}
+		for _, item := range spec.Get("routes").Items() {
+			rule := readRule(item)
+			if rule.catchAll {
+				rule.hosts = []string{""}
+			}
+			for _, service := range item.Get("services").Items() {
+				target := ports.Target{
+					Namespace: cmp.Or(service.Get("namespace").Text(), o.Namespace, "default"),
+					Service:   service.Get("name").Text(), Port: service.Get("port").Text(),
+				}
+				for _, host := range rule.hosts {
+					all = append(all, ingress.ListenerRoute{Host: host, Target: target, At: service.Position()})
+				}
 			}
 		}
 	}
