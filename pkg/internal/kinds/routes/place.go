@@ -52,6 +52,9 @@ func InValues(o Object, layer helm.ValuesLayer, list string) Place {
 	return Place{File: layer.At.File, object: o, values: &layer, list: list}
 }
 
+// Namespace returns the one that the object is to have.
+func (p Place) Namespace() string { return p.object.Target.Namespace }
+
 // For returns the same file for another object that goes with this one, such as a route's policy.
 func (p Place) For(o Object) Place {
 	o.Key = p.object.Key

@@ -160,7 +160,8 @@ func (t *traefik) newRoute(k ports.Key, m ingress.Mapping) routes.Object {
 	return routes.Object{Group: t.apiGroup(), Kind: routeKind(k.Protocol), Name: t.routeName(k), Target: m.Target, Key: k, File: m.Route.File}
 }
 
-// place returns where a new route goes. Failing its target's namespace, that is beside Traefik.
+// place returns where a new route goes. Failing its target's namespace, that is beside Traefik,
+// and in Traefik's own namespace where that is the only way and may lead to others.
 func (t *traefik) place(route routes.Object) (routes.Place, error) {
 	placer := t.placer
 	placer.Alone = t.inAnyCluster("classes differ", func(o *traefik) bool { return o.class() != t.class() })
@@ -169,5 +170,13 @@ func (t *traefik) place(route routes.Object) (routes.Place, error) {
 		const why = "the release gets its namespace from outside its file, and the route would too"
 		placer.Home.Moves = ingress.Spot{What: why, At: t.Home().At}
 	}
-	return placer.Place(route)
+	place, err := placer.Place(route)
+	if err == nil || !t.crds().is("allowCrossNamespace", false) || t.crds().admit(t.Namespace) != nil {
+		return place, err
+	}
+	route.Target = ports.Target{Namespace: t.Namespace, Service: t.Name}
+	if beside, refusal := placer.Place(route); refusal == nil {
+		return beside, nil
+	}
+	return place, err
 }

@@ -94,7 +94,7 @@ func (t *traefik) changeList(k ports.Key, m ingress.Mapping, changes *repofiles.
 		field := allowList(routes.Written(list)).Parent()
 		changes.Of(field).Set(field, []string{"sourceRange"}, ingress.ListOf(m.Sources))
 	default:
-		t.addList(routes.Place{File: r.File()}, r.Name, m, w)
+		t.addList(routes.Place{File: r.File()}, r.namespace, r.Name, m.Sources, w)
 	}
 	if rule.Get("middlewares") == nil {
 		changes.Of(rule).Set(rule, []string{"middlewares"}, listReference(r.Name).Value)
@@ -106,15 +106,15 @@ func listReference(name string) yamledit.Field {
 }
 
 // addList writes a middleware into its route's file. Traefik drops a route whose middleware has not arrived.
-func (t *traefik) addList(place routes.Place, name string, m ingress.Mapping, w *routes.Writer) {
+func (t *traefik) addList(place routes.Place, namespace, name string, sources ports.Sources, w *routes.Writer) {
 	field := "ipAllowList"
 	if t.version.before(allowListRenamed) {
 		field = "ipWhiteList"
 	}
-	object := routes.Object{Group: t.apiGroup(), Kind: middlewareKind, Name: name, Target: m.Target}
-	w.Add(place.For(object), middlewareKind+" "+m.Target.Namespace+"/"+name, yamledit.MapOf(
+	object := routes.Object{Group: t.apiGroup(), Kind: middlewareKind, Name: name, Target: ports.Target{Namespace: namespace}}
+	w.Add(place.For(object), middlewareKind+" "+namespace+"/"+name, yamledit.MapOf(
 		yamledit.TextField("apiVersion", object.Group+"/v1alpha1"), yamledit.TextField("kind", middlewareKind),
-		routes.LabelledMetadata(name, m.Target.Namespace, textFields(t.crds().wantedLabels())),
-		yamledit.MapField("spec", yamledit.MapField(field, yamledit.Field{Key: "sourceRange", Value: ingress.ListOf(m.Sources)})),
+		routes.LabelledMetadata(name, namespace, textFields(t.crds().wantedLabels())),
+		yamledit.MapField("spec", yamledit.MapField(field, yamledit.Field{Key: "sourceRange", Value: ingress.ListOf(sources)})),
 	))
 }

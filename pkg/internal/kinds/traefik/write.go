@@ -122,9 +122,9 @@ func (t *traefik) writeRoute(k ports.Key, m ingress.Mapping, e *entryPoint, chan
 		}
 	}
 	place, _ := t.place(t.newRoute(k, m)) // Admit has found it
-	w.Add(place, m.Target.Namespace+"/"+t.routeName(k), t.routeValue(k, m, e))
+	w.Add(place, place.Namespace()+"/"+t.routeName(k), t.routeValue(k, m, e, place.Namespace()))
 	if m.Sources != ports.Anybody {
-		t.addList(place, t.routeName(k), m, w)
+		t.addList(place, place.Namespace(), t.routeName(k), m.Sources, w)
 	}
 }
 
@@ -136,7 +136,7 @@ func (t *traefik) retargets(k ports.Key, m ingress.Mapping) bool {
 		r.annotation(numberAnnotation) == "" && t.hiddenPortName(m.Target, k.Protocol) == ""
 }
 
-func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint) yamledit.Value {
+func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint, namespace string) yamledit.Value {
 	text, target := yamledit.TextField, m.Target
 	annotations := map[string]string{}
 	var spec, rule, more []yamledit.Field
@@ -161,16 +161,20 @@ func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint) yaml
 	if m.Sources != ports.Anybody {
 		rule = append(rule, listReference(t.routeName(k)))
 	}
+	service := t.serviceFields(k, target)
+	if namespace != target.Namespace {
+		service = slices.Insert(service, 1, text("namespace", target.Namespace))
+	}
 	spec = append(spec,
 		yamledit.Field{Key: "entryPoints", Value: yamledit.ListOf(yamledit.String(e.name))},
-		yamledit.OneItemField("routes", append(rule, yamledit.OneItemField("services", t.serviceFields(k, target)...))...),
+		yamledit.OneItemField("routes", append(rule, yamledit.OneItemField("services", service...))...),
 	)
 	if k.Host != "" {
 		spec = append(spec, yamledit.MapField("tls", yamledit.BoolField("passthrough", true)))
 	}
 	return yamledit.MapOf(
 		text("apiVersion", t.apiGroup()+"/v1alpha1"), text("kind", routeKind(k.Protocol)),
-		routes.LabelledMetadata(t.routeName(k), target.Namespace, textFields(t.crds().wantedLabels()), more...),
+		routes.LabelledMetadata(t.routeName(k), namespace, textFields(t.crds().wantedLabels()), more...),
 		yamledit.MapField("spec", spec...),
 	)
 }
