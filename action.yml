@@ -54,7 +54,7 @@ runs:
         # The job's own Go settings are for another program.
         CGO_ENABLED: "0"
         GOARCH: ""
-        GOFLAGS: -buildvcs=false
+        GOFLAGS: -buildvcs=false -trimpath
         GOOS: ""
         GOTOOLCHAIN: auto
         GOWORK: "off"

@@ -85,6 +85,9 @@ func (w *writer) inspect(cmd *cobra.Command, given *policy.Policy) (checked repo
 		checked, err = report.Check(ctx, snap, w.where, w.newEnv(), given, w.files...)
 		return err
 	})
+	if len(checked.Sources) == 0 && err == nil {
+		w.announceRepo(v)
+	}
 	w.announce(v, checked.Sources...)
 	return checked, nil, err
 }

@@ -32,7 +32,7 @@ func TestManyReserveAtOnce(t *testing.T) {
 			// A port has one row, so finding every job there also shows that no two share one.
 			owners := map[string]string{}
 			for line := range strings.Lines(gittest.Run(t, dir, "", bin, "list", where)) {
-				if f := strings.Fields(line); len(f) == 7 && f[2] == "reserved" {
+				if f := strings.Fields(line); len(f) == 9 && f[2] == "reserved" {
 					owners[f[0]] = f[5]
 				}
 			}

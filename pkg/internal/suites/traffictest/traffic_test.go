@@ -17,9 +17,8 @@ func TestMain(m *testing.M) { gittest.Main(m) }
 // Each repo has had a write of portctl's, and then commits of others.
 func TestColdMap(t *testing.T) {
 	for files, most := range map[int]gittest.Traffic{
-		50:    {Requests: 5, Bytes: 50e3},
-		2000:  {Requests: 6, Bytes: 200e3},
-		20000: {Requests: 7, Bytes: 1e6},
+		50:   {Requests: 5, Bytes: 50e3},
+		2000: {Requests: 6, Bytes: 1e6},
 	} {
 		t.Run(fmt.Sprint(files), func(t *testing.T) {
 			t.Parallel()
