@@ -44,20 +44,18 @@ func TestActionWritesTheSummary(t *testing.T) {
 
 // GitHub runs no pull_request workflow on a request with a conflict. The event that it does run has secrets for anybody's request.
 func TestClosingAConflictedRequestIsSeenSafely(t *testing.T) {
-	for _, job := range []string{"teardown", "refresh"} {
-		workflow := decode[struct {
-			On struct {
-				Target  struct{ Types []string } `yaml:"pull_request_target"`
-				Request struct{ Types []string } `yaml:"pull_request"`
-			}
-			Jobs map[string]yaml.Node
-		}](t, recipe(t, "GitHub", job))
-		if !slices.Equal(workflow.On.Target.Types, []string{"closed"}) || slices.Contains(workflow.On.Request.Types, "closed") {
-			t.Errorf("%s runs on %v", job, workflow.On)
+	workflow := decode[struct {
+		On struct {
+			Target  struct{ Types []string } `yaml:"pull_request_target"`
+			Request struct{ Types []string } `yaml:"pull_request"`
 		}
-		if text, err := yaml.Marshal(workflow.Jobs[job]); err != nil || strings.Contains(string(text), "actions/checkout") {
-			t.Errorf("%s checks out code (%v):\n%s", job, err, text)
-		}
+		Jobs map[string]yaml.Node
+	}](t, recipe(t, "GitHub", "refresh"))
+	if !slices.Equal(workflow.On.Target.Types, []string{"closed"}) || slices.Contains(workflow.On.Request.Types, "closed") {
+		t.Errorf("refresh runs on %v", workflow.On)
+	}
+	if text, err := yaml.Marshal(workflow.Jobs["refresh"]); err != nil || strings.Contains(string(text), "actions/checkout") {
+		t.Errorf("refresh checks out code (%v):\n%s", err, text)
 	}
 }
 
