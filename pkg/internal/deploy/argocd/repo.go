@@ -93,7 +93,7 @@ func (a *ArgoCD) learn(all []evidence) {
 	votes, most, seen := map[string]int{}, 0, map[evidence]bool{}
 	for _, e := range all {
 		name, inside := manifest.Join(".", fixedPart(e.path))
-		if inside && name != "." && !seen[e] && !strings.Contains(e.repo(), "}}") && (a.reader.IsFolder(name) || a.reader.Files.Has(name)) {
+		if inside && name != "." && e.url != "" && !seen[e] && !strings.Contains(e.repo(), "}}") && (a.reader.IsFolder(name) || a.reader.Files.Has(name)) {
 			seen[e] = true
 			votes[e.repo()]++
 			most = max(most, votes[e.repo()])
