@@ -3,6 +3,7 @@ package address
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"portctl/pkg/internal/rules/loadbalancer"
 )
@@ -81,7 +82,10 @@ const (
 	hetzner = "load-balancer.hetzner.cloud/"
 )
 
-func balancers() []Balancer {
+// balancers is the table, which nothing changes.
+var balancers = sync.OnceValue(newBalancers)
+
+func newBalancers() []Balancer {
 	metal := func(name string) []string { return []string{"metallb.io/" + name, "metallb.universe.tf/" + name} }
 	private := func(annotation, value string) scopeSetting { return scopeSetting{setting{annotation, value}, Private} }
 	public := func(annotation, value string) scopeSetting { return scopeSetting{setting{annotation, value}, Public} }

@@ -26,13 +26,16 @@ type charted struct {
 	// read has the releases whose plain manifests are among its objects, and is true where the rest are too.
 	read   map[releaseID]bool
 	absent []helm.Release
-	// whole has its objects with those of all charts. It is nil until one is asked for.
-	whole  *index
-	unread []manifest.Unread
 	// ready says that it has all its releases.
 	ready bool
-	// hidden counts the callers that look at the cluster without them.
+	// hidden counts the callers that look at the cluster without the charts that are rendered on demand.
 	hidden int
+	// onDemand are those charts, once listed is set, and answers has what they gave for each question.
+	onDemand []*onDemand
+	listed   bool
+	answers  map[helm.Question][]*manifest.Object
+	// whole says that all of them are rendered.
+	whole bool
 }
 
 // readCharts returns what the charts in the repo give a cluster at once, and has not been taken from them yet:
@@ -45,14 +48,17 @@ func (c *Cluster) readCharts() *manifest.Output {
 	var jobs []helm.Job
 	apis := c.apis()
 	for _, r := range c.ownReleases() {
-		if _, read := c.charted.read[idOf(r)]; read || r.Chart.Dir == "" {
+		if r.Chart.Dir == "" {
+			continue
+		}
+		if _, read := c.charted.read[idOf(r)]; read {
 			continue
 		}
 		out.Append(d.renderer.Plain(r))
 		shapes := d.renderer.Shapes(r)
 		c.charted.read[idOf(r)] = shapes
 		if shapes {
-			jobs = append(jobs, helm.Job{Release: r, APIs: apis})
+			jobs = append(jobs, helm.Job{Release: new(r), APIs: apis})
 		}
 	}
 	for _, made := range d.renderer.Render(jobs) {
@@ -65,91 +71,28 @@ func (c *Cluster) readCharts() *manifest.Output {
 // finish ends the working out of the cluster, apart from the charts that are rendered on demand.
 func (c *Cluster) finish() {
 	c.add(c.readCharts())
+	if len(c.Installers) > 0 {
+		c.releases = nil
+	}
 	c.charted.ready = true
 }
 
 // Install returns what a chart in the repo makes that is installed by hand.
 func (c *Cluster) Install(r helm.Release) *manifest.Output {
 	out := c.deployment.renderer.Plain(r)
-	made := c.deployment.renderer.Render([]helm.Job{{Release: r, APIs: c.apis()}})[0]
+	made := c.deployment.renderer.Render([]helm.Job{{Release: &r, APIs: c.apis()}})[0]
 	out.Append(&made.Output)
 	c.charted.absent = append(c.charted.absent, made.Absent...)
 	return out
 }
 
-// ownReleases leaves out the dependencies, which are rendered with their charts.
+// ownReleases leaves out the dependencies, which are rendered with their charts and come last.
 func (c *Cluster) ownReleases() []helm.Release {
-	return slices.DeleteFunc(c.Releases(), func(r helm.Release) bool { return r.Keys != nil })
-}
-
-// Render renders the charts of clusters in one go. A cluster does so itself when its objects are first asked for.
-func (d *Deployment) Render(clusters ...*Cluster) {
-	var jobs []helm.Job
-	var owners []*Cluster
-	for _, c := range clusters {
-		if c.charted.whole != nil {
-			continue
-		}
-		c.charted.whole = &c.index
-		apis := c.apis()
-		for _, r := range c.ownReleases() {
-			if !c.charted.read[idOf(r)] {
-				jobs, owners = append(jobs, helm.Job{Release: r, APIs: apis}), append(owners, c)
-			}
-		}
+	all := c.Releases()
+	if i := slices.IndexFunc(all, func(r helm.Release) bool { return r.Keys != nil }); i >= 0 {
+		return all[:i]
 	}
-	for i, made := range d.renderer.Render(jobs) {
-		owners[i].addRendered(jobs[i].Release, made)
-	}
-}
-
-func (c *Cluster) addRendered(r helm.Release, made helm.Rendered) {
-	state := &c.charted
-	state.absent, state.unread = append(state.absent, made.Absent...), append(state.unread, made.Unread...)
-	if state.whole == &c.index && len(made.Objects) > 0 {
-		state.whole = new(newIndex())
-		state.whole.add(c.objects)
-	}
-	state.whole.add(made.Objects)
-	for _, o := range made.Objects {
-		follows := slices.ContainsFunc(c.deployment.deployers, func(by Deployer) bool { return by.Follows(o) })
-		isGateway := o.Kind == "Gateway" && o.Group == "gateway.networking.k8s.io"
-		if (follows || isGateway || o.Kind == "HelmRelease") && c.byName[kindAndName{o.Kind, o.Name}] == nil {
-			const reason = "the chart of %s makes the %s, which portctl follows only from a chart's folder in the repo"
-			state.unread = append(state.unread, manifest.UnreadAt(r.Home().At, reason, r.ID, o.ID))
-			break
-		}
-	}
-}
-
-// all returns the cluster's objects, with those of its charts unless they are hidden.
-func (c *Cluster) all() *index {
-	if c.charted.hidden > 0 || !c.charted.ready {
-		return &c.index
-	}
-	if c.charted.whole == nil {
-		c.deployment.Render(c)
-	}
-	return c.charted.whole
-}
-
-// WithoutCharts calls look while the cluster shows only what it has without a further render.
-func (c *Cluster) WithoutCharts(look func()) {
-	c.charted.hidden++
-	defer func() { c.charted.hidden-- }()
-	look()
-}
-
-// AbsentCharts returns the releases, and the dependencies, whose chart is not at hand.
-func (c *Cluster) AbsentCharts() []helm.Release {
-	c.deployment.Render(c)
-	return c.charted.absent
-}
-
-// UnreadCharts is Unread for the charts that are rendered on demand.
-func (c *Cluster) UnreadCharts() []manifest.Unread {
-	c.deployment.Render(c)
-	return slices.Concat(c.charted.unread, unreadObjects(c.charted.whole.objects[len(c.objects):]))
+	return all
 }
 
 // apis returns the function that tells a chart what the cluster serves: what its CRDs define, and what its objects use.

@@ -2,8 +2,10 @@ package deploy
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
@@ -27,7 +29,9 @@ type Cluster struct {
 	deployment *Deployment
 	// index lacks the objects of the charts that are rendered on demand.
 	index
-	charted    charted
+	charted charted
+	// releases is nil until they are worked out, and again once the cluster gets more.
+	releases   []helm.Release
 	files      map[string]bool
 	folders    []*manifest.Folder
 	unread     []manifest.Unread
@@ -47,12 +51,17 @@ func newIndex() index {
 	return index{byKind: map[string][]*manifest.Object{}, byName: map[kindAndName][]*manifest.Object{}}
 }
 
+func (x *index) has(o *manifest.Object) bool {
+	return slices.ContainsFunc(x.byName[kindAndName{o.Kind, o.Name}], func(had *manifest.Object) bool {
+		return had.ID == o.ID && had.File() == o.File()
+	})
+}
+
 // add takes in objects, and returns those that are new.
 func (x *index) add(objects []*manifest.Object) []*manifest.Object {
 	first := len(x.objects)
 	for _, o := range objects {
-		key := kindAndName{o.Kind, o.Name}
-		if !slices.ContainsFunc(x.byName[key], func(had *manifest.Object) bool { return had.ID == o.ID && had.File() == o.File() }) {
+		if key := (kindAndName{o.Kind, o.Name}); !x.has(o) {
 			x.objects, x.byKind[o.Kind], x.byName[key] = append(x.objects, o), append(x.byKind[o.Kind], o), append(x.byName[key], o)
 		}
 	}
@@ -73,6 +82,7 @@ func (c *Cluster) join(other *Cluster) {
 	})
 	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
 	c.Installers = append(c.Installers, other.Installers...)
+	c.releases = nil
 	maps.Copy(c.files, other.files)
 	maps.Copy(c.charted.read, other.charted.read)
 	c.charted.absent = append(c.charted.absent, other.charted.absent...)
@@ -80,6 +90,9 @@ func (c *Cluster) join(other *Cluster) {
 
 // add takes in an output, and returns its objects but for those that the cluster gets already.
 func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
+	if len(out.Objects)+len(out.Charts)+len(out.Folders) > 0 {
+		c.releases = nil
+	}
 	for _, chart := range out.Charts {
 		c.Charts = append(c.Charts, *chart)
 	}
@@ -94,7 +107,21 @@ func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
 
 // Objects returns those of a kind, in a stable order. Callers check Group, and must not change the slice.
 func (c *Cluster) Objects(kind string) []*manifest.Object {
-	return c.all().byKind[kind]
+	return c.withCharts(c.byKind[kind], helm.Question{Kind: kind})
+}
+
+// ObjectsWith is Objects for a caller that needs only those which have one of the words. It may get more.
+func (c *Cluster) ObjectsWith(kind string, words ...string) []*manifest.Object {
+	return c.withCharts(c.byKind[kind], helm.Question{Kind: kind, Words: strings.Join(words, " ")})
+}
+
+// Kinds returns those of the cluster's objects, sorted.
+func (c *Cluster) Kinds() []string {
+	kinds := map[string]bool{}
+	for _, o := range c.withCharts(c.objects, helm.Question{}) {
+		kinds[o.Kind] = true
+	}
+	return slices.Sorted(maps.Keys(kinds))
 }
 
 // Find returns an object, or nil. No namespace stands for default.
@@ -105,12 +132,22 @@ func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
 // FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
 // and then the one that was built with the referrer is meant.
 func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	return manifest.Find(c.all().byName[kindAndName{kind, name}], referrer, namespace)
+	found := manifest.Find(c.byName[kindAndName{kind, name}], referrer, namespace)
+	// Few charts make objects for another namespace than their own, so the others are rendered last.
+	for _, own := range []bool{true, false} {
+		if found != nil {
+			break
+		}
+		made := c.withCharts(nil, helm.Question{Kind: kind, Namespace: namespace, Own: own})
+		namesakes := slices.DeleteFunc(slices.Clone(made), func(o *manifest.Object) bool { return o.Name != name })
+		found = manifest.Find(namesakes, referrer, namespace)
+	}
+	return found
 }
 
 // Renamed returns the object of the namespace that is written under the name and deployed under another, or nil.
 func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
-	for _, o := range c.all().byKind[kind] {
+	for _, o := range c.withCharts(c.byKind[kind], helm.Question{Kind: kind, Namespace: namespace}) {
 		if o.Name != name && o.InNamespace(namespace) && len(o.Former) > 0 && o.Former[0].Name == name {
 			return o
 		}
@@ -120,20 +157,27 @@ func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
 
 // In returns the objects of any kind that are in the namespace.
 func (c *Cluster) In(namespace string) []*manifest.Object {
-	return slices.DeleteFunc(slices.Clone(c.all().objects), func(o *manifest.Object) bool { return o.Namespace != namespace })
+	var found []*manifest.Object
+	for _, o := range c.withCharts(c.objects, helm.Question{Namespace: namespace}) {
+		if o.Namespace == namespace {
+			found = append(found, o)
+		}
+	}
+	return found
 }
 
 // HasNamespace reports whether the repo shows the namespace, or every cluster has it.
 func (c *Cluster) HasNamespace(name string) bool {
+	shows := func(o *manifest.Object) bool { return o.Namespace == name || o.Kind == "Namespace" && o.Name == name }
 	return isBuiltIn(name) ||
-		len(c.all().byName[kindAndName{"Namespace", name}]) > 0 ||
-		slices.ContainsFunc(c.all().objects, func(o *manifest.Object) bool { return o.Namespace == name }) ||
+		slices.ContainsFunc(c.objects, shows) ||
 		slices.ContainsFunc(c.folders, func(folder *manifest.Folder) bool { return folder.Namespace == name }) ||
 		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
 		slices.ContainsFunc(c.Charts, func(chart manifest.Chart) bool { return chart.Namespace == name }) ||
 		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
 			return o.Mentions("targetNamespace") && o.Doc().Get("spec", "targetNamespace").Text() == name
-		})
+		}) ||
+		slices.ContainsFunc(c.withCharts(nil, helm.Question{Namespace: name}), shows)
 }
 
 func isBuiltIn(namespace string) bool {
@@ -145,8 +189,8 @@ func (c *Cluster) Reads(file string) bool {
 	return c.files[file]
 }
 
-// Files returns those that it Reads, sorted.
-func (c *Cluster) Files() []string { return slices.Sorted(maps.Keys(c.files)) }
+// Files yields those that it Reads, in no order.
+func (c *Cluster) Files() iter.Seq[string] { return maps.Keys(c.files) }
 
 // Unread returns what could not be worked out, sorted. An object whose content cannot be worked out
 // is among it once its Doc has been asked for.
@@ -177,15 +221,20 @@ func compareUnread(a, b manifest.Unread) int {
 // Folders returns those of this repo that deployers were pointed at for the cluster.
 func (c *Cluster) Folders() []*manifest.Folder { return c.folders }
 
-// Releases works out the cluster's Helm releases, whoever installs them.
+// Releases returns the cluster's Helm releases, whoever installs them. Callers must not change them.
 func (c *Cluster) Releases() []helm.Release {
-	var all []helm.Release
+	// Those that another cluster installs depend on what that has, too.
+	if c.releases != nil && (c.charted.ready || len(c.Installers) == 0) {
+		return c.releases
+	}
+	all := []helm.Release{}
 	c.WithoutCharts(func() {
 		for _, deployer := range c.deployment.deployers {
 			all = append(all, deployer.Releases(c)...)
 		}
 	})
-	return helm.Complete(all)
+	c.releases = slices.Clip(helm.Complete(all))
+	return c.releases
 }
 
 // BuildsKustomizations reports whether its deployer is one that would build the repo's kustomizations.

@@ -122,7 +122,7 @@ func (s *installation) apply(ready []applier) {
 		for _, applied := range first.by.Apply(first.in, objects) {
 			c := s.destination(first.in, applied)
 			if applied.App != nil {
-				c.Apps = append(c.Apps, *applied.App)
+				c.Apps, c.releases = append(c.Apps, *applied.App), nil
 			}
 			if applied.Installs != nil {
 				c.Installers = append(c.Installers, applied.Installs)

@@ -75,7 +75,7 @@ func (d *Deployment) chartAround(file string) string {
 
 // IsTestData reports whether a file is in a folder whose name says that it is input for a test.
 func IsTestData(file string) bool {
-	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
+	return strings.Contains("/"+file, "/tests/data/") || slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
 		return folder == "testdata" || folder == "fixtures" || strings.HasPrefix(folder, ".") && strings.Contains(folder, "test")
 	})
 }

@@ -28,6 +28,9 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 		if !repofiles.IsYAML(name) {
 			return
 		}
+		if base := path.Base(name); strings.HasPrefix(base, "values") && d.reader.Files.Has(path.Join(path.Dir(name), "Chart.yaml")) {
+			d.reader.ParseIfSmall(name)
+		}
 		file := d.file(name)
 		for j, deployer := range d.deployers {
 			noticed[j*len(paths)+i] = deployer.Notices(file)
@@ -80,7 +83,7 @@ func setAsideFolder(file string) string {
 		case "archived", "deprecated", "disabled", "graveyard", "inactive", "retired", "unused", "bak":
 			return file[:end]
 		}
-		if len(folder) > 1 && folder[0] == '.' || name == "archive" || name == "archives" {
+		if strings.HasSuffix("/"+file[:end], "/tests/data") || len(folder) > 1 && folder[0] == '.' || name == "archive" || name == "archives" {
 			return file[:end]
 		}
 	}

@@ -120,7 +120,7 @@ func (r *Inventory) addFile(file string) []*ingress.Candidate {
 // Every such line has the word.
 func (r *Inventory) hasChartLine(file, word, pattern string) bool {
 	has := r.Files.Search(file)
-	for _, chart := range kinds.Charts() {
+	for _, chart := range r.charts {
 		if !has(chart) || !has(word) {
 			continue
 		}

@@ -149,7 +149,10 @@ func VariableCaveats(in *ingress.Ingress) []ingress.Finding {
 	if in.IsNodePort() || len(in.Pins) > 0 {
 		words = append(words, "nodePort")
 	}
-	for _, u := range slices.Concat(in.Cluster.Unread(), in.Cluster.UnreadCharts()) {
+	if words == nil {
+		return report.Findings
+	}
+	for _, u := range slices.Concat(in.Cluster.Unread(), in.Cluster.UnreadCharts(words...)) {
 		if u.Mentions != nil && slices.ContainsFunc(words, u.Mentions) {
 			report.Add(UnreadRule, ingress.Warning, fault.Position{File: u.File, Line: u.Line}, u.Reason, "this may take ports that portctl cannot see: %s", u.Reason).
 				WithHint("fix that, or keep draws off its ports with `portctl init --exclude PORT`")

@@ -28,6 +28,8 @@ type Inventory struct {
 	Deployment *deploy.Deployment
 	options    Options
 
+	// charts are the names of those that are ingresses.
+	charts []string
 	// sites are the clusters, and the files that stand in for one where the repo shows no deployer.
 	sites []*ingress.Site
 	// found are the ingresses that need not be named to count as such.
@@ -67,7 +69,7 @@ type Options struct {
 func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	options.Cache = cmp.Or(options.Cache, &Cache{})
 	r := &Inventory{
-		Files: files, options: options,
+		Files: files, options: options, charts: kinds.Charts(),
 		byFile:     map[string][]*ingress.Candidate{},
 		loose:      map[string]bool{},
 		stateFiles: map[string][]string{},
@@ -98,7 +100,7 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 			r.stateFiles[file] = append(r.stateFiles[file], name)
 		}
 	}
-	rendering := helm.Options{Fetch: options.Charts, Proxies: kinds.Charts()}
+	rendering := helm.Options{Fetch: options.Charts, Proxies: r.charts}
 	if r.Deployment, err = deployers.Resolve(files, kinds.Objects(), &options.Cache.objects, rendering); err != nil {
 		return nil, err
 	}

@@ -136,7 +136,7 @@ func (r *Inventory) building(file string) []*deploy.Cluster {
 	if r.answers.building == nil {
 		r.answers.building = map[string][]*deploy.Cluster{}
 		for _, cluster := range r.Deployment.Clusters {
-			for _, name := range cluster.Files() {
+			for name := range cluster.Files() {
 				r.answers.building[name] = append(r.answers.building[name], cluster)
 			}
 		}

@@ -78,7 +78,7 @@ func knowsOperator(id manifest.ID) bool {
 func operatorServices(cluster *deploy.Cluster) []Service {
 	var all []Service
 	for _, s := range operatorTable() {
-		for _, o := range cluster.Objects(s.kind) {
+		for _, o := range cluster.ObjectsWith(s.kind, s.group) {
 			if o.Group != s.group {
 				continue
 			}

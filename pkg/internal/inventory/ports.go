@@ -13,7 +13,7 @@ import (
 // Ports returns every port of the clusters that keep accepts: those of their ingresses, and the direct ones.
 // An ingress that cannot be loaded has none, and is among Unread.
 func (r *Inventory) Ports(keep func(*deploy.Cluster) bool) []Port {
-	r.Deployment.Render(slices.DeleteFunc(slices.Clone(r.Deployment.Clusters), func(c *deploy.Cluster) bool { return !keep(c) })...)
+	r.Render(keep)
 	var all []Port
 	for _, c := range r.found {
 		if r.Deployed(c) && keep(c.Cluster) {
@@ -22,6 +22,11 @@ func (r *Inventory) Ports(keep func(*deploy.Cluster) bool) []Port {
 		}
 	}
 	return append(all, r.DirectPorts(keep)...)
+}
+
+// Render renders every chart of the clusters that keep accepts, for a caller that is to see all of them.
+func (r *Inventory) Render(keep func(*deploy.Cluster) bool) {
+	r.Deployment.Render(slices.DeleteFunc(slices.Clone(r.Deployment.Clusters), func(c *deploy.Cluster) bool { return !keep(c) })...)
 }
 
 // PortsOf returns the mapped, reserved and open ports of an ingress in its cluster.

@@ -27,7 +27,7 @@ func (r *Inventory) Services(cluster *deploy.Cluster) []Service {
 		return known
 	}
 	all := operatorServices(cluster)
-	for _, o := range cluster.Objects("Service") {
+	for _, o := range cluster.ObjectsWith("Service", outwardWords()...) {
 		if mayBeOutward(o) && !r.belongsToIngress(o) {
 			all = append(all, Service{Object: o, Maker: o.Chart})
 		}
@@ -41,10 +41,13 @@ func (r *Inventory) belongsToIngress(service *manifest.Object) bool {
 	return slices.ContainsFunc(r.found, func(c *ingress.Candidate) bool { return slices.Contains(c.Services, service) })
 }
 
+func outwardWords() []string {
+	return []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "externalIPs", address.TailscaleExpose}
+}
+
 // mayBeOutward spares parsing most Services.
 func mayBeOutward(o *manifest.Object) bool {
-	words := []string{ingress.TypeLoadBalancer, ingress.TypeNodePort, "externalIPs", address.TailscaleExpose, "${"}
-	return o.Group == "" && slices.ContainsFunc(words, o.Mentions)
+	return o.Group == "" && (slices.ContainsFunc(outwardWords(), o.Mentions) || o.Mentions("${"))
 }
 
 func isOutward(service *yamledit.Node) bool {

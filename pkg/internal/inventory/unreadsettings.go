@@ -2,10 +2,10 @@ package inventory
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"portctl/pkg/internal/deploy"
@@ -66,7 +66,7 @@ func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 			continue
 		}
 		for _, o := range cluster.Objects(kind) {
-			if o.Group == "" || knowsOperator(o.ID) || !slices.ContainsFunc(words, o.Mentions) {
+			if o.Group == "" || !slices.ContainsFunc(words, o.Mentions) || knowsOperator(o.ID) {
 				continue
 			}
 			if sign, text := findSign(o.Doc().Get("spec")); sign != nil {
@@ -136,13 +136,19 @@ func mapsPorts(values *yamledit.Node) bool {
 
 // digest is the same for the same content, however it is written.
 func digest(n *yamledit.Node) string {
-	var parts []string
-	for _, e := range n.Entries() {
-		parts = append(parts, strconv.Quote(e.Key.Text())+digest(e.Value))
+	return fmt.Sprintf("%x", sha256.Sum256(appendContent(nil, n)))
+}
+
+func appendContent(to []byte, n *yamledit.Node) []byte {
+	to = append(binary.AppendUvarint(to, uint64(len(n.Text()))), n.Text()...)
+	entries := n.Entries()
+	slices.SortStableFunc(entries, func(a, b yamledit.Entry) int { return strings.Compare(a.Key.Text(), b.Key.Text()) })
+	to = binary.AppendUvarint(to, uint64(2*len(entries)+len(n.Items())))
+	for _, e := range entries {
+		to = appendContent(appendContent(to, e.Key), e.Value)
 	}
-	slices.Sort(parts)
 	for _, item := range n.Items() {
-		parts = append(parts, digest(item))
+		to = appendContent(to, item)
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, parts, n.Text())))
+	return to
 }

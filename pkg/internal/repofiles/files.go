@@ -4,6 +4,8 @@ package repofiles
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +30,8 @@ type Files struct {
 	// changed are the files that With has laid over the snapshot.
 	changed map[string]*file
 	paths   []string
+	// reads is set while Record runs.
+	reads *Reads
 }
 
 // stored is what all Files of one snapshot share.
@@ -35,9 +39,11 @@ type stored struct {
 	ctx    context.Context
 	snap   store.Snapshot
 	listed []string
-	// links has the target of each symlink.
-	links map[string]string
-	urls  []string
+	// links has the target of each symlink, and linked their paths in order.
+	links   map[string]string
+	linked  []string
+	linkSum [sha256.Size]byte
+	urls    []string
 	// edited are the files that With made last, and wereEdited those of the commit before, which this one may have.
 	edited, wereEdited map[string]*file
 	// ids are those of the listed files, or nil.
@@ -64,17 +70,18 @@ type file struct {
 	yamlErr error
 	heads   []Head
 	scanned bool
-	// words are those that Search has looked for.
-	words map[string]bool
+	// holds and lacks are the words that were looked for.
+	holds, lacks []string
 }
 
 // Open lists the files of a snapshot, and reads none yet.
 func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 	l, err := snap.List(ctx)
 	s := &stored{
-		ctx: ctx, snap: snap, listed: l.Paths, ids: l.IDs, links: l.Links, urls: l.URLs,
+		ctx: ctx, snap: snap, listed: l.Paths, ids: l.IDs, links: l.Links, linked: slices.Sorted(maps.Keys(l.Links)), urls: l.URLs,
 		files: map[string]*file{}, large: &lastLarge{},
 	}
+	s.linkSum = sha256.Sum256(fmt.Appendf(nil, "%q", l.Links))
 	return &Files{stored: s, paths: s.listed}, err
 }
 
@@ -102,22 +109,43 @@ func listed(paths []string, e Edit) []string {
 }
 
 // Paths returns the sorted paths of all regular files. Callers must not change it.
-func (f *Files) Paths() []string { return f.paths }
+func (f *Files) Paths() []string { return f.Below(".") }
 
 // Has reports whether there is a regular file at the path.
 func (f *Files) Has(name string) bool {
 	_, found := slices.BinarySearch(f.paths, name)
+	if f.reads != nil {
+		note(&f.reads.exists, existence{name, false, found})
+	}
+	return found
+}
+
+// HasFolder reports whether there are files below the path.
+func (f *Files) HasFolder(dir string) bool {
+	found := len(within(f.paths, dir)) > 0
+	if f.reads != nil {
+		note(&f.reads.exists, existence{dir, true, found})
+	}
 	return found
 }
 
 // Below returns the paths at any depth below a folder. The root is "." or "".
 func (f *Files) Below(dir string) []string {
-	if dir == "." || dir == "" {
-		return f.paths
+	paths := within(f.paths, dir)
+	if f.reads != nil {
+		f.reads.folders = append(f.reads.folders, listing{dir, slices.Clone(paths)})
 	}
-	first, _ := slices.BinarySearch(f.paths, dir+"/")
-	end, _ := slices.BinarySearch(f.paths, dir+"0") // the character after the slash
-	return f.paths[first:end]
+	return paths
+}
+
+// within returns those of some sorted paths that are below a folder.
+func within(paths []string, dir string) []string {
+	if dir == "." || dir == "" {
+		return paths
+	}
+	first, _ := slices.BinarySearch(paths, dir+"/")
+	end, _ := slices.BinarySearch(paths, dir+"0") // the character after the slash
+	return paths[first:end]
 }
 
 // Fetch reads the files that are not known yet, in one round trip.
@@ -140,6 +168,9 @@ func (f *Files) Fetch(paths ...string) error {
 func (f *Files) Fetched(name string) bool { return f.known(name) != nil }
 
 func (f *Files) known(name string) *file {
+	if f.reads != nil {
+		note(&f.reads.files, f.versionOf(name))
+	}
 	if changed := f.changed[name]; changed != nil {
 		return changed
 	}
@@ -147,12 +178,14 @@ func (f *Files) known(name string) *file {
 }
 
 func (f *Files) file(name string) (*file, error) {
-	if !f.Fetched(name) {
+	file := f.known(name)
+	if file == nil {
 		if err := f.Fetch(name); err != nil {
 			return nil, err
 		}
+		file = f.known(name)
 	}
-	return f.known(name), f.known(name).Err
+	return file, file.Err
 }
 
 // Read returns a file's bytes, which are nil where it does not exist.
@@ -164,30 +197,32 @@ func (f *Files) Read(name string) ([]byte, error) {
 	return f.large.bytes(file)
 }
 
-// Search returns a test of whether a file can be read and has a word. It reads the file once at most.
+// Search returns a test of whether a file can be read and has a word.
 func (f *Files) Search(name string) (has func(word string) bool) {
 	file, err := f.file(name)
-	var data []byte
-	return func(word string) bool {
-		if err != nil {
-			return false
-		}
-		if found, known := file.words[word]; known {
-			return found
-		}
-		if data == nil {
-			data, err = f.large.bytes(file)
-		}
-		found := bytes.Contains(data, []byte(word))
-		// Searching a small file again costs less than remembering.
-		if len(data) > 4096 {
-			if file.words == nil {
-				file.words = map[string]bool{}
-			}
-			file.words[word] = found
-		}
-		return found
+	return func(word string) bool { return err == nil && file.has(word, f.large) }
+}
+
+// maxWords bounds what a file remembers. The words that every reading asks for are fewer.
+const maxWords = 64
+
+func (file *file) has(word string, large *lastLarge) bool {
+	switch {
+	case slices.Contains(file.lacks, word):
+		return false
+	case slices.Contains(file.holds, word):
+		return true
 	}
+	data, err := large.bytes(file)
+	found := bytes.Contains(data, []byte(word))
+	switch {
+	case err != nil || len(file.holds)+len(file.lacks) == maxWords:
+	case found:
+		file.holds = append(file.holds, word)
+	default:
+		file.lacks = append(file.lacks, word)
+	}
+	return found
 }
 
 func (l *lastLarge) bytes(file *file) (_ []byte, err error) {

@@ -20,6 +20,14 @@ type Head struct {
 	Root *yamledit.Node
 	// Index is set where it was parsed and not kept. It is the place among HeadsOf, from 1.
 	Index int
+
+	file  *file
+	large *lastLarge
+}
+
+// Mentions reports whether the document may have the word.
+func (h *Head) Mentions(word string) bool {
+	return h.file.has(word, h.large) && (len(h.file.heads) == 1 || bytes.Contains(h.Text(), []byte(word)))
 }
 
 // Heads returns the head of each document that has a kind, and of each item of a `kind: List`.
@@ -55,6 +63,9 @@ func (f *Files) Heads(name string) ([]Head, error) {
 			return nil, err
 		}
 		heads = HeadsOf(parsed.Docs(), data)
+	}
+	for i := range heads {
+		heads[i].file, heads[i].large = file, large
 	}
 	file.heads, file.scanned = heads, true
 	return heads, nil

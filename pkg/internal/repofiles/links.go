@@ -1,7 +1,6 @@
 package repofiles
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ const maxLinks = 40
 // Resolve returns the real path of a file or folder that may be reached through symlinks. A link that leaves the
 // repo or never ends is not followed: the path comes back as it is, and Has and Below find nothing there.
 func (f *Files) Resolve(name string) string {
-	if len(f.links) == 0 {
+	if len(f.links) == 0 || !f.mayPassLink(name) {
 		return name
 	}
 	done, rest, links := ".", strings.Split(name, "/"), 0
@@ -34,14 +33,25 @@ func (f *Files) Resolve(name string) string {
 	return done
 }
 
+func (f *Files) mayPassLink(name string) bool {
+	for i := range len(name) {
+		if name[i] != '/' {
+			continue
+		}
+		if _, isLink := f.links[name[:i]]; isLink {
+			return true
+		}
+	}
+	_, isLink := f.links[name]
+	return isLink || path.Clean(name) != name
+}
+
 // WithLinks is Below with the symlinks too, to files or to folders. Resolve says where each leads.
 func (f *Files) WithLinks(dir string) []string {
-	if len(f.links) == 0 {
+	links := within(f.linked, dir)
+	if len(links) == 0 {
 		return f.Below(dir)
 	}
-	links := slices.DeleteFunc(slices.Collect(maps.Keys(f.links)), func(name string) bool {
-		return dir != "." && !strings.HasPrefix(name, dir+"/")
-	})
 	all := slices.Concat(f.Below(dir), links)
 	slices.Sort(all)
 	return all

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/policy"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/rules"
@@ -41,6 +42,7 @@ func CheckFiles(files *repofiles.Files, wheres []workspace.Where, env workspace.
 		if err != nil {
 			return Checked{}, err
 		}
+		r.Render(inventory.InCluster(where.Cluster))
 		checked, err := checkRepo(r)
 		if err != nil {
 			return Checked{}, err

@@ -185,7 +185,7 @@ func (c *checker) checkHop(k ports.Key, h hop) {
 				return
 			}
 			// A load balancer may be made of pods, as k3s's is.
-			fromPods = fromPods || h.peer.namespace == "" && manifest.Mentions(rule, "namespaceSelector")
+			fromPods = fromPods || h.peer.namespace == "" && yamledit.Mentions(rule, "namespaceSelector")
 		}
 	}
 	if isolating == nil {

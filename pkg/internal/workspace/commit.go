@@ -26,7 +26,7 @@ func (r *Repo) SubjectPrefix(own *ledger.State) string {
 func (r *Repo) Verifiers() []store.Verifier {
 	var all []store.Verifier
 	for _, cluster := range r.Deployment.Clusters {
-		for _, source := range cluster.Objects("GitRepository") {
+		for _, source := range cluster.ObjectsWith("GitRepository", "verify") {
 			if !source.Mentions("verify") {
 				continue
 			}

@@ -134,7 +134,7 @@ func (w *Workspace) stillReadable(after *Repo) error {
 		known[u.File] = true
 	}
 	unread := after.Deployment.Unread()
-	if i := slices.IndexFunc(unread, func(u manifest.Unread) bool { return !known[u.File] }); i >= 0 {
+	if i := slices.IndexFunc(unread, func(u manifest.Unread) bool { return !known[u.File] && !u.Doubt }); i >= 0 {
 		return noEffect(fault.Position{File: unread[i].File, Line: unread[i].Line}, "after this change the cluster's files would no longer build: %s", unread[i].Reason)
 	}
 	return nil

@@ -19,7 +19,12 @@ func (r *Repo) InFile(c *ingress.Candidate, file string) (Choice, bool) {
 }
 
 // Narrowed returns the repo for other flags.
-func (r *Repo) Narrowed(where Where) (*Repo, error) { return OpenRepo(r.Files, where, r.Env) }
+func (r *Repo) Narrowed(where Where) (*Repo, error) {
+	if r.Where.File+r.Where.ValuesPath+where.File+where.ValuesPath == "" {
+		return r.At(where), nil
+	}
+	return OpenRepo(r.Files, where, r.Env)
+}
 
 // ForEachFile returns the flags with each of the names in the place of File, or as they are without any.
 func (where Where) ForEachFile(names []string) []Where {

@@ -57,6 +57,14 @@ func (n *Node) Written() *Node {
 	return n
 }
 
+// Resolved returns the node that n is only a copy of under another key, or else n. Nodes that resolve alike read alike.
+func (n *Node) Resolved() *Node {
+	if n != nil && n.origin != nil && n.target != nil && n.origin == n.target.Written() {
+		return n.target
+	}
+	return n
+}
+
 // Key returns the key of a map's value, or nil.
 func (n *Node) Key() *Node {
 	if n == nil {
@@ -78,10 +86,10 @@ func Overlay(lower, upper *Node) *Node {
 	if upper == nil {
 		return lower
 	}
-	if lower.Kind() != Map || upper.Kind() != Map {
+	if lower.Kind() != Map || upper.Kind() != Map || lower.resolved() == upper.resolved() {
 		return upper
 	}
-	var entries []Entry
+	entries := make([]Entry, 0, lower.Len()+upper.Len())
 	for _, e := range lower.Entries() {
 		if upper.Get(e.Key.Text()) == nil {
 			entries = append(entries, e)

@@ -155,12 +155,15 @@ func (n *Node) Entries() []Entry {
 	}
 	n = n.resolved()
 	entries := make([]Entry, 0, len(n.kids))
-	supplier := map[string]int{}
+	var supplier map[string]int
 	sources := 0
 	for _, value := range n.kids {
 		if !value.isMerge() {
 			entries = append(entries, Entry{value.key, value})
 			continue
+		}
+		if supplier == nil {
+			supplier = map[string]int{}
 		}
 		for _, from := range value.mergeSources() {
 			sources++

@@ -70,7 +70,7 @@ func writeFlow(b *strings.Builder, n *Node) {
 	case Map:
 		b.WriteString("{")
 		for _, e := range n.Entries() {
-			b.WriteString(strconv.Quote(e.Key.Text()))
+			writeQuoted(b, e.Key.Text())
 			b.WriteString(": ")
 			writeFlow(b, e.Value)
 			b.WriteString(", ")
@@ -86,12 +86,22 @@ func writeFlow(b *strings.Builder, n *Node) {
 	case Scalar:
 		n = n.resolved()
 		writtenBare := n.Written().text == n.text && n.Written().style == plain && !n.Written().tagged
-		if n.IsString() && writtenBare && oldBoolean.MatchString(n.text) || !n.IsString() && bareScalar.MatchString(n.text) {
+		if n.IsString() && writtenBare && len(n.text) <= len("false") && oldBoolean.MatchString(n.text) || !n.IsString() && bareScalar.MatchString(n.text) {
 			b.WriteString(n.text)
 		} else {
-			b.WriteString(strconv.Quote(n.text))
+			writeQuoted(b, n.text)
 		}
 	default:
 		b.WriteString("null")
 	}
+}
+
+func writeQuoted(b *strings.Builder, text string) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		b.WriteString(strconv.Quote(text))
+		return
+	}
+	b.WriteByte('"')
+	b.WriteString(text)
+	b.WriteByte('"')
 }

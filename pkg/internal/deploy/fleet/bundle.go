@@ -80,11 +80,20 @@ func (d *Deployer) options(dir string, to target, out *manifest.Output) options 
 		if matches {
 			return options{settings, customization}
 		}
-		if !known && d.reader.SpeaksOfExposure(d.reader.Files.Below(dir)) {
-			out.Skip(customization.Position(), "the repo does not show which clusters get its targetCustomizations, so those were left out")
+		if !known && d.speaksOfExposure(dir) {
+			u := manifest.UnreadAt(customization.Position(), "the repo does not show which clusters get its targetCustomizations, so those were left out")
+			u.Doubt = true
+			out.Unread = append(out.Unread, u)
 		}
 	}
 	return options{settings}
+}
+
+func (d *Deployer) speaksOfExposure(dir string) bool {
+	if _, known := d.speaks[dir]; !known {
+		d.speaks[dir] = d.reader.SpeaksOfExposure(d.reader.Files.Below(dir))
+	}
+	return d.speaks[dir]
 }
 
 // takes reports whether a file is among the plain manifests of the bundle in dir, before its overlays.

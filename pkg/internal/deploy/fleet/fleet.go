@@ -25,11 +25,13 @@ const (
 type Deployer struct {
 	deploy.FolderReleases
 	reader *manifest.Reader
+	// speaks says of a bundle whether it has a word for a way in. Each cluster asks that.
+	speaks map[string]bool
 }
 
 // NewDeployer returns Fleet for one reading of a repo.
 func NewDeployer(reader *manifest.Reader) *Deployer {
-	return &Deployer{FolderReleases: deploy.FolderReleases{}, reader: reader}
+	return &Deployer{FolderReleases: deploy.FolderReleases{}, reader: reader, speaks: map[string]bool{}}
 }
 
 func isSettings(file string) bool {

@@ -132,7 +132,7 @@ func (v *view) instance() *yamledit.Node {
 
 // flag returns the value of a controller's flag, or nil. It parses Flux's large manifests only if they may have it.
 func (v *view) flag(controller, name string) (value string, at *yamledit.Node) {
-	for _, o := range v.cluster.Objects("Deployment") {
+	for _, o := range v.cluster.ObjectsWith("Deployment", name) {
 		if o.Name != controller || !o.Mentions(name) {
 			continue
 		}

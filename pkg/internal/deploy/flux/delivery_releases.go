@@ -62,7 +62,7 @@ func (v *view) versionApply() manifest.Apply {
 			return apply
 		}
 	}
-	for _, o := range v.cluster.Objects("Deployment") {
+	for _, o := range v.cluster.ObjectsWith("Deployment", "helm-controller") {
 		if o.Name != "helm-controller" {
 			continue
 		}
@@ -94,7 +94,7 @@ func (v *view) deliverValuesFrom(release, source *manifest.Object) *manifest.Del
 	d := &manifest.Delivery{Frozen: frozen(source)}
 	_, selector := v.flag("helm-controller", watchFlag)
 	labelled := source.Doc().Get("metadata", "labels", watchLabel).Text() == "Enabled"
-	if !labelled && selector == nil && !manifest.Mentions(v.instance(), watchFlag) && !v.hasHash(source) {
+	if !labelled && selector == nil && !yamledit.Mentions(v.instance(), watchFlag) && !v.hasHash(source) {
 		interval := cmp.Or(release.Doc().Get("spec", "interval").Text(), "its interval")
 		d.Delayed = manifest.Reason{
 			Why:    fmt.Sprintf("Flux does not watch the %s, and reads it for the %s only after up to %s", source.ID, release.ID, interval),

@@ -31,11 +31,14 @@ type Flux struct {
 	// repo is the last part of this repo's URL, once a source has shown it.
 	repo          string
 	sourceIgnores []string
+	ignoreTexts   string
+	// shared has the variables of each list of sources.
+	shared map[string]*variables
 }
 
 // New returns an installation that looks up sources and variables in objects.
 func New(reader *manifest.Reader, objects Objects) *Flux {
-	return &Flux{reader: reader, objects: objects, own: map[manifest.ID]string{}}
+	return &Flux{reader: reader, objects: objects, own: map[manifest.ID]string{}, shared: map[string]*variables{}}
 }
 
 // SetURL tells the installation this repo's URL.
@@ -111,12 +114,12 @@ func (f *Flux) BuildRoot(dir string) *manifest.Output {
 func (f *Flux) buildFolder(dir string, options kustomize.Options, what string, at fault.Position) *manifest.Output {
 	folder := &manifest.Folder{Path: dir, What: what, At: at}
 	if kustomize.FileIn(f.reader, dir) == "" {
-		built := f.kustomizationsBelow(dir, options.Ignored)
+		built := f.kustomizationsBelow(dir, options.Ignored.Has)
 		folder.Takes = func(file string) bool {
-			return repofiles.IsYAML(file) && !options.Ignored(file) && outermost(built, dir, file) == file
+			return repofiles.IsYAML(file) && !options.Ignored.Has(file) && outermost(built, dir, file) == file
 		}
 		for _, file := range f.reader.Files.Below(dir) {
-			if (repofiles.IsYAML(file) || kustomize.IsFile(file)) && !options.Ignored(file) {
+			if (repofiles.IsYAML(file) || kustomize.IsFile(file)) && !options.Ignored.Has(file) {
 				options.Resources = append(options.Resources, outermost(built, dir, file))
 			}
 		}

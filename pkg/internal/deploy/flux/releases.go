@@ -96,7 +96,7 @@ func (f finder) postRenderers(r *helm.Release, renderers []*yamledit.Node) {
 	}
 	words := []string{"ports", "hostPort", "nodePort", "hostNetwork", "externalIPs", "LoadBalancer", "NodePort"}
 	for _, renderer := range renderers {
-		if slices.ContainsFunc(words, func(word string) bool { return manifest.Mentions(renderer, word) }) {
+		if slices.ContainsFunc(words, func(word string) bool { return yamledit.Mentions(renderer, word) }) {
 			r.PortPatches = append(r.PortPatches, helm.Unseen{What: "what postRenderers do to the chart", At: renderer.Position()})
 		}
 	}

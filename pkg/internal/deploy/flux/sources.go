@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"portctl/pkg/internal/deploy"
+	"portctl/pkg/internal/deploy/kustomize"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
@@ -140,47 +142,65 @@ func itemWith(list *yamledit.Node, key, value string) *yamledit.Node {
 	return nil
 }
 
-// ignored returns the test for the files that are left out of a source.
-func (f *Flux) ignored(source manifest.ID) func(string) bool {
-	var patterns []gitignore.Pattern
-	add := func(dir, text string) {
-		var domain []string
-		if dir != "." {
-			domain = strings.Split(dir, "/")
-		}
-		for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-				patterns = append(patterns, gitignore.ParsePattern(line, domain))
-			}
-		}
-	}
-	add(".", defaultIgnore)
-	defaults := len(patterns)
-	for _, file := range f.ignoreFiles() {
-		text, _ := f.reader.Files.Read(file)
-		add(path.Dir(file), string(text))
-	}
-	add(cmp.Or(f.own[source], "."), f.source(source).Get("spec", "ignore").Text())
-	matcher := gitignore.NewMatcher(patterns)
-	return func(file string) bool {
-		// The defaults all start with a dot, and most repos have no other patterns.
-		return (len(patterns) > defaults || strings.Contains("/"+file, "/.")) && matcher.Match(strings.Split(file, "/"), false)
-	}
+// ignored returns the files that are left out of a source.
+func (f *Flux) ignored(source manifest.ID) *kustomize.Ignored {
+	type patterns struct{ ofFiles, top, ofSource string }
+	key := patterns{f.ignoreFiles(), cmp.Or(f.own[source], "."), f.source(source).Get("spec", "ignore").Text()}
+	ignored, _ := manifest.Remember(f.reader, key, func() (*kustomize.Ignored, error) {
+		own := f.filePatterns()
+		own = append(own, ignorePatterns(key.top, key.ofSource)...)
+		matcher := gitignore.NewMatcher(append(ignorePatterns(".", defaultIgnore), own...))
+		return &kustomize.Ignored{Has: func(file string) bool {
+			// The defaults all start with a dot, and most repos have no other patterns.
+			hasDot := strings.HasPrefix(file, ".") || strings.Contains(file, "/.")
+			return (len(own) > 0 || hasDot) && matcher.Match(strings.Split(file, "/"), false)
+		}}, nil
+	})
+	return ignored
 }
 
-// ignoreFiles returns the .sourceignore files, outermost first, since later patterns win.
-func (f *Flux) ignoreFiles() []string {
-	if f.sourceIgnores == nil {
-		f.sourceIgnores = []string{}
-		for _, file := range f.reader.Files.Paths() {
-			if IsIgnoreFile(file) {
-				f.sourceIgnores = append(f.sourceIgnores, file)
-			}
-		}
-		slices.SortStableFunc(f.sourceIgnores, func(a, b string) int { return len(a) - len(b) })
+func ignorePatterns(dir, text string) (patterns []gitignore.Pattern) {
+	var domain []string
+	if dir != "." {
+		domain = strings.Split(dir, "/")
 	}
-	return f.sourceIgnores
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+			patterns = append(patterns, gitignore.ParsePattern(line, domain))
+		}
+	}
+	return patterns
+}
+
+func (f *Flux) filePatterns() (patterns []gitignore.Pattern) {
+	for _, file := range f.sourceIgnores {
+		text, _ := f.reader.Files.Read(file) // one that cannot be read has none
+		patterns = append(patterns, ignorePatterns(path.Dir(file), string(text))...)
+	}
+	return patterns
+}
+
+// ignoreFiles finds the .sourceignore files, and returns their names and texts as one.
+func (f *Flux) ignoreFiles() string {
+	if f.sourceIgnores != nil {
+		return f.ignoreTexts
+	}
+	f.sourceIgnores = []string{}
+	for _, file := range f.reader.Files.Paths() {
+		if IsIgnoreFile(file) {
+			f.sourceIgnores = append(f.sourceIgnores, file)
+		}
+	}
+	// The outermost comes first, since later patterns win.
+	slices.SortStableFunc(f.sourceIgnores, func(a, b string) int { return len(a) - len(b) })
+	for _, file := range f.sourceIgnores {
+		text, _ := f.reader.Files.Read(file) // one that cannot be read has none
+		f.ignoreTexts += fmt.Sprintf("%q%q", file, text)
+	}
+	return f.ignoreTexts
 }
 
 // IsIgnoreFile reports whether a file lists what Flux leaves out of a source.
-func IsIgnoreFile(file string) bool { return path.Base(file) == ".sourceignore" }
+func IsIgnoreFile(file string) bool {
+	return strings.HasSuffix(file, ".sourceignore") && path.Base(file) == ".sourceignore"
+}

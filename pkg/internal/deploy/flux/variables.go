@@ -3,9 +3,11 @@ package flux
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
+	"unicode"
 
 	"github.com/fluxcd/pkg/envsubst"
 	"gopkg.in/yaml.v3"
@@ -20,37 +22,86 @@ const MaxSubstituted = 1 << 20
 const substituteSetting = "kustomize.toolkit.fluxcd.io/substitute"
 
 // variables are a Kustomization's. An encrypted one has its own ${NAME} as its value.
-type variables map[string]string
+type variables struct {
+	values map[string]string
+	// below are those that these are laid over, or nil.
+	below *variables
+	// sum tells them from all others.
+	sum [sha256.Size]byte
+	// holders has, for each word that was asked for, the names of the values that hold it.
+	holders map[string][]string
+}
+
+func newVariables(values map[string]string, below *variables) *variables {
+	var text []byte
+	if below != nil {
+		text = append(text, below.sum[:]...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		text = strconv.AppendQuote(strconv.AppendQuote(text, name), values[name])
+	}
+	return &variables{values: values, below: below, sum: sha256.Sum256(text)}
+}
+
+func (vars *variables) get(name string) (string, bool) {
+	value, known := vars.values[name]
+	if !known && vars.below != nil {
+		return vars.below.get(name)
+	}
+	return value, known
+}
 
 func (f *Flux) variableSource(ks *manifest.Object, ref *yamledit.Node) *manifest.Object {
 	return f.objects.FindFor(ks, ref.Get("kind").Text(), ks.Namespace, ref.Get("name").Text())
 }
 
 // variablesOf returns nil where Flux substitutes nothing.
-func (f *Flux) variablesOf(ks *manifest.Object) variables {
+func (f *Flux) variablesOf(ks *manifest.Object) *variables {
 	settings := ks.Doc().Get("spec", "postBuild")
-	vars, active := variables{}, settings.Get("substituteStrategy").Text() == "Always"
+	active := settings.Get("substituteStrategy").Text() == "Always"
+	var sources []*manifest.Object
 	for _, ref := range settings.Get("substituteFrom").Items() {
-		source := f.variableSource(ks, ref)
-		if source == nil {
+		if source := f.variableSource(ks, ref); source != nil {
+			sources = append(sources, source)
+		} else {
 			active = true // It is made in the cluster.
-			continue
-		}
-		for _, key := range source.Keys() {
-			value, _, err := source.Text(key)
-			if err != nil {
-				value = "${" + key + "}"
-			}
-			vars[key] = value
 		}
 	}
-	for _, e := range settings.Get("substitute").Entries() {
-		vars[e.Key.Text()] = e.Value.Text()
+	vars := f.variablesIn(sources)
+	if own := settings.Get("substitute").Entries(); len(own) > 0 {
+		values := map[string]string{}
+		for _, e := range own {
+			values[e.Key.Text()] = e.Value.Text()
+		}
+		return newVariables(values, vars)
 	}
-	if !active && len(vars) == 0 {
+	if !active && len(vars.values) == 0 {
 		return nil
 	}
 	return vars
+}
+
+// variablesIn returns those of some ConfigMaps and Secrets. Most Kustomizations of a cluster name the same ones.
+func (f *Flux) variablesIn(sources []*manifest.Object) *variables {
+	var key string
+	for _, source := range sources {
+		key += fmt.Sprintf("%p %p ", source, source.Doc())
+	}
+	if f.shared[key] != nil {
+		return f.shared[key]
+	}
+	values := map[string]string{}
+	for _, source := range sources {
+		for _, name := range source.Keys() {
+			value, _, err := source.Text(name)
+			if err != nil {
+				value = "${" + name + "}"
+			}
+			values[name] = value
+		}
+	}
+	f.shared[key] = newVariables(values, nil)
+	return f.shared[key]
 }
 
 // substituted is all that the result of a substitution depends on.
@@ -65,7 +116,6 @@ func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 	if vars == nil {
 		return
 	}
-	sum := sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%q", map[string]string(vars))) })
 	for _, o := range objects {
 		if !o.Mentions("$") && !strings.Contains(o.FullName(), "$") {
 			continue
@@ -85,7 +135,7 @@ func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 				if isExempt(doc) {
 					return doc, nil
 				}
-				return manifest.Remember(f.reader, substituted{doc, sum()}, func() (*yamledit.Node, error) {
+				return manifest.Remember(f.reader, substituted{doc, vars.sum}, func() (*yamledit.Node, error) {
 					room := MaxSubstituted
 					return yamledit.ReplaceScalars(doc, func(n *yamledit.Node) *yamledit.Node { return vars.substituteScalar(n, &room) }), nil
 				})
@@ -99,16 +149,29 @@ func isExempt(doc *yamledit.Node) bool {
 		doc.Get("metadata", "labels", substituteSetting).Text() == "disabled"
 }
 
-func (vars variables) mention(o *manifest.Object, word string) bool {
-	for name, value := range vars {
-		if strings.Contains(value, word) && o.Mentions(name) {
-			return true
+func (vars *variables) mention(o *manifest.Object, word string) bool {
+	if vars == nil {
+		return false
+	}
+	names, known := vars.holders[word]
+	if !known {
+		for name, value := range vars.values {
+			if strings.Contains(value, word) {
+				names = append(names, name)
+			}
+		}
+		// Looking through a few again costs less than remembering.
+		if len(vars.values) > 8 {
+			if vars.holders == nil {
+				vars.holders = map[string][]string{}
+			}
+			vars.holders[word] = names
 		}
 	}
-	return false
+	return slices.ContainsFunc(names, o.Mentions) || vars.below.mention(o, word)
 }
 
-func (vars variables) substituteScalar(n *yamledit.Node, room *int) *yamledit.Node {
+func (vars *variables) substituteScalar(n *yamledit.Node, room *int) *yamledit.Node {
 	return asPrinted(n, vars.substitute(n.Text(), room))
 }
 
@@ -117,6 +180,9 @@ func (vars variables) substituteScalar(n *yamledit.Node, room *int) *yamledit.No
 func asPrinted(n *yamledit.Node, text string) *yamledit.Node {
 	if text == n.Text() {
 		return n
+	}
+	if isWord(text) {
+		return yamledit.DerivedScalar(n, text, true)
 	}
 	if printed, err := yaml.Marshal(n.Text()); err == nil && !strings.ContainsAny(string(printed[:1]), `"'|`) {
 		if value, err := manifest.ParseAt(n, text); err == nil {
@@ -127,7 +193,7 @@ func asPrinted(n *yamledit.Node, text string) *yamledit.Node {
 }
 
 // substitute leaves a variable that is unknown and has no default as it is.
-func (vars variables) substitute(text string, room *int) (result string) {
+func (vars *variables) substitute(text string, room *int) (result string) {
 	if !strings.Contains(text, "$") {
 		return text
 	}
@@ -138,7 +204,7 @@ func (vars variables) substitute(text string, room *int) (result string) {
 		}
 	}()
 	result, err := envsubst.Eval(text, func(name string) (string, bool) {
-		value, known := vars[name]
+		value, known := vars.get(name)
 		if *room -= len(value); known && *room >= 0 {
 			return strings.ReplaceAll(value, "\n", ""), true
 		}
@@ -152,4 +218,13 @@ func (vars variables) substitute(text string, room *int) (result string) {
 		return text
 	}
 	return result
+}
+
+// isWord reports whether a text is plainly a string, with or without quotes, which spares parsing it.
+func isWord(text string) bool {
+	isOther := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@", r)
+	}
+	return text != "" && unicode.IsLetter(rune(text[0])) && !strings.ContainsFunc(text, isOther) && !strings.HasSuffix(text, ":") &&
+		!slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text))
 }

@@ -38,18 +38,18 @@ func (r *Renderer) finish(t *task) Rendered {
 		}
 		ref := t.remoteRef(d)
 		sub.Chart.Version = cmp.Or(ref.Version, d.Version)
-		r.addAbsent(&out, Job{sub, t.APIs}, r.downloads[ref].Err)
+		r.addAbsent(&out, Job{&sub, t.APIs}, r.downloads[ref].Err)
 	}
 	if t.Failure != "" {
 		out.Unread = append(out.Unread, r.failure(t))
 	}
-	places := &places{files: r.reader.Files, release: t.Release}
+	places := &places{files: r.reader.Files, release: *t.Release}
 	for i, made := range t.Objects {
 		template := ""
 		if t.folder != nil {
 			template = t.folder.templates[made.Template]
 		}
-		if !r.isPlain(t.Release, template) && !r.isOfProxy(made) {
+		if !r.isPlain(*t.Release, template) && !r.isOfProxy(made) {
 			out.Objects = append(out.Objects, t.object(i, template, places))
 		}
 	}
@@ -99,7 +99,7 @@ func (r *Renderer) addAbsent(out *Rendered, job Job, err error) {
 	if objects, ok := appTemplate(job); ok {
 		out.Objects = append(out.Objects, objects...)
 	} else if err == nil || slices.ContainsFunc(r.options.Proxies, job.Chart.Is) {
-		out.Absent = append(out.Absent, job.Release)
+		out.Absent = append(out.Absent, *job.Release)
 	} else {
 		const reason = "the chart %s of %s cannot be downloaded: %v"
 		u := manifest.UnreadAt(job.Home().At, reason, path.Base(manifest.WithoutLogin(job.Chart.Name)), job.ID, err)
@@ -109,12 +109,17 @@ func (r *Renderer) addAbsent(out *Rendered, job Job, err error) {
 	}
 }
 
+const appTemplateName = "app-template"
+
+func (r *Release) isAppTemplate() bool {
+	// A source that is not in the repo shows only its own name.
+	named := r.Chart.Is(appTemplateName) || r.Chart.Origin == Referenced && strings.Contains(r.Chart.Name, appTemplateName)
+	return named && (r.Values.Get("controllers") != nil || strings.Contains(r.Chart.Repository, "bjw-s"))
+}
+
 // appTemplate returns the objects of bjw-s's chart, whose values say all.
 func appTemplate(job Job) ([]*manifest.Object, bool) {
-	const name = "app-template"
-	// A source that is not in the repo shows only its own name.
-	named := job.Chart.Is(name) || job.Chart.Origin == Referenced && strings.Contains(job.Chart.Name, name)
-	if !named || job.Values.Get("controllers") == nil && !strings.Contains(job.Chart.Repository, "bjw-s") {
+	if !job.isAppTemplate() {
 		return nil, false
 	}
 	docs, ok := apptemplate.Objects(apptemplate.Release{
@@ -127,7 +132,7 @@ func appTemplate(job Job) ([]*manifest.Object, bool) {
 	for _, doc := range docs {
 		doc = yamledit.Placed(doc, (*yamledit.Node).Position)
 		o := manifest.New(doc, doc)
-		o.Templated, o.Chart = true, name
+		o.Templated, o.Chart = true, appTemplateName
 		o.Namespace = cmp.Or(o.Namespace, job.Namespace)
 		objects = append(objects, o)
 	}
@@ -150,7 +155,7 @@ func (r *Renderer) failure(t *task) manifest.Unread {
 	u.Digest = fmt.Sprintf("%x", t.digest)
 	values, content := t.Values, t.content
 	u.Mentions = func(word string) bool {
-		return manifest.Mentions(values, word) || content != nil && content.files != nil && content.mentions(word)
+		return yamledit.Mentions(values, word) || content != nil && content.files != nil && content.mentions(word)
 	}
 	return u
 }

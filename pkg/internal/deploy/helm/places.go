@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -47,7 +46,10 @@ func (p *places) home(made render.Object, template string) fault.Position {
 func (p *places) place(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
 	found, rest := map[*yamledit.Node]fault.Position{}, p.home(made, template)
 	for _, port := range portsIn(doc) {
-		at := cmp.Or(p.inValues(port, made), p.inTemplate(template, port.Text()))
+		at := p.inValues(port, made)
+		if at.File == "" {
+			at = p.inTemplate(template, port.Text())
+		}
 		if at.File == "" {
 			continue
 		}
@@ -124,7 +126,9 @@ func (p *places) index(n *yamledit.Node, path []string) {
 	}
 	for _, e := range n.Entries() {
 		p.index(e.Key, path)
-		p.index(e.Value, slices.Concat(path, []string{strings.ToLower(e.Key.Text())}))
+		if e.Value.Len() > 0 || isNumber(e.Value) {
+			p.index(e.Value, slices.Concat(path, []string{strings.ToLower(e.Key.Text())}))
+		}
 	}
 }
 
@@ -134,9 +138,19 @@ func (p *places) inTemplate(template, number string) fault.Position {
 		return fault.Position{}
 	}
 	text, _ := p.files.Read(template) // it was rendered
-	found := regexp.MustCompile(`(?i)(port|number)"?:.*\b` + number + `\b`).FindIndex(text)
-	if found == nil {
-		return fault.Position{}
+	at := fault.Position{File: template}
+	for line := range strings.Lines(string(text)) {
+		if at.Line++; !strings.Contains(line, number) {
+			continue
+		}
+		if key := portKey.FindStringIndex(line); key != nil && slices.Contains(digits.FindAllString(line[key[1]:], -1), number) {
+			return at
+		}
 	}
-	return fault.Position{File: template, Line: 1 + bytes.Count(text[:found[0]], []byte("\n"))}
+	return fault.Position{}
 }
+
+var (
+	portKey = regexp.MustCompile(`(?i)(port|number)"?:`)
+	digits  = regexp.MustCompile(`\b\d+\b`)
+)

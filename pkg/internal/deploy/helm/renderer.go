@@ -34,16 +34,18 @@ type Renderer struct {
 	folders   map[string]*folder
 	contents  map[string]*content
 	downloads map[charts.Ref]charts.Download
+	// texts has all the words of each release's values.
+	texts map[*yamledit.Node]string
 }
 
 // NewRenderer returns a renderer that keeps what it renders in the reader's cache.
 func NewRenderer(reader *manifest.Reader, options Options) *Renderer {
-	return &Renderer{reader, options, map[string]*folder{}, map[string]*content{}, map[charts.Ref]charts.Download{}}
+	return &Renderer{reader, options, map[string]*folder{}, map[string]*content{}, map[charts.Ref]charts.Download{}, map[*yamledit.Node]string{}}
 }
 
 // Job is a release in a cluster.
 type Job struct {
-	Release
+	*Release
 	// APIs returns the versions and kinds that the cluster serves, in the groups that pass a test.
 	APIs func(wanted func(group string) bool) []string
 }
@@ -77,6 +79,7 @@ type task struct {
 // Render returns what each release makes. The charts are downloaded and rendered in parallel.
 func (r *Renderer) Render(jobs []Job) []Rendered {
 	r.download(jobs)
+	r.fetch(jobs)
 	tasks := make([]*task, len(jobs))
 	waiting := map[*rendering]*task{}
 	for i, job := range jobs {
@@ -101,9 +104,28 @@ func (r *Renderer) Render(jobs []Job) []Rendered {
 
 func (r *Renderer) folderAt(dir string) *folder {
 	if r.folders[dir] == nil {
-		r.folders[dir] = readFolder(r.reader.Files, dir)
+		type folderAt string
+		r.folders[dir] = manifest.RememberReading(r.reader, folderAt(dir), func(reader *manifest.Reader) (*folder, []string) {
+			f := readFolder(reader.Files, dir)
+			return f, slices.AppendSeq(slices.Collect(maps.Values(f.paths)), maps.Values(f.others))
+		})
 	}
 	return r.folders[dir]
+}
+
+// fetch reads the files of all the charts in one round trip.
+func (r *Renderer) fetch(jobs []Job) {
+	var files []string
+	for _, job := range jobs {
+		if dir := job.Chart.Dir; dir != "" && r.contents[dir] == nil && r.folderAt(dir).content == nil {
+			f := r.folderAt(dir)
+			files = slices.AppendSeq(files, maps.Values(f.paths))
+			if f.readsOthers(r.reader.Files) {
+				files = slices.AppendSeq(files, maps.Values(f.others))
+			}
+		}
+	}
+	_ = r.reader.Files.Fetch(files...) // each chart reports what it cannot read
 }
 
 func (r *Renderer) download(jobs []Job) {
@@ -123,12 +145,13 @@ func (r *Renderer) download(jobs []Job) {
 
 // prepare finds the chart of a job, and any earlier render of the same inputs.
 func (r *Renderer) prepare(job Job) *task {
+	job.Release = new(*job.Release) // finish adds the defaults to its values
 	t := &task{Job: job, rendering: &rendering{done: true}}
 	ref, _ := job.Chart.Ref()
 	switch dir := job.Chart.Dir; {
 	case dir != "":
 		t.folder = r.folderAt(dir)
-		if r.contents[dir] == nil {
+		if r.contents[dir] = cmp.Or(r.contents[dir], t.folder.content); r.contents[dir] == nil {
 			var err error
 			if r.contents[dir], err = t.folder.read(r.reader.Files, r.downloads); err != nil {
 				t.Failure = err.Error()
@@ -136,6 +159,9 @@ func (r *Renderer) prepare(job Job) *task {
 			}
 		}
 		t.content = r.contents[dir]
+		if r.options.Fetch == nil {
+			t.folder.content = t.content
+		}
 	case job.Chart.Archive != nil:
 		t.content = packaged(job.Chart.Archive)
 	case r.downloads[ref].Archive != nil:
@@ -153,7 +179,10 @@ func (r *Renderer) prepare(job Job) *task {
 			return t.content.mentions(group) || strings.Contains(t.request.Values, group)
 		})
 	}
-	t.digest = sha256.Sum256(fmt.Appendf(t.content.hash[:], "%#v", t.request))
+	// The values are printed apart, as quoting them takes longer than all else.
+	settings := t.request
+	settings.Values = ""
+	t.digest = sha256.Sum256(fmt.Appendf(t.content.hash[:], "%#v%s", settings, t.request.Values))
 	t.request.Files, t.request.Archive = t.content.files, t.content.archive
 	type renderOf [sha256.Size]byte
 	t.rendering, _ = manifest.Remember(r.reader, renderOf(t.digest), func() (*rendering, error) {
@@ -197,14 +226,26 @@ func (r *Renderer) Shapes(release Release) bool {
 	f := r.folderAt(release.Chart.Dir)
 	if f.shapes == nil {
 		f.shapes = new(slices.ContainsFunc(slices.Collect(maps.Values(f.templates)), func(file string) bool {
-			text, _ := r.reader.Files.Read(file) // the render reports a fault
+			has := r.reader.Files.Search(file)
+			if !slices.ContainsFunc(shapingWords(), has) {
+				return false
+			}
+			text, _ := r.reader.Files.Read(file) // it was read just now
 			return isShaping(string(text))
 		}))
 	}
-	return *f.shapes || len(f.templates) > 0 && holdsShaping(release.Values)
+	return *f.shapes || len(f.templates) > 0 && yamledit.Mentions(release.Values, "kind") && holdsShaping(release.Values)
+}
+
+// shapingWords are those of which such a template has one.
+func shapingWords() []string {
+	return []string{"Application", "Kustomization", "Helm", "ResourceSet", "Gateway", "secret-type:"}
 }
 
 func isShaping(text string) bool {
+	if !strings.Contains(text, "kind:") && !strings.Contains(text, "secret-type:") {
+		return false
+	}
 	for line := range strings.Lines(text) {
 		if (strings.Contains(line, "kind:") || strings.Contains(line, "secret-type:")) && shapingTemplate.MatchString(line) {
 			return true

@@ -44,12 +44,17 @@ type folder struct {
 	count  int
 	// shapes is what its templates say to Renderer.Shapes, once that is known.
 	shapes *bool
+	// content is what a render without downloads gets, once that has been read.
+	content *content
+	// usesFiles and words keep the answers of readsOthers and mayHave.
+	usesFiles *bool
+	words     map[string]bool
 }
 
 func readFolder(files *repofiles.Files, dir string) *folder {
 	f := &folder{
 		paths: map[string]string{}, others: map[string]string{}, templates: map[string]string{},
-		remote: map[string]charts.Ref{},
+		remote: map[string]charts.Ref{}, words: map[string]bool{},
 	}
 	f.defaults = f.add(files, dir, "", []string{""})
 	return f
@@ -72,7 +77,7 @@ func (f *folder) add(files *repofiles.Files, dir, prefix string, aliases []strin
 			f.paths[prefix+name] = file
 			packaged, _ := SplitPackage(rest)
 			archives = append(archives, packaged)
-		case top == "charts":
+		case top == "charts", name == "templates/NOTES.txt":
 		case top == "templates":
 			f.paths[prefix+name] = file
 			for _, alias := range aliases {

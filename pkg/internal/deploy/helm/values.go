@@ -59,7 +59,7 @@ var (
 // Set records a setting, and applies it where its value is known. keys are written as for Helm's --set.
 func (r *Release) Set(keys string, value, origin *yamledit.Node, s Setting) {
 	for _, key := range settingKey.FindAllString(keys, -1) {
-		s.Path = append(s.Path, strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(key))
+		s.Path = append(s.Path, strings.Map(unquote, key))
 	}
 	s.At = origin.Position()
 	r.Settings = append(r.Settings, s)
@@ -109,4 +109,11 @@ func Typed(n *yamledit.Node) *yamledit.Node {
 		return yamledit.DerivedList(n, items)
 	}
 	return n
+}
+
+func unquote(r rune) rune {
+	if strings.ContainsRune(`"'\`, r) {
+		return -1
+	}
+	return r
 }

@@ -136,7 +136,7 @@ func isTemplated(release *yamledit.Node) bool {
 	return slices.ContainsFunc(release.Entries(), func(e yamledit.Entry) bool {
 		// YAML reads {{ x }} without quotes as a map whose key is a map.
 		isBraces := len(e.Value.Entries()) == 1 && e.Value.Entries()[0].Key.Kind() == yamledit.Map
-		return e.Key.Text() == "inherit" || isBraces || e.Key.Text() != "hooks" && manifest.Mentions(e.Value, "{{")
+		return e.Key.Text() == "inherit" || isBraces || e.Key.Text() != "hooks" && yamledit.Mentions(e.Value, "{{")
 	})
 }
 

@@ -30,13 +30,24 @@ type Options struct {
 	IgnoreMissingComponents                                bool
 	// Resources stand in for a kustomization where the folder has none.
 	Resources []string
-	// Ignored reports the files that the deployer does not see. It may be nil.
-	Ignored func(path string) bool
+	// Ignored is nil where the deployer sees all files.
+	Ignored *Ignored
+}
+
+// Ignored is the files that a deployer does not see. Two builds are alike only where they have the same one.
+type Ignored struct{ Has func(path string) bool }
+
+// buildOf is all that a build depends on, beside the files.
+type buildOf struct {
+	dir, resources          string
+	settings                [5]*yamledit.Node
+	ignoreMissingComponents bool
+	ignored                 *Ignored
 }
 
 type builder struct {
 	*manifest.Reader
-	ignored func(path string) bool
+	ignored *Ignored
 	// out gets all but the objects and charts, which each kustomization hands to the one above.
 	out *manifest.Output
 	// open are the folders that are being built.
@@ -80,7 +91,21 @@ func FileIn(r *manifest.Reader, dir string) string {
 }
 
 // Build returns what the kustomization in dir builds.
-func Build(r *manifest.Reader, dir string, options Options) *manifest.Output {
+func Build(r *manifest.Reader, dir string, o Options) *manifest.Output {
+	key := buildOf{
+		dir, strings.Join(o.Resources, "\x00"), [5]*yamledit.Node{o.Namespace, o.NamePrefix, o.NameSuffix, o.Patches, o.Components},
+		o.IgnoreMissingComponents, o.Ignored,
+	}
+	for i, n := range key.settings {
+		key.settings[i] = n.Resolved()
+	}
+	return manifest.RememberReading(r, key, func(r *manifest.Reader) (*manifest.Output, []string) {
+		out := buildAnew(r, dir, o)
+		return out, out.Files
+	}).Clone()
+}
+
+func buildAnew(r *manifest.Reader, dir string, options Options) *manifest.Output {
 	b := &builder{Reader: r, ignored: options.Ignored, out: &manifest.Output{}}
 	var all resources
 	b.build(dir, options, &all)
@@ -215,7 +240,7 @@ func (b *builder) find(k *kustomization, item *yamledit.Node) (string, *manifest
 		problem = manifest.UnreadAt(item.Position(), "it names %q, which is no path in this repo", item.Text())
 	case !exists:
 		problem = manifest.UnreadAt(item.Position(), "it names %s, which does not exist", name)
-	case b.ignored != nil && b.Files.Has(name) && b.ignored(name):
+	case b.ignored != nil && b.Files.Has(name) && b.ignored.Has(name):
 		problem = manifest.UnreadAt(fault.Position{File: name}, "%s names it, but Flux's source ignores it", item.Position().File)
 	default:
 		return name, nil

@@ -69,7 +69,7 @@ func (b *builder) generateObject(k *kustomization, item *yamledit.Node, kind, fi
 	}
 	o.Add(manifest.Change{
 		Layer:    manifest.ObjectLayer{Role: manifest.Generator, Root: item},
-		Mentions: func(word string) bool { return len(files)+len(envs) > 0 || manifest.Mentions(item, word) },
+		Mentions: func(word string) bool { return len(files)+len(envs) > 0 || yamledit.Mentions(item, word) },
 		Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 			data, err := b.generatedData(k.dir, item, envs, files)
 			if err != nil {

@@ -140,7 +140,7 @@ func (b *builder) apply(k *kustomization, p *patch) {
 		before := *o
 		o.Add(manifest.Change{
 			Layer:    layer,
-			Mentions: func(word string) bool { return manifest.Mentions(p.body, word) },
+			Mentions: func(word string) bool { return yamledit.Mentions(p.body, word) },
 			Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 				return manifest.Remember(b.Reader, patched{*p, before.ID, before.Version, doc}, func() (*yamledit.Node, error) { return p.applyTo(b.Reader, &before, doc) })
 			},

@@ -72,7 +72,7 @@ func (b *builder) replace(k *kustomization, item *yamledit.Node) {
 			o.Add(manifest.Change{
 				Layer: manifest.ObjectLayer{Role: manifest.Replacement, Root: item},
 				Mentions: func(word string) bool {
-					return manifest.Mentions(item, word) || source != nil && source.Mentions(word)
+					return yamledit.Mentions(item, word) || source != nil && source.Mentions(word)
 				},
 				Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 					key := replaced{doc: doc, id: before.ID, item: item, to: to}

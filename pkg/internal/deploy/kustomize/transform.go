@@ -14,7 +14,7 @@ import (
 // transform applies a kustomization's settings in Kustomize's order.
 func (b *builder) transform(k *kustomization) {
 	for _, item := range k.items("patchesStrategicMerge") {
-		if _, isFile := b.find(k, item); isFile == nil || !manifest.Mentions(item, "\n") {
+		if _, isFile := b.find(k, item); isFile == nil || !yamledit.Mentions(item, "\n") {
 			b.patch(k, item, nil, nil, nil)
 		} else {
 			b.patch(k, nil, item, nil, nil)
@@ -125,7 +125,7 @@ func (b *builder) addMetadata(k *kustomization, field string, pairs *yamledit.No
 		return
 	}
 	change := manifest.Change{
-		Mentions: func(word string) bool { return manifest.Mentions(pairs, word) },
+		Mentions: func(word string) bool { return yamledit.Mentions(pairs, word) },
 		Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 			return manifest.Remember(b.Reader, withMetadata{doc, pairs, field, inSelectors}, func() (*yamledit.Node, error) {
 				if inSelectors && doc.Get("kind").Text() == "Service" {

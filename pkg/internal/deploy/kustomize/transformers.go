@@ -46,7 +46,7 @@ func (k *kustomization) transformNamespace(config *yamledit.Node) {
 			continue
 		}
 		change := manifest.Change{
-			Mentions: func(word string) bool { return manifest.Mentions(config, word) },
+			Mentions: func(word string) bool { return yamledit.Mentions(config, word) },
 			Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
 				old := doc.Get(keys...)
 				if old == nil && field.Get("create").Text() != "true" || old.Text() != "" && onlyIfUnset || crossesList(doc, keys) {

@@ -1,9 +1,7 @@
 package manifest
 
 import (
-	"bytes"
 	"slices"
-	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -38,8 +36,10 @@ type Object struct {
 	// Chart is the name of the chart that makes it, or empty. Its nodes then have the positions of the chart's values.
 	Chart string
 
-	file string
-	last *step
+	// asked says that Doc has been called. Copies share their steps, but not this.
+	asked bool
+	file  string
+	last  *step
 	// entries are a generator's, which are read only when they are asked for.
 	entries []Entry
 	reader  *Reader
@@ -109,19 +109,19 @@ func New(doc, root *yamledit.Node) *Object {
 	o.Add(Change{
 		Layer:    ObjectLayer{Definition, root},
 		Apply:    func(*yamledit.Node) (*yamledit.Node, error) { return doc, nil },
-		Mentions: func(word string) bool { return Mentions(doc, word) },
+		Mentions: func(word string) bool { return yamledit.Mentions(doc, word) },
 	})
 	return o
 }
 
 // fromHead returns an object whose file is parsed when its content is asked for.
-func fromHead(files *repofiles.Files, file string, head *repofiles.Head) *Object {
+func fromHead(r *Reader, file string, head *repofiles.Head) *Object {
 	o := &Object{ID: ID{Kind: head.Kind, Namespace: head.Namespace, Name: head.Name}, Encrypted: head.Encrypted, file: file}
 	o.Group, o.Version = splitAPIVersion(head.APIVersion)
 	definition := &step{}
-	definition.Mentions = func(word string) bool { return bytes.Contains(head.Text(), []byte(word)) }
+	definition.Mentions = head.Mentions
 	definition.Apply = func(*yamledit.Node) (root *yamledit.Node, err error) {
-		definition.Layer.Root, err = rootOf(files, file, head)
+		definition.Layer.Root, err = rootOf(r.Files, file, head)
 		return definition.Layer.Root, err
 	}
 	o.last = definition
@@ -166,6 +166,7 @@ func (o *Object) File() string { return o.file }
 // Doc returns the content after patches, replacements and variables, or nil where that cannot be
 // worked out. Each node leads to the written one that supplied it. Take the name and namespace from ID.
 func (o *Object) Doc() *yamledit.Node {
+	o.asked = true
 	doc, err := o.last.result()
 	if err != nil {
 		return nil
@@ -174,7 +175,12 @@ func (o *Object) Doc() *yamledit.Node {
 }
 
 // Err returns why Doc returned nil. It is nil until Doc has been called.
-func (o *Object) Err() error { return o.last.err }
+func (o *Object) Err() error {
+	if !o.asked {
+		return nil
+	}
+	return o.last.err
+}
 
 // Layers returns the definition, and then each patch that matched, in the order applied.
 func (o *Object) Layers() []ObjectLayer {
@@ -208,13 +214,6 @@ func (o *Object) Mentions(word string) bool {
 		}
 	}
 	return false
-}
-
-// Mentions reports whether a key or a value below n holds the word.
-func Mentions(n *yamledit.Node, word string) bool {
-	return strings.Contains(n.Text(), word) ||
-		slices.ContainsFunc(n.Items(), func(item *yamledit.Node) bool { return Mentions(item, word) }) ||
-		slices.ContainsFunc(n.Entries(), func(e yamledit.Entry) bool { return Mentions(e.Key, word) || Mentions(e.Value, word) })
 }
 
 // Find returns the one of several namesakes that is in the namespace, or nil. Generated ConfigMaps may differ only

@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
@@ -73,6 +74,8 @@ type Unread struct {
 	Err error `json:"-"`
 	// Object is set where it bears on one known object only.
 	Object ID `json:"-"`
+	// Doubt says that nothing is broken: the repo only does not tell.
+	Doubt bool `json:"-"`
 	// Below is set where it bears on all that is written in one folder.
 	Below string `json:"-"`
 	// Digest changes whenever the thing does. It is empty where the file's content says as much.
@@ -139,4 +142,23 @@ func (out *Output) SetFolder(folder *Folder) {
 	for _, chart := range out.Charts {
 		chart.Folder = folder
 	}
+}
+
+// Clone returns the output of a build with objects of its own, which share what is worked out of their content.
+func (out *Output) Clone() *Output {
+	clone := &Output{
+		Objects: make([]*Object, len(out.Objects)), Unread: slices.Clone(out.Unread), Files: slices.Clip(out.Files),
+		Remotes: slices.Clone(out.Remotes), PassedOver: slices.Clone(out.PassedOver),
+	}
+	objects := make([]Object, len(out.Objects))
+	for i, o := range out.Objects {
+		objects[i], clone.Objects[i] = *o, &objects[i]
+		objects[i].Former, objects[i].Via = slices.Clip(o.Former), slices.Clip(o.Via)
+	}
+	for _, chart := range out.Charts {
+		chart := *chart
+		chart.Transforms = slices.Clip(chart.Transforms)
+		clone.Charts = append(clone.Charts, &chart)
+	}
+	return clone
 }

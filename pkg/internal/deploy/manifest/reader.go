@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -14,22 +15,23 @@ import (
 // MaxWork is how many files, objects and patched objects all clusters of a repo may have together.
 const MaxWork = 500_000
 
+var kindLine = regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)
+
 // Reader turns files into objects. It fetches nothing, but notes the files that it lacked.
 type Reader struct {
 	Files *repofiles.Files
 	// Lacking are the files that were asked for and have not been fetched.
 	Lacking []string
 
-	wanted   []string
-	cache    *Cache
-	kindLine *regexp.Regexp
-	work     int
+	wanted []string
+	cache  *Cache
+	work   int
 }
 
 // NewReader returns a reader that reports only what may bear on the wanted kinds.
 func NewReader(files *repofiles.Files, wanted []string, cache *Cache) *Reader {
 	cache.Renew()
-	return &Reader{Files: files, wanted: wanted, cache: cache, kindLine: regexp.MustCompile(`(?m)^[ \t{-]*"?kind"?: *["']?(\w+|\{\{)`)}
+	return &Reader{Files: files, wanted: wanted, cache: cache}
 }
 
 // Wants reports whether callers will ask for objects of the kind.
@@ -38,8 +40,13 @@ func (r *Reader) Wants(kind string) bool { return slices.Contains(r.wanted, kind
 // Kinds returns the kinds that a text which does not parse seems to hold. "{{" stands for a templated one.
 func (r *Reader) Kinds(text []byte) []string {
 	var kinds []string
-	for _, match := range r.kindLine.FindAllSubmatch(text, -1) {
-		kinds = append(kinds, string(match[1]))
+	for line := range bytes.Lines(text) {
+		if !bytes.Contains(line, []byte("kind")) {
+			continue
+		}
+		if match := kindLine.FindSubmatch(line); match != nil {
+			kinds = append(kinds, string(match[1]))
+		}
 	}
 	return kinds
 }
@@ -57,14 +64,15 @@ func (r *Reader) Spend(work int) bool {
 
 // Ready reports whether the file has been fetched, and notes it if not.
 func (r *Reader) Ready(file string) bool {
-	if !r.Files.Fetched(file) {
+	fetched := r.Files.Fetched(file)
+	if !fetched {
 		r.Lacking = append(r.Lacking, file)
 	}
-	return r.Files.Fetched(file)
+	return fetched
 }
 
 // IsFolder reports whether there are files below the path.
-func (r *Reader) IsFolder(dir string) bool { return len(r.Files.Below(dir)) > 0 }
+func (r *Reader) IsFolder(dir string) bool { return r.Files.HasFolder(dir) }
 
 // Read adds the objects in a file to out.
 func (r *Reader) Read(file string, out *Output) {
@@ -85,7 +93,7 @@ func (r *Reader) Read(file string, out *Output) {
 	}
 	for i := range heads {
 		head := &heads[i]
-		o, at := fromHead(r.Files, file, head), fault.Position{File: file, Line: head.Line}
+		o, at := fromHead(r, file, head), fault.Position{File: file, Line: head.Line}
 		switch {
 		case strings.HasPrefix(o.Kind, "ENC["):
 			if o.Mentions("\nspec:") {
@@ -121,6 +129,13 @@ func (r *Reader) Holds(file string, kinds ...string) bool {
 func (r *Reader) ParseIfHolds(file string, kinds ...string) {
 	if r.Holds(file, kinds...) {
 		_, _ = r.Files.YAML(file)
+	}
+}
+
+// ParseIfSmall is ParseIfHolds for a file that is likely to be needed, and costs little memory if it is not.
+func (r *Reader) ParseIfSmall(file string) {
+	if text, _ := r.Files.Read(file); len(text) < 64<<10 {
+		_, _ = r.Files.YAML(file) // whoever reads it reports a fault
 	}
 }
 
@@ -187,5 +202,5 @@ func WithoutLogin(url string) string {
 
 // Fresh returns a reader of the same files that has done no work yet.
 func (r *Reader) Fresh() *Reader {
-	return &Reader{Files: r.Files, wanted: r.wanted, cache: r.cache, kindLine: r.kindLine}
+	return &Reader{Files: r.Files, wanted: r.wanted, cache: r.cache}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -31,14 +32,14 @@ func (r Remote) IsCRDs() bool {
 	return crdWord.MatchString(address) && !crdsAndMore.MatchString(address)
 }
 
-// SpeaksOfExposure reports whether one of the files has a word for a way into a cluster. It fetches none.
+// SpeaksOfExposure reports whether one of the YAML files has a word for a way into a cluster.
 func (r *Reader) SpeaksOfExposure(files []string) bool {
 	return slices.ContainsFunc(files, func(file string) bool {
 		words := []string{
 			"LoadBalancer", "NodePort", "nodePort", "ostPort", "ostNetwork", "externalIPs",
 			"TCPRoute", "UDPRoute", "TLSRoute", "RouteTCP", "RouteUDP", "tcp:", "udp:",
 		}
-		return r.Files.Fetched(file) && slices.ContainsFunc(words, r.Files.Search(file))
+		return repofiles.IsYAML(strings.TrimSuffix(file, ".gotmpl")) && slices.ContainsFunc(words, r.Files.Search(file))
 	})
 }
 

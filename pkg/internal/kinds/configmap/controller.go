@@ -42,7 +42,7 @@ func findControllers(cluster *deploy.Cluster) []*controller {
 			template := o.Doc().Get("spec", "template")
 			for _, container := range template.Get("spec", "containers").Items() {
 				// HAProxy's controller has the same flag.
-				if !manifest.Mentions(container, program) && (!manifest.Mentions(container, flagEnding) || manifest.Mentions(container, "haproxy")) {
+				if !yamledit.Mentions(container, program) && (!yamledit.Mentions(container, flagEnding) || yamledit.Mentions(container, "haproxy")) {
 					continue
 				}
 				c := &controller{namespace: o.Namespace, pod: template.Get("spec"), container: container}
@@ -96,7 +96,7 @@ func servicesOf(cluster *deploy.Cluster, namespace string, labels map[string]str
 func likelyServices(cluster *deploy.Cluster, namespace string) []*service {
 	return selectServices(cluster, namespace, func(o *manifest.Object) bool {
 		return slices.ContainsFunc([]string{"ingress-nginx", "nginx-ingress"}, func(name string) bool {
-			return o.Mentions(name) && manifest.Mentions(o.Doc().Get("spec", "selector"), name) && !strings.Contains(o.Name, "backend")
+			return o.Mentions(name) && yamledit.Mentions(o.Doc().Get("spec", "selector"), name) && !strings.Contains(o.Name, "backend")
 		})
 	})
 }

@@ -27,7 +27,11 @@ func findRemote(site *ingress.Site) *controller {
 	if site.Cluster.Name == "" {
 		return nil // loose files follow no kustomization
 	}
-	files := slices.DeleteFunc(site.Cluster.Files(), func(file string) bool { return !kustomize.IsFile(file) })
+	if len(site.Cluster.Remotes) == 0 {
+		return nil
+	}
+	files := slices.DeleteFunc(slices.Collect(site.Cluster.Files()), func(file string) bool { return !kustomize.IsFile(file) })
+	slices.Sort(files)
 	resource := remoteResource(site.Files, files)
 	if resource == nil {
 		return nil
@@ -121,7 +125,7 @@ func (c *controller) readPatches(patches []patch, resource *yamledit.Node) {
 	}
 	for _, p := range patches {
 		switch {
-		case (p.kind == "Deployment" || p.kind == "DaemonSet") && (strings.Contains(p.name, "nginx") || manifest.Mentions(p.Root, flagEnding)):
+		case (p.kind == "Deployment" || p.kind == "DaemonSet") && (strings.Contains(p.name, "nginx") || yamledit.Mentions(p.Root, flagEnding)):
 			args = append(args, scalars(p.Root)...)
 			c.pod = yamledit.Overlay(c.pod, cmp.Or(p.Root.Get("spec", "template", "spec"), c.pod))
 		case p.kind == "Service" && (p.name == "ingress-nginx-controller" || p.name == "ingress-nginx"):

@@ -1,9 +1,9 @@
 package gatewayapi
 
 import (
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
+	"portctl/pkg/internal/yamledit"
 )
 
 // ownPods returns those that the controller makes for the Gateway.
@@ -12,7 +12,7 @@ func (g *gateway) ownPods(d ingress.Delta) ingress.Pods {
 	pods := ingress.Pods{Ports: map[ports.Key]ingress.PodPort{}}
 	mode := valueOf(c.release, "config.envoyGateway.provider.kubernetes.deploy.type").Text()
 	switch {
-	case !c.sure || manifest.Mentions(c.proxyOf(g.Site, g.object), "hostNetwork"):
+	case !c.sure || yamledit.Mentions(c.proxyOf(g.Site, g.object), "hostNetwork"):
 	case c.pods == besideGateway || mode == "GatewayNamespace":
 		pods.Namespace = g.namespace
 	case c.pods == besideController && c.release != nil:

@@ -17,12 +17,17 @@ import (
 
 // Releases returns all that is, or might be taken for, a release of the chart.
 func Releases(site *ingress.Site) []nginxconf.Release {
+	return ingress.Remember(site, "nginx releases", func() []nginxconf.Release { return findReleases(site) })
+}
+
+func findReleases(site *ingress.Site) []nginxconf.Release {
 	var all []nginxconf.Release
 	for _, c := range definition().Find(site) {
 		release := nginxconf.Release{Candidate: c}
-		for _, r := range site.Releases {
+		for i := 0; i < len(site.Releases) && c.Rejected == nil; i++ {
+			r := &site.Releases[i]
 			below, ok := strings.CutPrefix(c.ValuesPath, strings.Join(r.Keys, "."))
-			if ok && c.Rejected == nil && r.ID.Name == c.Name && r.Home().At == c.Home().Position {
+			if ok && r.ID.Name == c.Name && r.Home().At == c.Home().Position {
 				release.Maps = rawMapsOf(site, r.Below(strings.FieldsFunc(below, func(r rune) bool { return r == '.' })...))
 				break
 			}
@@ -71,8 +76,10 @@ func amongTemplates(site *ingress.Site, r helm.Release, name string) *manifest.O
 // find leaves out a release that reads ConfigMaps of the repo, which is another kind's.
 func find(site *ingress.Site) []*ingress.Candidate {
 	var found []*ingress.Candidate
-	for _, r := range slices.DeleteFunc(Releases(site), func(r nginxconf.Release) bool { return len(r.Maps) > 0 }) {
-		found = append(found, r.Candidate)
+	for _, r := range Releases(site) {
+		if len(r.Maps) == 0 {
+			found = append(found, r.Candidate)
+		}
 	}
 	return found
 }

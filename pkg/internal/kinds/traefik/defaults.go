@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/ports"
@@ -51,7 +50,7 @@ func (t *traefik) websites() []website {
 		add := func(what string, annotations, spec *yamledit.Node) {
 			class := cmp.Or(spec.Get("ingressClassName"), spec.Get("className"), annotations.Get(classAnnotation))
 			if annotations.Get(routerAnnotation+"entrypoints") == nil && t.takesIngressClass(class.Text()) {
-				tls := manifest.Mentions(annotations, routerAnnotation+"tls")
+				tls := yamledit.Mentions(annotations, routerAnnotation+"tls")
 				all = append(all, website{chart.Spot(what, cmp.Or(spec.Key(), spec)), tls})
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
 	"portctl/pkg/internal/repofiles"
@@ -19,7 +18,7 @@ func (t *traefik) pods(d ingress.Delta) ingress.Pods {
 	pods := t.Pods(chartName, t.values.Get("commonLabels"), t.values.Get("deployment", "podLabels"))
 	instance := t.values.Get("instanceLabelOverride").Text()
 	pods.Labels["app.kubernetes.io/instance"] = cmp.Or(instance, t.Name+"-"+pods.Namespace)
-	pods.OwnPolicy = manifest.Mentions(t.values.Get("extraObjects"), "NetworkPolicy")
+	pods.OwnPolicy = yamledit.Mentions(t.values.Get("extraObjects"), "NetworkPolicy")
 	opened := t.newEntryPoints(d)
 	for _, k := range d.Written() {
 		e := cmp.Or(opened[plain(k)], t.kept(k))

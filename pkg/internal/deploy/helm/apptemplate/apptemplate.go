@@ -136,7 +136,16 @@ func enabled(n *node) []item {
 
 // isSet reports whether a template's `if` takes a value for true.
 func isSet(n *node) bool {
-	return !slices.Contains([]string{"null", "false", "no", "off", "n", "0", `""`, "[]", "{}"}, strings.ToLower(yamledit.Flow(n)))
+	switch n.Kind() {
+	case yamledit.Map, yamledit.List:
+		return n.Len() > 0
+	}
+	return !slices.Contains([]string{"null", "false", "no", "off", "n", "0", `""`}, strings.ToLower(yamledit.Flow(n)))
+}
+
+// Makes reports whether Objects may return that kind although no value names it.
+func Makes(kind string) bool {
+	return slices.Contains([]string{"Service", "HTTPRoute", "Deployment", "DaemonSet", "StatefulSet", "CronJob", "Job"}, kind)
 }
 
 // fields builds a map whose keys stand for origin.
