@@ -65,7 +65,7 @@ func (s *serveFlags) declare(cmd *cobra.Command) {
 	f.Var(flagOf(&s.maxBatch, parseCount), "max-batch", "put up to `N` requests in one commit (default 256)")
 	f.BoolVar(&s.guards.Strict, "strict", false, "refuse a request that causes a warning")
 	s.allowFlag(cmd, "let this `RULE` pass in every request; may be repeated")
-	s.commitFlags.register(cmd)
+	s.register(cmd)
 
 	// The pcloud allocator's flags.
 	f.Var(flagOf(&s.port, ports.ParsePort), "port", "listen on port `N`: on every address with --api-token-file or --no-auth, else on loopback")

@@ -66,7 +66,7 @@ func newWriter(a *app, cmd *cobra.Command) *writer {
 	f.BoolVar(&w.guards.Force, "force", false, "override an owner or a secret")
 	f.BoolVar(&w.guards.Strict, "strict", false, "treat warnings as errors")
 	w.allowFlag(cmd, "let this `RULE` pass; may be repeated")
-	w.commitFlags.register(cmd)
+	w.register(cmd)
 	proposalFlags(cmd, &w.proposal)
 	return w
 }

@@ -172,9 +172,10 @@ func (c *Cluster) fromPool(b Balancer, s Service) (Service, error) {
 		}
 	}
 	_, asked := s.first(b.askWith())
-	ip, err := netip.ParseAddr(asked)
+	// What is asked for may be a variable, which no pool can be held against.
+	ip, _ := netip.ParseAddr(asked)
 	switch {
-	case pools == nil, asked != "" && err != nil, asked == "" && len(c.poolsFor(b, s)) > 0:
+	case pools == nil, asked != "" && !ip.IsValid(), asked == "" && len(c.poolsFor(b, s)) > 0:
 		return s, nil
 	case asked == "":
 		return s, fault.New(fault.Refused, "no pool of %s would give this Service an address by itself", b).

@@ -137,7 +137,7 @@ func (f *fake) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"message":"401 Unauthorized"}`, http.StatusUnauthorized)
 		return
 	}
-	if f.fakeAPI.kind == "github" && r.Header.Get("X-GitHub-Api-Version") != "2022-11-28" {
+	if f.kind == "github" && r.Header.Get("X-GitHub-Api-Version") != "2022-11-28" {
 		http.Error(w, `{"message":"the version is not pinned"}`, http.StatusBadRequest)
 		return
 	}

@@ -71,7 +71,7 @@ func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 			}
 			if sign, text := findSign(o.Doc().Get("spec")); sign != nil {
 				const reason = "%s sets %s, and portctl does not know its operator; look up its ports in the cluster"
-				u := manifest.UnreadAt(sign.Position(), reason, strings.TrimSpace(o.ID.String()), text)
+				u := manifest.UnreadAt(sign.Position(), reason, strings.TrimSpace(o.String()), text)
 				u.Digest = digest(o.Doc())
 				all = append(all, u)
 			}

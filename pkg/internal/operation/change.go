@@ -64,7 +64,7 @@ func (c *change) run(verb Verb, proposed findProposed, filters allocate.Filters)
 	}
 	for i, p := range c.result.Ports {
 		if p.Status == inventory.Mapped {
-			c.result.Ports[i] = inventory.MappedPort(c.Sides[c.shown].In, p.MappingKey(), c.Draft.Claims())
+			c.result.Ports[i] = inventory.MappedPort(c.Sides[c.shown].In, p.MappingKey(), c.Claims())
 		}
 	}
 	inventory.SetAccess(c.Sides[c.shown].In, c.result.Ports)

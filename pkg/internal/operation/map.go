@@ -40,7 +40,7 @@ func (m Map) validate(Guards) error {
 		return usage("--trust-proxy needs --accept-proxy").WithHint("add --accept-proxy if clients send a PROXY header")
 	case m.Targets[0].Proxied() && !slices.Contains(m.Protocols, ports.TCP):
 		return usage("UDP has no PROXY protocol").WithHint("leave out the PROXY suffix and flags, or map tcp")
-	case m.NodePort != 0 && !(m.NodePort.Valid() && ports.Span(m.NodePort, len(m.Targets)).Last.Valid()):
+	case m.NodePort != 0 && (!m.NodePort.Valid() || !ports.Span(m.NodePort, len(m.Targets)).Last.Valid()):
 		return usage("the node ports would run past %d", ports.Max).WithHint("give a lower --node-port")
 	}
 	return cmp.Or(checkTargets(m.Ports, m.Targets), checkHost(m.Host, m.Protocols, len(m.Targets)))

@@ -190,7 +190,7 @@ func ownedServices(r *workspace.Repo, owner string, always bool) []workspace.OnR
 // coversIngress reports whether a command about an owner's ports has an ingress to go to, beside its Services.
 func coversIngress(r *workspace.Repo) bool { return r.Where.Via == "" && !r.HasNoIngress() }
 
-func (u UnmapAll) plan(r *workspace.Repo, request Request) (*plan, error) {
+func (u UnmapAll) plan(r *workspace.Repo, request Request) (*plan, error) { //nolint:unparam // the other verbs' plans can fail
 	owned := ownedServices(r, request.Owner, false)
 	if len(owned) == 0 && coversIngress(r) {
 		return nil, nil

@@ -61,7 +61,7 @@ func DecideIn(r *workspace.Repo, decide Decider, requests ...Request) (Decision,
 	})
 	d, err := Decision{}, error(nil)
 	if spread {
-		d, err = decideInTurn(r, decide, requests)
+		d = decideInTurn(r, decide, requests)
 	} else {
 		d, err = decideTogether(r, decide, requests)
 	}
@@ -91,7 +91,7 @@ func decideIfWritable(w *workspace.Workspace, decide Decider, requests ...Reques
 }
 
 // decideInTurn decides each step of each request on the files that the one before leaves.
-func decideInTurn(r *workspace.Repo, decide Decider, requests []Request) (Decision, error) {
+func decideInTurn(r *workspace.Repo, decide Decider, requests []Request) Decision {
 	all := &sequence{stored: r.Files, now: r, Decision: Decision{Request: requests[0]}}
 	changed := 0
 	for _, request := range requests {
@@ -113,7 +113,7 @@ func decideInTurn(r *workspace.Repo, decide Decider, requests []Request) (Decisi
 		all.Subject = prefix + all.Summary
 	}
 	all.Source.Again = workspace.Where{Cluster: r.Where.Cluster}
-	return all.Decision, nil
+	return all.Decision
 }
 
 // sequence is a decision that grows by steps.

@@ -286,7 +286,7 @@ func (c *deliveryChecker) removes(removed []*manifest.Object) {
 
 func describeAll(objects []*manifest.Object) string {
 	if len(objects) == 1 {
-		return "the " + objects[0].ID.String()
+		return "the " + objects[0].String()
 	}
 	return fmt.Sprintf("the %s (and %d more)", objects[0].ID, len(objects)-1)
 }

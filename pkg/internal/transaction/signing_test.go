@@ -25,8 +25,8 @@ func configuredRepo(t *testing.T, config string) *gittest.Repo {
 	return gittest.NewRepo(t, gittest.Files{logFile: ""})
 }
 
-func isSigned(repo *gittest.Repo, branch string) bool {
-	return strings.Contains(repo.Git("cat-file", "commit", branch), "\ngpgsig ")
+func isSigned(repo *gittest.Repo) bool {
+	return strings.Contains(repo.Git("cat-file", "commit", "main"), "\ngpgsig ")
 }
 
 func verified(decide Decide) Decide {
@@ -53,8 +53,8 @@ func TestSignsAsGitIsConfigured(t *testing.T) {
 			at.Write(t, "gpg", fakeGPG)
 			t.Setenv("SSH_AUTH_SOCK", at.Agent(t, inAgent))
 			out := mustWrite(t, open(t, Config{Repo: repo.Dir}), verified(appendLine("a")))
-			if !isSigned(repo, "main") || len(out.Warnings) > 0 {
-				t.Errorf("signed %v, warnings %q", isSigned(repo, "main"), out.Warnings)
+			if !isSigned(repo) || len(out.Warnings) > 0 {
+				t.Errorf("signed %v, warnings %q", isSigned(repo), out.Warnings)
 			}
 		})
 	}
@@ -78,8 +78,8 @@ func TestConfiguredKeyThatCannotBeUsed(t *testing.T) {
 				t.Errorf("no change, yet %q", out.Warnings)
 			}
 			out := mustWrite(t, r, appendLine("b"))
-			if isSigned(repo, "main") || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], cause) {
-				t.Errorf("signed %v, warnings %q", isSigned(repo, "main"), out.Warnings)
+			if isSigned(repo) || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], cause) {
+				t.Errorf("signed %v, warnings %q", isSigned(repo), out.Warnings)
 			}
 			wantLog(t, repo, "main", "b\n")
 		})

@@ -29,7 +29,7 @@ var (
 func (v *view) deliverRelease(o *manifest.Object) manifest.Deliver {
 	return func(*manifest.Object) manifest.Delivery {
 		return manifest.Delivery{
-			What: "the " + o.ID.String(), At: o.Doc().Position(), By: o, Cluster: destination(o),
+			What: "the " + o.String(), At: o.Doc().Position(), By: o, Cluster: destination(o),
 			Prune: manifest.Prunes, Delayed: suspended(o), Apply: v.releaseApply(o.Doc().Get("spec")),
 			WaitsFor: v.predecessors(o, true),
 		}

@@ -19,7 +19,7 @@ func deliverFolder(folder *manifest.Folder) *manifest.Folder {
 // deliverRelease says what the Helm controller does with a HelmChart or a HelmChartConfig.
 func deliverRelease(o *manifest.Object) manifest.Deliver {
 	return func(*manifest.Object) manifest.Delivery {
-		d := manifest.Delivery{What: "the " + o.ID.String(), At: o.Doc().Position(), By: o, Prune: manifest.Prunes}
+		d := manifest.Delivery{What: "the " + o.String(), At: o.Doc().Position(), By: o, Prune: manifest.Prunes}
 		switch setting := o.Doc().Get("spec", "serverSide"); {
 		case helm.IsTrue(setting):
 			d.Apply = manifest.ServerSide

@@ -63,7 +63,7 @@ func (t *traefik) widerRival(k ports.Key, m ingress.Mapping, e *entryPoint) stri
 		for _, rule := range r.rules {
 			matches := k.Host == "" && rule.catchAll || slices.Contains(rule.hosts, k.Host)
 			if matches && r.protocol == k.Protocol && !t.replaces(k, r) && !m.Sources.Covers(t.admitted(r, rule)) {
-				return "the " + r.ID.String()
+				return "the " + r.String()
 			}
 		}
 	}

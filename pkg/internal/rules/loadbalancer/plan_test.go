@@ -35,10 +35,10 @@ func TestPlanJSON(t *testing.T) {
 			`"forwardingRules":[{"protocol":"TCP","ports":["80","81","82","83","443"]}]`, `"backendService":{"scheme":"INTERNAL","protocol":"TCP"}`,
 			`{"purpose":"traffic","sourceRanges":["0.0.0.0/0"],"tcp":["80-83","443"],"udp":[]}`, `"209.85.204.0/22"],"tcp":["10256"],"udp":[]}`,
 		},
-		internal + "tcp/81-84":        {`"forwardingRules":[{"protocol":"TCP","allPorts":true}]`},
-		internal + "udp/53":           {`[{"protocol":"L3_DEFAULT","allPorts":true}]`, `"protocol":"UNSPECIFIED"`},
-		external + "tcp/22":           {`[{"protocol":"TCP","portRange":"22-443"}]`, `"scheme":"EXTERNAL"`, "discrete"},
-		external + "tcp/21-24 udp/53": {`[{"protocol":"TCP","portRange":"21-443"},{"protocol":"UDP","ports":["53"]}]`},
+		internal + "tcp/81-84":            {`"forwardingRules":[{"protocol":"TCP","allPorts":true}]`},
+		internal + "udp/53":               {`[{"protocol":"L3_DEFAULT","allPorts":true}]`, `"protocol":"UNSPECIFIED"`},
+		external + "tcp/22":               {`[{"protocol":"TCP","portRange":"22-443"}]`, `"scheme":"EXTERNAL"`, "discrete"},
+		external + "tcp/21-24 udp/53":     {`[{"protocol":"TCP","portRange":"21-443"},{"protocol":"UDP","ports":["53"]}]`},
 		"sources=10.0.0.0/8,192.0.2.0/24": {`"sourceRanges":["10.0.0.0/8","192.0.2.0/24"]`},
 	} {
 		got, err := json.Marshal(plan(t, words))

@@ -89,18 +89,18 @@ func TestAgainstTheRealChart(t *testing.T) {
 				values, _ := json.Marshal(g.values())
 				apis := pick(g, nil, []string{gatewayGroup + "/v1/TCPRoute", gatewayGroup + "/v1beta1/HTTPRoute"})
 				name := pick(g, "rel", "dns", "my-web")
-				real, err := render.Chart(render.Request{Files: files, Name: name, Namespace: "ns", Values: string(values), APIVersions: apis})
+				made, err := render.Chart(render.Request{Files: files, Name: name, Namespace: "ns", Values: string(values), APIVersions: apis})
 				if err != nil {
 					t.Fatal(err)
 				}
-				if real.Failure != "" {
-					t.Logf("seed %d: %s", seed, real.Failure)
+				if made.Failure != "" {
+					t.Logf("seed %d: %s", seed, made.Failure)
 					continue
 				}
 				rendered++
 				serves := func(api string) bool { return slices.Contains(apis, api) }
 				docs, _ := Objects(Release{name, "ns", version, parse(t, string(values)), serves})
-				if problem := compare(t, docs, real.Objects); problem != "" {
+				if problem := compare(t, docs, made.Objects); problem != "" {
 					t.Fatalf("seed %d: %s\nrelease %s: %s", seed, problem, name, values)
 				}
 			}
@@ -127,14 +127,14 @@ func readChart(t *testing.T, dir string) (files []render.File) {
 }
 
 // compare requires the same objects. Each field of the reader's must be the chart's, and so must be those that bear on ports.
-func compare(t *testing.T, docs []*node, real []render.Object) string {
-	real = slices.DeleteFunc(real, func(o render.Object) bool { return o.Kind == "ServiceAccount" })
-	if len(docs) != len(real) {
-		return fmt.Sprintf("%d objects, and the chart makes %d", len(docs), len(real))
+func compare(t *testing.T, docs []*node, made []render.Object) string {
+	made = slices.DeleteFunc(made, func(o render.Object) bool { return o.Kind == "ServiceAccount" })
+	if len(docs) != len(made) {
+		return fmt.Sprintf("%d objects, and the chart makes %d", len(docs), len(made))
 	}
 	for _, doc := range docs {
 		problem := "the chart makes no such object"
-		for _, o := range real {
+		for _, o := range made {
 			if o.Kind == doc.Get("kind").Text() && o.Name == doc.Get("metadata", "name").Text() && problem != "" {
 				problem = differs(doc, parse(t, string(o.JSON)), "")
 			}
@@ -146,23 +146,23 @@ func compare(t *testing.T, docs []*node, real []render.Object) string {
 	return ""
 }
 
-func differs(got, real *node, path string) string {
-	if got.Kind() != real.Kind() || got.Text() != real.Text() || len(got.Items()) != len(real.Items()) {
-		return fmt.Sprintf("%s is %s, and the chart has %s", path, yamledit.Flow(got), yamledit.Flow(real))
+func differs(got, made *node, path string) string {
+	if got.Kind() != made.Kind() || got.Text() != made.Text() || len(got.Items()) != len(made.Items()) {
+		return fmt.Sprintf("%s is %s, and the chart has %s", path, yamledit.Flow(got), yamledit.Flow(made))
 	}
 	for i, item := range got.Items() {
-		if problem := differs(item, real.Items()[i], path+"[]"); problem != "" {
+		if problem := differs(item, made.Items()[i], path+"[]"); problem != "" {
 			return problem
 		}
 	}
 	keys := strings.Fields(`ports port nodePort targetPort hostNetwork externalIPs loadBalancerIP loadBalancerClass
 		loadBalancerSourceRanges externalTrafficPolicy sectionName backendRefs`)
-	keys = slices.DeleteFunc(keys, func(key string) bool { return !isSet(real.Get(key)) })
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !isSet(made.Get(key)) })
 	for _, e := range got.Entries() {
 		keys = append(keys, e.Key.Text())
 	}
 	for _, key := range keys {
-		if problem := differs(got.Get(key), real.Get(key), path+"."+key); problem != "" {
+		if problem := differs(got.Get(key), made.Get(key), path+"."+key); problem != "" {
 			return problem
 		}
 	}
