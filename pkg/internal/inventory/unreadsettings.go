@@ -83,11 +83,14 @@ func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 // unreadValuesFiles returns the values files that no release is known to take, and that may be applied by hand:
 // those that map ports of an ingress, and in a repo that shows no deployer, all that ask for a way in.
 func (r *Inventory) unreadValuesFiles() []manifest.Unread {
-	named := map[string]bool{}
+	named, installed := map[string]bool{}, map[string]bool{}
 	for _, site := range r.sites {
 		for _, release := range site.Releases {
 			for _, l := range release.Layers {
 				named[l.At.File] = named[l.At.File] || release.Chart.Origin != helm.Unknown
+			}
+			if release.Chart.Dir != "" {
+				installed[release.Chart.Dir] = true
 			}
 		}
 	}
@@ -100,7 +103,7 @@ func (r *Inventory) unreadValuesFiles() []manifest.Unread {
 			continue
 		}
 		has := r.Files.Search(file)
-		if r.Deployment.HasDeployer() && !has("tcp:") && !has("udp:") && !has("exposedPort:") {
+		if isOfDependency(file, installed) || r.Deployment.HasDeployer() && !has("tcp:") && !has("udp:") && !has("exposedPort:") {
 			continue
 		}
 		values, err := r.Files.Values(file)
@@ -122,6 +125,16 @@ func (r *Inventory) unreadValuesFiles() []manifest.Unread {
 		}
 	}
 	return all
+}
+
+// isOfDependency reports whether a file is in the charts folder of one of the charts, with which it is rendered.
+func isOfDependency(file string, charts map[string]bool) bool {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if path.Base(dir) == "charts" && charts[path.Dir(dir)] {
+			return true
+		}
+	}
+	return false
 }
 
 // mapsPorts reports whether values have a map of TCP or UDP ports, or entry points that are exposed.
