@@ -47,7 +47,7 @@ func (c *Cluster) installTraefikCRDs(t *testing.T) {
 	for _, file := range files {
 		crds = append(crds, Manifests(t, at.Read(t, file))...)
 	}
-	c.installCRDs(t, crds)
+	c.InstallCRDs(t, crds)
 }
 
 // helmRelease is one of Flux's.

@@ -41,7 +41,7 @@ func (c *Cluster) InstallGatewayAPI(t *testing.T, channel string, resources ...s
 	for _, resource := range resources {
 		crds = append(crds, Manifests(t, at.Read(t, filepath.Join(module.Dir, "config", "crd", channel, "gateway.networking.k8s.io_"+resource+".yaml")))...)
 	}
-	c.installCRDs(t, crds)
+	c.InstallCRDs(t, crds)
 }
 
 // InstallKinds makes the server hold objects of some kinds, with any content.
@@ -56,11 +56,11 @@ func (c *Cluster) InstallKinds(t *testing.T, apiVersion string, kinds ...string)
 		}
 		crds = append(crds, Manifests(t, fmt.Sprintf(openCRD, group, version, kind, plural))...)
 	}
-	c.installCRDs(t, crds)
+	c.InstallCRDs(t, crds)
 }
 
-// installCRDs waits until all their versions are served.
-func (c *Cluster) installCRDs(t *testing.T, crds []Manifest) {
+// InstallCRDs waits until all their versions are served.
+func (c *Cluster) InstallCRDs(t *testing.T, crds []Manifest) {
 	t.Helper()
 	var served []Manifest
 	for _, m := range crds {

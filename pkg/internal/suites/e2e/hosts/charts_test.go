@@ -63,6 +63,7 @@ func testCharts(t *testing.T, g *gitea) {
 
 	repo := gittest.NewRepo(t, gittest.Files{"releases.yaml": strings.ReplaceAll(chartReleases, "HOST", host)})
 	u := newUser(t, repo.Dir)
+	u.install("git")
 	u.flags = []string{"--repo", repo.Dir, "-o", "json"}
 	u = u.withEnv("SSL_CERT_FILE=" + u.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))))
 	helm := func(args string) {
@@ -110,7 +111,10 @@ func testCharts(t *testing.T, g *gitea) {
 		at.Check(t, response.Body.Close())
 	}
 	helm("repo add private " + front.URL + "/api/packages/private/helm --username team --password " + g.token)
-	expect("list --all --fetch-charts --chart-host "+host, "7000, 7001")
+	// The index names the archives by Gitea's own address.
+	expect("list --all --fetch-charts --chart-host "+host, "7001, "+backend.Host+" is not among the hosts of --chart-host")
+	helm("repo add archives " + g.http + "/api/packages/private/helm --username team --password " + g.token)
+	expect("list --all --fetch-charts --chart-host "+host+" --chart-host "+backend.Host, "7000, 7001")
 
 	// An exact version is in the cache, and a range has to be looked up.
 	front.Close()

@@ -42,6 +42,7 @@ func TestGatewayAPI(t *testing.T) {
 	t.Run("listener limit", c.gatewayListenerLimit)
 	t.Run("migrate", c.gatewayMigrate)
 	t.Run("examples", c.applyExamples)
+	t.Run("SecurityPolicy", c.envoySecurityPolicy)
 	t.Run("v1alpha2", c.gatewayAlpha)
 }
 

@@ -124,7 +124,7 @@ func (r chartRepo) values() string {
 // patches returns a list of patches for a release.
 func (r chartRepo) patches(name string) string {
 	return "[" + strings.Join(r.some(
-		`{target: {kind: Service, name: `+name+`-app}, patch: '[{op: add, path: /spec/ports/-, value: {name: added, port: 99}}]'}`,
+		`{target: {kind: Service, name: `+name+`-app}, patch: '[{"op": "add", "path": "/spec/ports/-", "value": {"name": "added", "port": 99}}]'}`,
 		`{target: {kind: Service, name: '.*-one'}, patch: '{kind: Service, metadata: {name: any}, spec: {type: LoadBalancer}}'}`,
 		`{target: {kind: DaemonSet}, patch: '{$patch: delete, kind: DaemonSet, metadata: {name: any}}'}`,
 	), ", ") + "]"

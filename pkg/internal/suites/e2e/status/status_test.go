@@ -41,7 +41,7 @@ func TestStatus(t *testing.T) {
 }
 
 func (s *site) toAnAnswer(t *testing.T) {
-	p := s.portctl(t, "map tcp 5432 db/pg:5432 --wait --probe"+onTraefik).says("synced: waiting")
+	p := s.portctl(t, "map tcp 5432 db/pg:5432 --wait --probe --allow cannot-apply"+onTraefik).says("synced: waiting")
 	s.apply(t)
 	p.says("not reported on the HelmRelease")
 	s.repo.Commit("main", gittest.Files{"README": "a later commit"})
@@ -153,6 +153,7 @@ spec:
 		s.MustApply(t, strings.Replace(objects, "type: LoadBalancer", "externalIPs: [192.0.2.1]", 1))
 		revisions := fmt.Sprintf("revisions: [4.12.0, %q]", repo.Tip("main"))
 		s.SetStatus(t, app[:strings.Index(app, "spec:")]+fmt.Sprintf("status: {sync: {status: %s, %s}, health: {status: Healthy}, "+
+			"resources: [{version: v1, kind: Service, namespace: ingress, name: ingress-nginx-controller, status: %[1]s}], "+
 			"operationState: {phase: Failed, message: the Service is invalid, syncResult: {%[2]s}}}", sync, revisions))
 		before := s.requests.Load()
 		if rows := strings.Count(s.start(t, repo, "status --context proxied").ends(code, phrase), "\n"); rows != count+1 {
