@@ -55,7 +55,7 @@ func (a *app) printError(f *fault.Error) {
 	if hint == "" {
 		hint = "run it again with --verbose to see each step"
 	}
-	a.say(cyan, "hint: ", a.hideSecrets(a.completeHint(hint, "")))
+	a.sayHint(a.hideSecrets(a.completeHint(hint, "")))
 }
 
 // usageError words one of cobra's errors as portctl's own.

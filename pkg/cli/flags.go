@@ -13,14 +13,17 @@ import (
 type parsed[T any] struct {
 	value *T
 	parse func(string) (T, error)
+	// text is what was typed.
+	text *string
 }
 
-func flagOf[T any](value *T, parse func(string) (T, error)) parsed[T] { return parsed[T]{value, parse} }
+func flagOf[T any](value *T, parse func(string) (T, error)) parsed[T] { return parsed[T]{value, parse, new(string)} }
 
-func (p parsed[T]) String() string { return "" }
+func (p parsed[T]) String() string { return *p.text }
 func (p parsed[T]) Type() string   { return "value" }
 
 func (p parsed[T]) Set(text string) (err error) {
+	*p.text = text
 	*p.value, err = p.parse(text)
 	return err
 }

@@ -16,7 +16,9 @@ import (
 // typed is what the user gave that a command in a hint needs too.
 type typed struct {
 	// repo, ingress and owner are flags, quoted for a shell.
-	repo, ingress, cluster, owner string
+	repo, ingress, owner string
+	// otherWay are those that a command keeps which takes another way in.
+	otherWay string
 }
 
 // rememberFlags notes the flags that hints repeat. source is the repo without its credentials.
@@ -41,10 +43,10 @@ func (a *app) rememberFlags(cmd *cobra.Command, source string) {
 		return shellquote.Join(words...)
 	}
 	a.typed = typed{
-		repo:    join("repo", "branch", "ssh-key", "known-hosts", "passphrase-file", "username", "token-file", "ca-file", "allow-http"),
-		ingress: join("file", "name", "values-path", "cluster", "via"),
-		cluster: join("cluster"),
-		owner:   join("owner", "ip"),
+		repo:     join("repo", "branch", "ssh-key", "known-hosts", "passphrase-file", "username", "token-file", "ca-file", "allow-http"),
+		ingress:  join("file", "name", "values-path", "cluster", "via"),
+		otherWay: join("cluster", "ttl", "pr"),
+		owner:    join("owner", "ip"),
 	}
 }
 
@@ -63,8 +65,15 @@ func (a *app) completeHint(hint, ingress string) string {
 		if has("--help") || len(words) == 2 && slices.Contains([]string{"sync", "map", "unmap", "reserve", "init"}, name) {
 			return quoted // the name of a command, and no command to run
 		}
+		if name == "map" && strings.HasPrefix(words[2], "--") {
+			// These are flags to add to a map, and no command to run.
+			if a.cmd != nil && a.cmd.Name() == name {
+				return strings.Join(words[2:], " ")
+			}
+			return quoted
+		}
 		if has("--via") {
-			add(a.typed.cluster)
+			add(a.typed.otherWay)
 		} else if !has("--file") && !has("--all") && name != "ingresses" {
 			add(cmp.Or(ingress, a.typed.ingress))
 		}
@@ -93,4 +102,16 @@ func (a *app) completeHints(findings []rules.Finding) []rules.Finding {
 		findings[i].Hint = a.completeHint(f.Hint, f.Flags)
 	}
 	return findings
+}
+
+// sayHint gives each way on a line of its own on a terminal. Scripts get one line.
+func (s *streams) sayHint(hint string) {
+	ways := []string{hint}
+	if s.errTerminal {
+		ways = strings.Split(hint, "; or ")
+	}
+	s.say(cyan, "hint: ", ways[0])
+	for _, way := range ways[1:] {
+		s.say(cyan, "  or: ", way)
+	}
 }

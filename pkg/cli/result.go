@@ -105,7 +105,7 @@ func (w *writer) print(out writeResult, v client.Outcome, show func([]inventory.
 func (a *app) warn(findings []rules.Finding) {
 	for _, f := range a.completeHints(findings) {
 		a.say(yellow, "warning: ", f.String())
-		a.say(cyan, "hint: ", f.Hint)
+		a.sayHint(f.Hint)
 	}
 }
 

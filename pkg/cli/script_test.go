@@ -26,6 +26,7 @@ func TestScripts(t *testing.T) {
 		Dir: "../../testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("BINARY", gittest.Binary(t))
 			env.Setenv("HOME", os.Getenv("HOME"))
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			return nil
@@ -64,6 +65,9 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 	}
 	if want >= 2 && !regexp.MustCompile(`(?m)^error: .+\n(  .*\n)*hint: .+\n\z`).MatchString(ts.ReadFile("stderr")) {
 		ts.Fatalf("stderr does not end with an error and a hint")
+	}
+	if want == 2 || want == 3 {
+		tryHint(ts, args[2:])
 	}
 	if before != "" && fingerprint(ts) != before {
 		ts.Fatalf("the failed command wrote something")

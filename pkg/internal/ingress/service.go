@@ -88,3 +88,10 @@ type NodePort struct {
 	// For is the mapped number that it serves, if any.
 	For ports.Port
 }
+
+// NoSelector marks the refusal of a Service for a target whose pods the repo does not show.
+type NoSelector struct{ Err error }
+
+func (e NoSelector) Error() string { return e.Err.Error() }
+
+func (e NoSelector) Unwrap() error { return e.Err }

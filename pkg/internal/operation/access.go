@@ -22,8 +22,7 @@ func (c *change) limit(in *ingress.Ingress, k ports.Key, wanted ports.Mapping, a
 	}
 	if asked.Trusts == nil && trusts.Open() && !was.Target.AcceptProxy {
 		return wanted, fault.New(fault.Refused, "%s would believe anybody's PROXY header, so any client could claim any address", k).
-			In(in.Position).WithHint("name the load balancer's addresses with `portctl map --trust-proxy CIDR`, or with trustProxy in a list for sync; " +
-			"give the word any if nothing else can reach the port")
+			In(in.Position).WithHint("name the load balancer's addresses with `portctl map --trust-proxy CIDR`, or trustProxy for sync; any trusts all")
 	}
 	trusts = orElse(asked.Trusts, trusts)
 	if in.Can.TrustsByPort {
@@ -112,8 +111,7 @@ func (c *change) widenings(before, after *ingress.Ingress, d ingress.Delta) []ru
 		} else if list := after.WebList; isNew && !restored && list.What != "" && now.Open() {
 			report.Add(rules.Widened, rules.Error, list.At, k,
 				"the allow-list %s covers only HTTP, so %s would be open to every address", list.What, k).
-				WithHint("limit it with `portctl map --source-range CIDR`, where any says that it is meant to be open; "+
-					"or limit all ports with loadBalancerSourceRanges on the ingress's Service; or pass --allow %s", rules.Widened)
+				WithHint("limit it with `portctl map --source-range CIDR`; or open it to all with `portctl map --source-range any`")
 		}
 	}
 	return report.Findings

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/ports"
 	"portctl/pkg/internal/workspace"
@@ -17,13 +19,13 @@ type cannotCarry struct{ error }
 func (c cannotCarry) Unwrap() error { return c.error }
 
 // explain adds to a refusal what the rest of the repo has to do with it.
-func explain(r *workspace.Repo, request Request, err error) error {
+func explain(r *workspace.Repo, decide Decider, request Request, err error) error {
 	if err == nil || fault.From(err).Kind == fault.Failed {
 		return err
 	}
 	switch verb := request.Verb.(type) {
 	case Map:
-		if r.Where.Via == "" && (errors.As(err, new(cannotCarry)) || r.HasNoIngress()) {
+		if r.Where.Via == "" && (r.HasNoIngress() || errors.As(err, new(cannotCarry)) && serviceWouldDo(r, decide, request)) {
 			return verb.orViaService(r, err)
 		}
 	case Unmap:
@@ -34,10 +36,18 @@ func explain(r *workspace.Repo, request Request, err error) error {
 	return err
 }
 
+// serviceWouldDo reports whether a map would pass with a Service of its own, at least once that is told its pods.
+func serviceWouldDo(r *workspace.Repo, decide Decider, request Request) bool {
+	where := workspace.Where{Cluster: r.Where.Cluster, Via: inventory.ViaService}
+	err := decideInTurn(r.At(where), decide, []Request{request}).Results[0].Err
+	return err == nil || errors.As(err, new(ingress.NoSelector))
+}
+
 // orViaService adds the command that needs no ingress to a refusal's hint.
 func (m Map) orViaService(r *workspace.Repo, err error) error {
 	cause := *fault.From(err)
-	if m.Host != "" || m.Targets[0].Proxied() || m.Limits.Sources != nil && cause.Hint != "" && !r.HasNoIngress() {
+	// A port that is replaced may have a list of clients, which the command would drop.
+	if m.Host != "" || m.Targets[0].Proxied() || m.NodePort != 0 || m.Replace || strings.Contains(cause.Hint, "--via service") {
 		return err
 	}
 	port := "auto"

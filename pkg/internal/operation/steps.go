@@ -67,10 +67,10 @@ func DecideIn(r *workspace.Repo, decide Decider, requests ...Request) (Decision,
 	}
 	d.Where = r.Where
 	for i := range d.Results {
-		d.Results[i].Err = explain(r, requests[i], d.Results[i].Err)
+		d.Results[i].Err = explain(r, decide, requests[i], d.Results[i].Err)
 	}
 	if len(requests) == 1 {
-		err = explain(r, requests[0], err)
+		err = explain(r, decide, requests[0], err)
 	}
 	return d, err
 }

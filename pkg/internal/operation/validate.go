@@ -28,7 +28,7 @@ func (g Guards) Validate() error {
 	}
 	for _, rule := range g.Allow {
 		if !slices.Contains(rules.Names(), rule) {
-			return usage("there is no rule %q", rule).WithHint("the rules are %s", strings.Join(rules.Names(), ", "))
+			return usage("there is no rule %q", rule).WithHint("give the name that stands in brackets at the end of a refusal or a warning")
 		}
 	}
 	return checkName("owner", g.Owner)

@@ -198,8 +198,7 @@ func (c *deliveryChecker) creates(o *manifest.Object) {
 	}
 	if obstacle := c.before.Cluster.Obstacle(d, o.ID, installers...); !obstacle.IsZero() {
 		c.Add(CannotApply, Error, obstacle.At, obstacle.Why, "%s cannot apply the %s from %s: %s", d.What, o.ID, o.File(), obstacle.Why).
-			WithHint("%s, or name a file that something else applies with `portctl map --route-file PATH` or "+
-				"`portctl init --routes-file PATH`; if portctl misjudges that, pass --allow %s", obstacle.Remedy, CannotApply)
+			WithHint("%s; or name a file that something else applies with `portctl map --route-file PATH`; or pass --allow %s", obstacle.Remedy, CannotApply)
 	}
 }
 

@@ -23,7 +23,7 @@ func (w *Workspace) Neighbours(s Side, i int) (inventory.Neighbours, error) {
 	neighbours, err := w.NeighboursOf(s.Reach[i], s.In, peers)
 	if err = cmp.Or(missing, err); err != nil {
 		return neighbours, fault.New(fault.BadFile, "cannot read the node ports of a peer: %w", err).
-			WithHint("fix that file, or set the peers anew with `portctl init --peer FILE`; --peer '' clears them")
+			WithHint("fix that file, or set the peers anew with `portctl init --peer FILE`, where '' clears them")
 	}
 	return neighbours, nil
 }

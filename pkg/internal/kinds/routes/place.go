@@ -202,11 +202,11 @@ func (p Placer) nowhere(o Object, why ingress.Spot) *fault.Error {
 	if len(p.Site.Deployment.Unread()) > 0 {
 		folder += ", among the files that it could read (`portctl ingresses` lists the others)"
 	}
+	what, orForAll := "route", "; or for all routes with `portctl init --routes-file PATH --namespace NS`"
 	if o.Key.Port == 0 {
-		return fault.New(fault.Refused, "a %s in namespace %s has no place: %s", o.Kind, o.Target.Namespace, why.What).In(why.At).
-			WithHint("portctl finds %s; name a file that is with --route-file PATH", folder)
+		what, orForAll = o.Kind, ""
 	}
-	return fault.New(fault.Refused, "a route in namespace %s has no place: %s", o.Target.Namespace, why.What).In(why.At).
-		WithHint("portctl finds %s; name a file that is with `portctl map --route-file PATH`, or record one for all routes: "+
-			"`portctl init --routes-file PATH --namespace NS`, with PATH in a kustomization that sets no namespace", folder)
+	return fault.New(fault.Refused, "a %s in namespace %s has no place: %s", what, o.Target.Namespace, why.What).In(why.At).
+		WithDetails("portctl finds "+folder).
+		WithHint("name a file that is deployed there with `portctl map --route-file PATH`%s", orForAll)
 }

@@ -85,13 +85,13 @@ func blank(clusters []Cluster, request ingress.ServiceRequest) (address.Service,
 	for _, cluster := range clusters {
 		target := ingress.TargetService(cluster.Cluster, t)
 		if target == nil {
-			return s, fault.New(fault.Refused, "the repo does not show the Service %s/%s, and so not which pods it has", t.Namespace, t.Service).
-				WithHint("check its name; if a chart from elsewhere makes it, pass --fetch-charts; or name the pods with --selector KEY=VALUE")
+			return s, ingress.NoSelector{Err: fault.New(fault.Refused, "the repo does not show the Service %s/%s, and so not which pods it has", t.Namespace, t.Service).
+				WithHint("check its name; if a chart from elsewhere makes it, pass --fetch-charts; or name the pods with --selector KEY=VALUE")}
 		}
 		selector := selectorOf(target)
 		if len(selector) == 0 {
-			return s, fault.New(fault.Refused, "the %s has no selector", target.ID).In(target.Doc().Position()).
-				WithHint("name its pods with --selector KEY=VALUE")
+			return s, ingress.NoSelector{Err: fault.New(fault.Refused, "the %s has no selector", target.ID).In(target.Doc().Position()).
+				WithHint("name its pods with --selector KEY=VALUE")}
 		}
 		if s.Selector == nil {
 			s.Selector = selector
