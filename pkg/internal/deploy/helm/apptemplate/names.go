@@ -41,7 +41,7 @@ func (r *reader) nameSince4(it item, among []item) string {
 		name = prefix + "-" + name
 	}
 	always := r.since("4.1.0") && isSet(r.Values.Get("global", "alwaysAppendIdentifierToResourceName"))
-	if (len(among) > 1 || always) && name != it.id && !strings.HasSuffix(name, "-"+it.id) {
+	if (len(among) > 1 || always) && (name != it.id || !r.since("4.1.0")) && !strings.HasSuffix(name, "-"+it.id) {
 		name += "-" + it.id
 	}
 	if suffix := it.value.Get("suffix").Text(); suffix != "" && !strings.HasSuffix(name, "-"+suffix) {

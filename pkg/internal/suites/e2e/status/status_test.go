@@ -149,11 +149,13 @@ spec:
 			values += fmt.Sprintf("  \"%d\": team-%d/db:5432\n", 20000+i, i%teams)
 			mappings = append(mappings, fmt.Sprintf("tcp %d team-%d/db:5432", 20000+i, i%teams))
 		}
+		if sync != "Synced" {
+			mappings = mappings[:count-1] // a port that works is live, whatever became of the sync
+		}
 		repo, objects := gittest.NewRepo(t, gittest.Files{"apps/ingress.yaml": app, "values.yaml": values}), fakecluster.Nginx("ingress", mappings...)
 		s.MustApply(t, strings.Replace(objects, "type: LoadBalancer", "externalIPs: [192.0.2.1]", 1))
 		revisions := fmt.Sprintf("revisions: [4.12.0, %q]", repo.Tip("main"))
 		s.SetStatus(t, app[:strings.Index(app, "spec:")]+fmt.Sprintf("status: {sync: {status: %s, %s}, health: {status: Healthy}, "+
-			"resources: [{version: v1, kind: Service, namespace: ingress, name: ingress-nginx-controller, status: %[1]s}], "+
 			"operationState: {phase: Failed, message: the Service is invalid, syncResult: {%[2]s}}}", sync, revisions))
 		before := s.requests.Load()
 		if rows := strings.Count(s.start(t, repo, "status --context proxied").ends(code, phrase), "\n"); rows != count+1 {
