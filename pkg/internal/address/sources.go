@@ -78,7 +78,7 @@ func (s Service) list() (name string, list ports.Sources) {
 		return rangesField, ports.ReadSources(s.SourceRanges...)
 	}
 	name, text := s.first([]string{rangesAnnotation, beta + "azure-allowed-ip-ranges", beta + "do-loadbalancer-allow-rules"})
-	if s.Annotations[beta+"azure-allowed-service-tags"] != "" {
+	if text == "" || s.Annotations[beta+"azure-allowed-service-tags"] != "" {
 		return name, ports.Anybody
 	}
 	return name, ports.ReadSources(strings.NewReplacer("cidr:", "", "ip:", "").Replace(text))

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"portctl/pkg/internal/ingress"
@@ -17,9 +18,30 @@ const (
 	ClientAddress = "client-address"
 )
 
+// keysAround returns the mappings at which a write can open a way around a list: those on its numbers, and those with a
+// node port. The lowest of each protocol stands for the rest, which share its Service.
+func keysAround(in *ingress.Ingress, written []ports.Key) []ports.Key {
+	numbers := map[ports.Port]bool{}
+	for _, k := range written {
+		numbers[k.Port] = true
+	}
+	for k := range in.Pins {
+		numbers[k.Port] = true
+	}
+	var keys []ports.Key
+	lowest := map[ports.Protocol]ports.Key{}
+	for k := range in.Mappings {
+		if numbers[k.Port] {
+			keys = append(keys, k)
+		} else if low, has := lowest[k.Protocol]; !has || k.Compare(low) < 0 {
+			lowest[k.Protocol] = k
+		}
+	}
+	return slices.SortedFunc(slices.Values(slices.AppendSeq(keys, maps.Values(lowest))), ports.Key.Compare)
+}
+
 // sourceRanges reports the lists that clients get around. No write may add such a list to a mapping.
-func (c *checker) sourceRanges() {
-	keys := ingress.Sorted(c.In.Mappings)
+func (c *checker) sourceRanges(keys []ports.Key) {
 	for _, web := range c.In.Service.Web {
 		keys = append(keys, ports.Key{Protocol: ports.TCP, Port: web.Port})
 	}

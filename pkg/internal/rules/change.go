@@ -9,9 +9,9 @@ import (
 // Change returns the findings that a write adds. A fault that was there before is not among them.
 // d is how the two ingresses differ.
 func Change(before, after Subject, d ingress.Delta) ingress.Report {
-	c := standing(after)
+	c := standing(after, keysAround(after.In, d.Written()))
 	if len(c.Findings) > 0 {
-		was := standing(before)
+		was := standing(before, keysAround(before.In, d.Written()))
 		// An unmap can shift the blame for a clash to another of its holders, which is nothing new.
 		for _, h := range was.holders() {
 			was.Add(NodePortClash, Error, h.at, h.about(), "")

@@ -86,21 +86,21 @@ type Subject struct {
 
 // Check returns the faults that stand in the files, in the order of their lines.
 func Check(s Subject) []Finding {
-	c := standing(s)
+	c := standing(s, ingress.Sorted(s.In.Mappings))
 	c.targetPorts(ingress.Sorted(s.In.Mappings))
 	c.addIssues(c.balancerIssues())
 	c.overdue()
 	return c.Sorted()
 }
 
-func standing(s Subject) *checker {
+func standing(s Subject, limited []ports.Key) *checker {
 	c := &checker{s, ingress.Report{At: s.In.Position}}
 	c.keys()
 	c.targets()
 	c.ownPorts()
 	c.pins()
 	c.nodePorts()
-	c.sourceRanges()
+	c.sourceRanges(limited)
 	s.In.Driver.Check(s.In, &c.Report)
 	c.Findings = append(c.Findings, s.In.Caveats...)
 	c.state()
