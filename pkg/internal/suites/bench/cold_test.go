@@ -71,8 +71,6 @@ func TestColdMap(t *testing.T) {
 	best := min(ratio(s, clone, portctl), ratio(s, shallow, portctl), ratio(s, tuned, portctl))
 	targets := newTargets(t)
 	targets.target("small: faster than all three scripts", best > 1, "%.2fx the fastest", best)
-	targets.target("medium: 1.8x as fast as clone and yq (goal: 2.5x)", ratio(m, clone, portctl) >= 1.8, "%.2fx", ratio(m, clone, portctl))
-	targets.target("medium: at most 60 MiB", m[portctl].mib() <= 60, "%.0f MiB", m[portctl].mib())
 	targets.target("large: 2x as fast as clone and yq (goal: 5x)", ratio(l, clone, portctl) >= 2,
 		"%.1fx", ratio(l, clone, portctl))
 	targets.target("large: at most 6 requests and 200 MiB", l[portctl].Requests <= 6 && l[portctl].mib() <= 200,

@@ -123,7 +123,7 @@ func TestCrowdOf32(t *testing.T) {
 	slices.SortFunc(costs, func(a, b crowdCost) int { return int(a.all - b.all) })
 	middle, targets := costs[rounds/2], newTargets(t)
 	allLanded := !slices.ContainsFunc(costs, func(c crowdCost) bool { return c.landed != writers })
-	targets.target("all land (goal: within 5 s)", allLanded, "after %.1f s", middle.all.Seconds())
+	targets.target("all land within 11 s (goal: 5 s)", allLanded && middle.all <= 11*time.Second, "after %.1f s", middle.all.Seconds())
 	show("32 writers at once on medium", middle.table(), targets)
 }
 

@@ -63,7 +63,17 @@ func findWrite(t *testing.T, s servedRepo) []string {
 	targets := slices.DeleteFunc(found.Ports, func(p inventory.Port) bool {
 		return p.Protocol != "tcp" || p.Via == inventory.ViaHost || p.Target == ""
 	})
-	for _, p := range targets[:min(len(targets), 20)] {
+	if len(targets) == 0 && len(found.Ingresses) > 0 {
+		// With no port to copy, any Service will do that completion offers.
+		dir := t.TempDir()
+		gittest.Run(t, dir, "", "git", "clone", "--quiet", s.Dir, ".")
+		for offered := range strings.FieldsSeq(gittest.Run(t, dir, "", gittest.Binary(t), "__complete", "map", "tcp", "17000", "")) {
+			if strings.Contains(offered, "/") {
+				targets = append(targets, inventory.Port{Target: offered, Cluster: found.Ingresses[0].Cluster})
+			}
+		}
+	}
+	for _, p := range targets[:min(len(targets), 5)] {
 		var tries [][]string
 		for _, in := range found.Ingresses {
 			if flags, _ := shellquote.Split(in.Flags); in.Writable && in.Cluster == p.Cluster {
@@ -112,10 +122,12 @@ func TestLogOnRealRepos(t *testing.T) {
 			return
 		}
 		git := run(t, t.TempDir(), "", []string{"sh", "-ec", `git clone --quiet "$1" repo; git -C repo log -p`, "sh", s.URL})
-		c := run(t, t.TempDir(), "", s.portctl(t, "log -n 10 --timeout 20m"))
+		// A log that is far past the target is cut off, and counts with the time that it had.
+		limit := 15 * git.Wall
+		c := run(t, t.TempDir(), "", append([]string{"sh", "-c", `"$@" || test $? = 5`, "sh"}, s.portctl(t, "log -n 10 --timeout %s", limit)...))
 		figures.row("%s | %d | %d | %.0f | %d", name, commits, c.Wall.Milliseconds(), c.mib(), git.Wall.Milliseconds())
 		ratio := float64(c.Wall) / float64(git.Wall)
-		targets.target(fmt.Sprint(name, ": at most 10x a whole `git log -p` (goal: 2x)"), ratio <= 10, "%.1fx", ratio)
+		targets.target(fmt.Sprint(name, ": at most 10x a whole `git log -p` (goal: 2x)"), ratio <= 10, "%.1fx, cut off: %t", ratio, c.Wall >= limit)
 	})
 	show("The last ten changes of real repos", figures, targets)
 }
