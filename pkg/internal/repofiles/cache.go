@@ -28,8 +28,11 @@ func (s *stored) keepUnchanged(earlier *stored) error {
 	s.large, s.wereEdited = earlier.large, earlier.edited
 	var large []string
 	for name, file := range earlier.files {
-		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil || file.yamlErr != nil {
+		if file.id == (store.ID{}) || file.id != s.idOf(name) || file.Err != nil || file.yamlErr != nil && file.syntaxErr == nil {
 			continue
+		}
+		if file.syntaxErr != nil {
+			file.yamlErr = new(*file.syntaxErr)
 		}
 		if s.files[name] = file; file.Load != nil {
 			large = append(large, name)

@@ -68,8 +68,10 @@ type file struct {
 	id      store.ID
 	yaml    *yamledit.File
 	yamlErr error
-	heads   []Head
-	scanned bool
+	// syntaxErr is yamlErr as the parser gave it, where that lies with the text alone. Callers add to yamlErr.
+	syntaxErr *fault.Error
+	heads     []Head
+	scanned   bool
 	// holds and lacks are the words that were looked for.
 	holds, lacks []string
 }
@@ -255,6 +257,9 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 		file.Load = nil
 		if file.yamlErr = f.makeRoom(name, file); file.yamlErr == nil {
 			file.yaml, file.yamlErr = parse(name, file.Data)
+			if failed, ok := file.yamlErr.(*fault.Error); ok { //nolint:errorlint // a copy would drop what wraps it
+				file.syntaxErr = new(*failed)
+			}
 		}
 	}
 	return file.yaml, file.yamlErr

@@ -22,6 +22,11 @@ func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
 
 // Overlay lays values over the release's that are in no layer of their own.
 func (r *Release) Overlay(values *yamledit.Node) {
+	if values.Kind() == yamledit.Map && r.Values == r.given {
+		r.given = yamledit.Overlay(r.given, values)
+		r.Values = r.given
+		return
+	}
 	if values.Kind() == yamledit.Map || r.Values == nil {
 		r.Values = yamledit.Overlay(r.Values, values)
 	}
