@@ -17,7 +17,9 @@ type parsed[T any] struct {
 	text *string
 }
 
-func flagOf[T any](value *T, parse func(string) (T, error)) parsed[T] { return parsed[T]{value, parse, new(string)} }
+func flagOf[T any](value *T, parse func(string) (T, error)) parsed[T] {
+	return parsed[T]{value, parse, new(string)}
+}
 
 func (p parsed[T]) String() string { return *p.text }
 func (p parsed[T]) Type() string   { return "value" }

@@ -26,7 +26,7 @@ func explain(r *workspace.Repo, decide Decider, request Request, err error) erro
 	switch verb := request.Verb.(type) {
 	case Map:
 		if r.Where.Via == "" && (r.HasNoIngress() || errors.As(err, new(cannotCarry)) && serviceWouldDo(r, decide, request)) {
-			return verb.orViaService(r, err)
+			return verb.orViaService(err)
 		}
 	case Unmap:
 		if kind := fault.From(err).Kind; kind == fault.NotFound || kind == fault.Usage && r.Where.File+r.Where.Name == "" {
@@ -44,7 +44,7 @@ func serviceWouldDo(r *workspace.Repo, decide Decider, request Request) bool {
 }
 
 // orViaService adds the command that needs no ingress to a refusal's hint.
-func (m Map) orViaService(r *workspace.Repo, err error) error {
+func (m Map) orViaService(err error) error {
 	cause := *fault.From(err)
 	// A port that is replaced may have a list of clients, which the command would drop.
 	if m.Host != "" || m.Targets[0].Proxied() || m.NodePort != 0 || m.Replace || strings.Contains(cause.Hint, "--via service") {
