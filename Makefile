@@ -12,11 +12,12 @@ build:
 demo: build
 	@sh docs/demo.sh bin/portctl
 
+# lint runs go vet, and a second run would go through every dependency again.
 test:
-	go test -count=1 ./...
+	go test -count=1 -vet=off ./...
 
 e2e:
-	go test -count=1 -tags e2e -timeout 12m ./pkg/internal/suites/e2e/... ./pkg/internal/suites/faulttest/...
+	go test -count=1 -vet=off -tags e2e -timeout 12m ./pkg/internal/suites/e2e/... ./pkg/internal/suites/faulttest/...
 
 bench:
 	PATH="$(CURDIR)/.tools/bin:$$PATH" BENCH_REPOS="$(abspath $(REPOS))" go test -count=1 -tags bench -v -timeout 60m ./pkg/internal/suites/bench/

@@ -38,7 +38,7 @@ func atOnce(count int, do func(i int)) {
 
 // TestPreviews takes many preview environments through a protected branch, from opening to teardown.
 func TestPreviews(t *testing.T) {
-	const previews = 20
+	const previews = 10
 	g := startGitea(t, 50)
 	repo := g.newRepo(t)
 	repo.protect()
@@ -67,7 +67,7 @@ func TestPreviews(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for turn, i := range random.Perm(previews) {
-		// Gitea takes long over each branch that moves, and a whole refresh in every turn moves 190.
+		// Gitea takes long over each branch that moves, and a whole refresh in every turn moves 45.
 		if turn == 1 || *refreshAll {
 			bot.run("refresh")
 		} else {

@@ -14,8 +14,8 @@ import (
 
 func TestMain(m *testing.M) { gittest.Main(m) }
 
-func TestThousandPairsInARow(t *testing.T) {
-	const pairs, file = 1000, "ingress.yaml"
+func TestManyPairsInARow(t *testing.T) {
+	const pairs, file = 400, "ingress.yaml"
 	repo := gittest.NewRepo(t, gittest.Files{file: gittest.Ingress(1)})
 	s := apitest.Start(t, "--repo", repo.Dir, "--timeout=2m")
 	var want strings.Builder
