@@ -156,7 +156,11 @@ func (p Placer) neighbours(o Object) []neighbour {
 
 // makes reports whether an object comes from a release's chart.
 func makes(r *helm.Release, o *manifest.Object) bool {
-	return o.Chart != "" && o.Folder != nil && (o.Folder == r.Folder || o.Folder.At == r.Home().At)
+	if o.Chart == "" || o.Folder == nil {
+		return false
+	}
+	// The apps of an ApplicationSet are all written in one place.
+	return o.Folder == r.Folder || o.Folder.At == r.Home().At && o.Folder.AppliedBy == r.Object
 }
 
 // nameLikeness is the length of a name that the Service's starts with. Charts name theirs so, as in forgejo-ssh.
