@@ -197,9 +197,11 @@ func (c *Cluster) Files() iter.Seq[string] { return maps.Keys(c.files) }
 func (c *Cluster) Unread() []manifest.Unread {
 	unread := slices.Concat(c.unread, unreadObjects(c.objects))
 	slices.SortStableFunc(unread, func(a, b manifest.Unread) int {
-		return cmp.Or(compareUnread(a, b), cmp.Compare(a.Object.String(), b.Object.String()))
+		return cmp.Or(compareUnread(a, b), cmp.Compare(a.Object.String(), b.Object.String()), cmp.Compare(a.Below, b.Below))
 	})
-	return slices.CompactFunc(unread, func(a, b manifest.Unread) bool { return compareUnread(a, b) == 0 && a.Object == b.Object })
+	return slices.CompactFunc(unread, func(a, b manifest.Unread) bool {
+		return compareUnread(a, b) == 0 && a.Object == b.Object && a.Below == b.Below
+	})
 }
 
 func unreadObjects(objects []*manifest.Object) []manifest.Unread {

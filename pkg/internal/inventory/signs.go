@@ -57,8 +57,8 @@ func isSign(key string, value *yamledit.Node) bool {
 		"lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips", "kube-vip.io/loadbalancerips",
 		"metallb.io/loadbalancerips", "metallb.universe.tf/loadbalancerips",
 	}
-	if key == "nodeport" && value.Text() == "" {
-		return false // a map of this name sets up how node ports work, and asks for none
+	if key == "nodeport" && value.Text() == "" || key == "externalips" && value.Kind() == yamledit.Map {
+		return false // a map of this name sets up how such ports work, and asks for none
 	}
 	return (slices.Contains(keys, key) || isRouteKind(strings.TrimSuffix(key, "s"))) && isSet(value)
 }

@@ -42,7 +42,7 @@ func (s Side) Admit(k ports.Key, m ingress.Mapping) error {
 			continue
 		}
 		if m.Sources != ports.Anybody && !view.Can.SourceRanges {
-			return ingress.NoSourceRanges(k, m, "%s has no list of clients for a single port", view.Object).In(view.Position)
+			return ingress.NoSourceRanges(k, m, "this ingress has no list of clients for a single port").In(view.Position)
 		}
 		if err := view.Driver.Admit(k, m); err != nil {
 			return err

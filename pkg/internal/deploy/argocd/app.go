@@ -130,7 +130,8 @@ func (a *ArgoCD) buildSource(app deploy.App, source deploy.AppSource) *manifest.
 		folder.Takes = a.readDirectory(source.Dir, node.Get("directory"), out)
 	}
 	if slices.Contains(asked, byPlugin) {
-		entry := manifest.UnreadAt(folder.At, "%s uses a plugin, which portctl does not run; its files were read as they are", folder.What)
+		// The reason names no app, so that those of one ApplicationSet are one line.
+		entry := manifest.UnreadAt(folder.At, "it uses a plugin of Argo CD, which portctl does not run; the app's files were read as they are")
 		entry.Below = source.Dir
 		out.Unread = append(out.Unread, entry)
 	}
