@@ -25,7 +25,10 @@ func explain(r *workspace.Repo, decide Decider, request Request, err error) erro
 	}
 	switch verb := request.Verb.(type) {
 	case Map:
-		if r.Where.Via == "" && (r.HasNoIngress() || errors.As(err, new(cannotCarry)) && serviceWouldDo(r, decide, request)) {
+		if r.Where.Via != "" || !verb.suitsService() || strings.Contains(fault.From(err).Hint, "--via service") {
+			return err
+		}
+		if r.HasNoIngress() || errors.As(err, new(cannotCarry)) && serviceWouldDo(r, decide, request) {
 			return verb.orViaService(err)
 		}
 	case Unmap:
@@ -36,20 +39,21 @@ func explain(r *workspace.Repo, decide Decider, request Request, err error) erro
 	return err
 }
 
+// suitsService reports whether the command for a Service of its own would ask for all that the map does.
+// A port that is replaced may have a list of clients, which that command would drop.
+func (m Map) suitsService() bool {
+	return m.Host == "" && !m.Targets[0].Proxied() && m.NodePort == 0 && !m.Replace
+}
+
 // serviceWouldDo reports whether a map would pass with a Service of its own, at least once that is told its pods.
 func serviceWouldDo(r *workspace.Repo, decide Decider, request Request) bool {
-	where := workspace.Where{Cluster: r.Where.Cluster, Via: inventory.ViaService}
-	err := decideInTurn(r.At(where), decide, []Request{request}).Results[0].Err
+	err := decideInTurn(r.At(r.Where.OnServices()), decide, []Request{request}).Results[0].Err
 	return err == nil || errors.As(err, new(ingress.NoSelector))
 }
 
 // orViaService adds the command that needs no ingress to a refusal's hint.
 func (m Map) orViaService(err error) error {
 	cause := *fault.From(err)
-	// A port that is replaced may have a list of clients, which the command would drop.
-	if m.Host != "" || m.Targets[0].Proxied() || m.NodePort != 0 || m.Replace || strings.Contains(cause.Hint, "--via service") {
-		return err
-	}
 	port := "auto"
 	if !m.Ports.IsZero() {
 		port = m.Ports.String()
@@ -63,6 +67,9 @@ func (m Map) orViaService(err error) error {
 
 // elsewhere says what has a port that the ingress lacks, if anything does.
 func (u Unmap) elsewhere(r *workspace.Repo, err error) error {
+	if u.Host != "" || fault.From(err).Kind == fault.Usage && r.Where.Via != "" {
+		return err
+	}
 	rows := slices.DeleteFunc(r.Ports(inventory.InCluster(r.Where.Cluster)), func(p inventory.Port) bool {
 		if !u.Ports.Contains(p.Port) || !slices.Contains(u.Protocols, p.Protocol) {
 			return true
@@ -70,7 +77,7 @@ func (u Unmap) elsewhere(r *workspace.Repo, err error) error {
 		target, _ := ports.ReadTarget(p.Target)
 		return len(u.Targets) > 0 && (target.Namespace != u.Targets[0].Namespace || target.Service != u.Targets[0].Service)
 	})
-	if len(rows) == 0 || u.Host != "" || fault.From(err).Kind == fault.Usage && r.Where.Via != "" {
+	if len(rows) == 0 {
 		return err
 	}
 	switch p := rows[0]; {

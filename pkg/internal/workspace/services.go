@@ -29,6 +29,9 @@ type OnRequest struct {
 	In *ingress.Ingress
 }
 
+// OnServices returns the flags that mean all Services of portctl's own in the same cluster.
+func (w Where) OnServices() Where { return Where{Cluster: w.Cluster, Via: inventory.ViaService} }
+
 // At returns the repo under other flags, which name no values.
 func (r *Repo) At(where Where) *Repo {
 	other := *r
@@ -39,7 +42,7 @@ func (r *Repo) At(where Where) *Repo {
 // OwnServices returns the Services of portctl's own, and the addresses, that the flags leave.
 // A name or a file that is none of theirs is taken for an ingress's, and ignored.
 func (r *Repo) OwnServices() []OnRequest {
-	where := Where{Cluster: r.Where.Cluster, Via: inventory.ViaService}
+	where := r.Where.OnServices()
 	found := slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) || !r.Deployed(c) })
 	named := slices.DeleteFunc(slices.Clone(found), func(c *ingress.Candidate) bool {
 		return !r.Where.means(c) || r.Where.File != "" && r.Where.File != c.Home().File
@@ -59,7 +62,7 @@ func (r *Repo) OwnServices() []OnRequest {
 
 // OpenAgain loads what was chosen before earlier parts of a decision edited the files.
 func (r *Repo) OpenAgain(c Choice) (*Workspace, error) {
-	r = r.At(Where{Cluster: r.Where.Cluster, Via: inventory.ViaService})
+	r = r.At(r.Where.OnServices())
 	c = r.choiceOf(c.Layer, r.Where)
 	if len(c.Reach) == 0 {
 		return nil, fault.New(fault.Refused, "%s is gone", c.Layer.Object).In(c.Layer.Position)
@@ -186,7 +189,7 @@ func (r *Repo) OpenAddress(ip string) (*Workspace, error) {
 }
 
 func (r *Repo) loadOnRequest(reach []*ingress.Candidate) (*Workspace, error) {
-	r = r.At(Where{Cluster: r.Where.Cluster, Via: inventory.ViaService})
+	r = r.At(r.Where.OnServices())
 	return r.Load(Choice{Layer: reach[0].Home(), Reach: reach, Selected: reach})
 }
 
