@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/rules"
 
 	"github.com/kballard/go-shellquote"
@@ -30,8 +29,6 @@ func (a *app) rememberFlags(cmd *cobra.Command, source string) {
 			case f == nil || !f.Changed:
 			case name == "repo":
 				words = append(words, "--repo", source)
-			case name == "via":
-				words = append(words, "--via", string(cmp.Or(a.where.Via, inventory.ViaIngress)))
 			case name == "file":
 				words = append(words, "--file", a.where.File)
 			case f.NoOptDefVal != "":

@@ -73,13 +73,7 @@ func ReadFilter(field func(path ...string) *yamledit.Node) address.Filter {
 }
 
 // ListOf returns ranges as a list to write.
-func ListOf(s ports.Sources) yamledit.Value {
-	var items []yamledit.Value
-	for _, text := range s.List() {
-		items = append(items, yamledit.String(text))
-	}
-	return yamledit.ListOf(items...)
-}
+func ListOf(s ports.Sources) yamledit.Value { return yamledit.TextList(s.List()) }
 
 // HasProxy reports whether connections end in the ingress's pods, and do not go from its Service to the target.
 func (in *Ingress) HasProxy() bool { return in.Can.Way != nil || !in.Can.SourceRanges }

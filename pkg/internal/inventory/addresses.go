@@ -29,11 +29,6 @@ func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
 	})
 }
 
-// Site returns a cluster as kinds see it.
-func (r *Inventory) Site(cluster *deploy.Cluster) *ingress.Site {
-	return r.sites[slices.IndexFunc(r.sites, func(site *ingress.Site) bool { return site.Cluster == cluster })]
-}
-
 // addressesWithState returns the names of a cluster's addresses that have a state file.
 func (r *Inventory) addressesWithState(cluster *deploy.Cluster) []string {
 	var names []string

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,17 +23,17 @@ func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
 
 // Overlay lays values over the release's that are in no layer of their own.
 func (r *Release) Overlay(values *yamledit.Node) {
-	if values.Kind() == yamledit.Map && r.Values == r.given {
-		r.given = yamledit.Overlay(r.given, values)
-		r.Values = r.given
+	if values.Kind() != yamledit.Map {
+		r.Values = cmp.Or(r.Values, values)
 		return
 	}
-	if values.Kind() == yamledit.Map || r.Values == nil {
+	given := yamledit.Overlay(r.given, values)
+	if r.Values == r.given {
+		r.Values = given
+	} else {
 		r.Values = yamledit.Overlay(r.Values, values)
 	}
-	if values.Kind() == yamledit.Map {
-		r.given = yamledit.Overlay(r.given, values)
-	}
+	r.given = given
 }
 
 // CannotSee records a source of values that cannot be read.

@@ -13,11 +13,7 @@ import (
 	"portctl/pkg/internal/ports"
 )
 
-const (
-	ruleStale = "stale-service"
-	// ruleSourceRange is the rule that every kind has for a list which does not hold.
-	ruleSourceRange = "source-range"
-)
+const ruleStale = "stale-service"
 
 // Admit implements ingress.Driver.
 func (s *service) Admit(k ports.Key, m ingress.Mapping) error {
@@ -49,7 +45,7 @@ func (s *service) Check(in *ingress.Ingress, r *ingress.Report) {
 			WithHint("`portctl map %s %s --via service` brings it up to date", k, m.Target)
 	}
 	if i := slices.IndexFunc(keys, func(k ports.Key) bool { return in.Mappings[k].Sources != in.Mappings[keys[0]].Sources }); i >= 0 {
-		r.Add(ruleSourceRange, ingress.Error, in.Position, "one list", "%s and %s are on %s, which has one list of source ranges for all its ports",
+		r.Add(ingress.SourceRangeRule, ingress.Error, in.Position, "one list", "%s and %s are on %s, which has one list of source ranges for all its ports",
 			keys[0], keys[i], in.Object).
 			WithHint("change them all at once, or unmap the port and map it again, which gives it a Service of its own")
 	}

@@ -42,40 +42,24 @@ func (s *service) document(after *ingress.Ingress) yamledit.Value {
 		spec = append(spec, yamledit.BoolField("allocateLoadBalancerNodePorts", false))
 	}
 	if len(front.Families) > 0 {
-		spec = append(spec, yamledit.Field{Key: "ipFamilies", Value: list(front.Families)})
+		spec = append(spec, yamledit.Field{Key: "ipFamilies", Value: yamledit.TextList(front.Families)})
 	}
 	keys := ingress.Sorted(after.Mappings)
 	if sources := after.Mappings[keys[0]].Sources; sources != ports.Anybody {
-		spec = append(spec, yamledit.Field{Key: rangesField, Value: list(sources.List())})
+		spec = append(spec, yamledit.Field{Key: rangesField, Value: ingress.ListOf(sources)})
 	}
 	var items []yamledit.Value
 	for _, k := range keys {
 		items = append(items, yamledit.MapOf(s.portFields(after, k)...))
 	}
 	spec = append(spec,
-		yamledit.MapField("selector", fields(front.Selector)...),
+		yamledit.MapField("selector", yamledit.TextFields(front.Selector)...),
 		yamledit.Field{Key: "ports", Value: yamledit.ListOf(items...)})
-	annotations := yamledit.MapField("annotations", fields(after.Service.Annotations)...)
+	annotations := yamledit.MapField("annotations", yamledit.TextFields(after.Service.Annotations)...)
 	return yamledit.MapOf(
 		text("apiVersion", "v1"), text("kind", "Service"),
-		routes.LabelledMetadata(s.in.Name, s.in.Namespace, fields(front.Labels), annotations),
+		routes.LabelledMetadata(s.in.Name, s.in.Namespace, yamledit.TextFields(front.Labels), annotations),
 		yamledit.MapField("spec", spec...))
-}
-
-func fields(values map[string]string) []yamledit.Field {
-	var all []yamledit.Field
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		all = append(all, yamledit.TextField(name, values[name]))
-	}
-	return all
-}
-
-func list(texts []string) yamledit.Value {
-	var items []yamledit.Value
-	for _, text := range texts {
-		items = append(items, yamledit.String(text))
-	}
-	return yamledit.ListOf(items...)
 }
 
 func (s *service) portFields(after *ingress.Ingress, k ports.Key) []yamledit.Field {
@@ -130,14 +114,14 @@ func (s *service) edit(after *ingress.Ingress, changes *repofiles.Changes) {
 		return
 	}
 	if wanted := s.wantedSelector(); !maps.Equal(wanted, s.front.Selector) && once("selector") {
-		editor.Set(doc, []string{"spec", "selector"}, yamledit.MapOf(fields(wanted)...))
+		editor.Set(doc, []string{"spec", "selector"}, yamledit.MapOf(yamledit.TextFields(wanted)...))
 	}
 	switch sources := after.Mappings[written[0]].Sources; {
 	case sources == s.in.Can.Request.Sources || !once(rangesField):
 	case sources == ports.Anybody:
 		remove(editor, doc, "spec", rangesField)
 	default:
-		editor.Set(doc, []string{"spec", rangesField}, list(sources.List()))
+		editor.Set(doc, []string{"spec", rangesField}, ingress.ListOf(sources))
 	}
 }
 

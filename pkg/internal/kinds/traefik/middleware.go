@@ -114,7 +114,7 @@ func (t *traefik) addList(place routes.Place, namespace, name string, sources po
 	object := routes.Object{Group: t.apiGroup(), Kind: middlewareKind, Name: name, Target: ports.Target{Namespace: namespace}}
 	w.Add(place.For(object), middlewareKind+" "+namespace+"/"+name, yamledit.MapOf(
 		yamledit.TextField("apiVersion", object.Group+"/v1alpha1"), yamledit.TextField("kind", middlewareKind),
-		routes.LabelledMetadata(name, namespace, textFields(t.crds().wantedLabels())),
+		routes.LabelledMetadata(name, namespace, yamledit.TextFields(t.crds().wantedLabels())),
 		yamledit.MapField("spec", yamledit.MapField(field, yamledit.Field{Key: "sourceRange", Value: ingress.ListOf(sources)})),
 	))
 }

@@ -11,7 +11,6 @@ import (
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds/chart"
-	"portctl/pkg/internal/yamledit"
 )
 
 const (
@@ -116,13 +115,4 @@ func (t *traefik) passesOver(r *route) string {
 // namespace is where the chart puts its objects, or "" where the files do not say.
 func (t *traefik) namespace() string {
 	return cmp.Or(t.values.Get("namespaceOverride").Text(), t.Namespace)
-}
-
-func textFields(values map[string]string) []yamledit.Field {
-	var fields []yamledit.Field
-	for name, value := range values {
-		fields = append(fields, yamledit.TextField(name, value))
-	}
-	slices.SortFunc(fields, func(a, b yamledit.Field) int { return cmp.Compare(a.Key, b.Key) })
-	return fields
 }

@@ -153,7 +153,7 @@ func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint, name
 		annotations[numberAnnotation] = target.Port
 	}
 	if len(annotations) > 0 {
-		more = append(more, yamledit.MapField("annotations", textFields(annotations)...))
+		more = append(more, yamledit.MapField("annotations", yamledit.TextFields(annotations)...))
 	}
 	if k.Protocol == ports.TCP {
 		rule = append(rule, text("match", "HostSNI(`"+cmp.Or(k.Host, "*")+"`)"))
@@ -174,7 +174,7 @@ func (t *traefik) routeValue(k ports.Key, m ingress.Mapping, e *entryPoint, name
 	}
 	return yamledit.MapOf(
 		text("apiVersion", t.apiGroup()+"/v1alpha1"), text("kind", routeKind(k.Protocol)),
-		routes.LabelledMetadata(t.routeName(k), namespace, textFields(t.crds().wantedLabels()), more...),
+		routes.LabelledMetadata(t.routeName(k), namespace, yamledit.TextFields(t.crds().wantedLabels()), more...),
 		yamledit.MapField("spec", spec...),
 	)
 }
