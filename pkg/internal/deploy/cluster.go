@@ -135,7 +135,7 @@ func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name strin
 	found := manifest.Find(c.byName[kindAndName{kind, name}], referrer, namespace)
 	// Few charts make objects for another namespace than their own, so the others are rendered last.
 	for _, own := range []bool{true, false} {
-		if found != nil {
+		if found != nil || name == "" {
 			break
 		}
 		made := c.withCharts(nil, helm.Question{Kind: kind, Namespace: namespace, Own: own})

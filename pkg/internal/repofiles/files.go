@@ -5,11 +5,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"portctl/pkg/internal/fault"
@@ -29,16 +27,20 @@ type Files struct {
 	*stored
 	// changed are the files that With has laid over the snapshot.
 	changed map[string]*file
-	paths   []string
+	// paths is the same pointer for as long as no file comes or goes.
+	paths *[]string
 	// reads is set while Record runs.
 	reads *Reads
 }
 
 // stored is what all Files of one snapshot share.
 type stored struct {
-	ctx    context.Context
-	snap   store.Snapshot
-	listed []string
+	ctx  context.Context
+	snap store.Snapshot
+	*listing
+	// files has one for each listed path, and others those of the other paths that were asked for.
+	files  []*file
+	others map[string]*file
 	// links has the target of each symlink, and linked their paths in order.
 	links   map[string]string
 	linked  []string
@@ -46,45 +48,48 @@ type stored struct {
 	urls    []string
 	// edited are the files that With made last, and wereEdited those of the commit before, which this one may have.
 	edited, wereEdited map[string]*file
-	// ids are those of the listed files, or nil.
-	ids   []store.ID
-	files map[string]*file
-	large *lastLarge
+	*contents
 	// entries counts those of the dense files that have been parsed.
 	entries atomic.Int64
-	// skimming is held while a large file is parsed only for its heads.
-	skimming sync.Mutex
 }
 
-// lastLarge is the large file that was read last, as one is often asked for several times running.
-type lastLarge struct {
-	mu   sync.Mutex
-	file *file
-	data []byte
+// listing is the paths of a snapshot's regular files. Commits that have the same ones share it.
+type listing struct {
+	sorted []string
+	place  map[string]int32
 }
 
+func newListing(sorted []string) *listing {
+	l := &listing{sorted, make(map[string]int32, len(sorted))}
+	for i, name := range sorted {
+		l.place[name] = int32(i)
+	}
+	return l
+}
+
+// file is one content at one path. Commits in which it has the same git id share it.
 type file struct {
+	name string
+	id   store.ID
+	// in is the last snapshot that has it.
+	in *stored
+	// fetched says that Blob is set.
+	fetched bool
 	store.Blob
-	id      store.ID
-	yaml    *yamledit.File
-	yamlErr error
+	// text is set once any of it is parsed, and yaml once all is.
+	text, yaml *yamledit.File
+	yamlErr    error
 	// syntaxErr is yamlErr as the parser gave it, where that lies with the text alone. Callers add to yamlErr.
 	syntaxErr *fault.Error
 	heads     []Head
 	scanned   bool
-	// holds and lacks are the words that were looked for.
-	holds, lacks []string
+	// words says, by their numbers, which of those that were looked for it has.
+	words []presence
 }
 
 // Open lists the files of a snapshot, and reads none yet.
 func Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
-	l, err := snap.List(ctx)
-	s := &stored{
-		ctx: ctx, snap: snap, listed: l.Paths, ids: l.IDs, links: l.Links, linked: slices.Sorted(maps.Keys(l.Links)), urls: l.URLs,
-		files: map[string]*file{}, large: &lastLarge{},
-	}
-	s.linkSum = sha256.Sum256(fmt.Appendf(nil, "%q", l.Links))
-	return &Files{stored: s, paths: s.listed}, err
+	return new(Cache).Open(ctx, snap)
 }
 
 // With returns the files as the edits leave them. What was read and parsed of the others is shared.
@@ -92,7 +97,7 @@ func (f *Files) With(edits ...Edit) *Files {
 	after := &Files{stored: f.stored, changed: map[string]*file{}, paths: f.paths}
 	maps.Copy(after.changed, f.changed)
 	for _, e := range edits {
-		after.changed[e.Path] = &file{Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
+		after.changed[e.Path] = &file{name: e.Path, fetched: true, Blob: store.Blob{Data: e.New, Exists: !e.Deleted}}
 		after.paths = listed(after.paths, e)
 	}
 	f.edited = after.changed
@@ -100,14 +105,15 @@ func (f *Files) With(edits ...Edit) *Files {
 }
 
 // listed returns sorted paths as an edit leaves them.
-func listed(paths []string, e Edit) []string {
+func listed(before *[]string, e Edit) *[]string {
+	paths := *before
 	switch i, found := slices.BinarySearch(paths, e.Path); {
 	case found && e.Deleted:
-		return slices.Concat(paths[:i], paths[i+1:])
+		return new(slices.Concat(paths[:i], paths[i+1:]))
 	case !found && !e.Deleted:
-		return slices.Concat(paths[:i], []string{e.Path}, paths[i:])
+		return new(slices.Concat(paths[:i], []string{e.Path}, paths[i:]))
 	}
-	return paths
+	return before
 }
 
 // Paths returns the sorted paths of all regular files. Callers must not change it.
@@ -115,7 +121,10 @@ func (f *Files) Paths() []string { return f.Below(".") }
 
 // Has reports whether there is a regular file at the path.
 func (f *Files) Has(name string) bool {
-	_, found := slices.BinarySearch(f.paths, name)
+	_, found := f.place[name]
+	if changed := f.changed[name]; changed != nil {
+		found = changed.Exists
+	}
 	if f.reads != nil {
 		note(&f.reads.exists, existence{name, false, found})
 	}
@@ -124,7 +133,7 @@ func (f *Files) Has(name string) bool {
 
 // HasFolder reports whether there are files below the path.
 func (f *Files) HasFolder(dir string) bool {
-	found := len(within(f.paths, dir)) > 0
+	found := len(within(*f.paths, dir)) > 0
 	if f.reads != nil {
 		note(&f.reads.exists, existence{dir, true, found})
 	}
@@ -133,9 +142,9 @@ func (f *Files) HasFolder(dir string) bool {
 
 // Below returns the paths at any depth below a folder. The root is "." or "".
 func (f *Files) Below(dir string) []string {
-	paths := within(f.paths, dir)
+	paths := within(*f.paths, dir)
 	if f.reads != nil {
-		f.reads.folders = append(f.reads.folders, listing{dir, slices.Clone(paths)})
+		f.reads.folders = append(f.reads.folders, folder{dir, slices.Clone(paths)})
 	}
 	return paths
 }
@@ -152,40 +161,54 @@ func within(paths []string, dir string) []string {
 
 // Fetch reads the files that are not known yet, in one round trip.
 func (f *Files) Fetch(paths ...string) error {
-	wanted := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return f.known(name) != nil })
-	if wanted = slices.Compact(slices.Sorted(slices.Values(wanted))); len(wanted) == 0 {
+	wanted := slices.DeleteFunc(slices.Clone(paths), f.Fetched)
+	if len(wanted) == 0 {
 		return nil
 	}
+	slices.Sort(wanted)
+	wanted = slices.Compact(wanted)
 	blobs, err := f.snap.Read(f.ctx, wanted...)
 	if err != nil {
 		return err
 	}
 	for i, name := range wanted {
-		f.files[name] = f.fileOf(name, blobs[i])
+		f.fill(f.at(name), blobs[i])
 	}
 	return nil
 }
 
 // Fetched reports whether reading the file costs no round trip.
-func (f *Files) Fetched(name string) bool { return f.known(name) != nil }
+func (f *Files) Fetched(name string) bool { return f.at(name).fetched }
 
-func (f *Files) known(name string) *file {
+// at returns the file at a path, which need not exist or be fetched.
+func (f *Files) at(name string) *file {
+	found := f.changed[name]
+	if found == nil {
+		found = f.storedAt(name)
+	}
 	if f.reads != nil {
-		note(&f.reads.files, f.versionOf(name))
+		note(&f.reads.files, found)
 	}
-	if changed := f.changed[name]; changed != nil {
-		return changed
+	return found
+}
+
+func (s *stored) storedAt(name string) *file {
+	if i, listed := s.place[name]; listed {
+		return s.files[i]
 	}
-	return f.files[name]
+	if s.others[name] == nil {
+		s.others[name] = &file{name: name, in: s}
+	}
+	return s.others[name]
 }
 
 func (f *Files) file(name string) (*file, error) {
-	file := f.known(name)
-	if file == nil {
+	file := f.at(name)
+	if !file.fetched {
 		if err := f.Fetch(name); err != nil {
 			return nil, err
 		}
-		file = f.known(name)
+		file = f.at(name)
 	}
 	return file, file.Err
 }
@@ -196,51 +219,13 @@ func (f *Files) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.large.bytes(file)
+	return f.bytes(file)
 }
 
 // Search returns a test of whether a file can be read and has a word.
 func (f *Files) Search(name string) (has func(word string) bool) {
 	file, err := f.file(name)
-	return func(word string) bool { return err == nil && file.has(word, f.large) }
-}
-
-// maxWords bounds what a file remembers. The words that every reading asks for are fewer.
-const maxWords = 64
-
-func (file *file) has(word string, large *lastLarge) bool {
-	switch {
-	case slices.Contains(file.lacks, word):
-		return false
-	case slices.Contains(file.holds, word):
-		return true
-	}
-	data, err := large.bytes(file)
-	found := bytes.Contains(data, []byte(word))
-	switch {
-	case err != nil || len(file.holds)+len(file.lacks) == maxWords:
-	case found:
-		file.holds = append(file.holds, word)
-	default:
-		file.lacks = append(file.lacks, word)
-	}
-	return found
-}
-
-func (l *lastLarge) bytes(file *file) (_ []byte, err error) {
-	if file.Load == nil {
-		return file.Data, nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.file != file {
-		l.file = nil
-		if l.data, err = file.Load(); err != nil {
-			return nil, err
-		}
-		l.file = file
-	}
-	return l.data, nil
+	return func(word string) bool { return err == nil && f.has(file, word) }
 }
 
 // YAML returns a file parsed. It has no documents where it does not exist.
@@ -249,32 +234,53 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.yaml == nil && file.yamlErr == nil {
-		if file.Data, err = f.large.bytes(file); err != nil {
-			return nil, err
-		}
-		// Edits are made to the tree, so the bytes must stay those that it came from.
-		file.Load = nil
-		if file.yamlErr = f.makeRoom(name, file); file.yamlErr == nil {
-			file.yaml, file.yamlErr = parse(name, file.Data)
-			if failed, ok := file.yamlErr.(*fault.Error); ok { //nolint:errorlint // a copy would drop what wraps it
-				file.syntaxErr = new(*failed)
-			}
-		}
+	if file.yaml != nil || file.yamlErr != nil {
+		return file.yaml, file.yamlErr
+	}
+	if err := f.pin(file); err != nil {
+		return nil, err
+	}
+	if file.yamlErr = f.makeRoom(file, file.Data); file.yamlErr != nil {
+		return nil, file.yamlErr
+	}
+	if err = file.open(); err == nil {
+		err = file.text.ParseWhole()
+	}
+	if file.yamlErr = explainTemplate(name, file.Data, err); err == nil {
+		file.yaml = file.text
+	}
+	if failed, ok := file.yamlErr.(*fault.Error); ok { //nolint:errorlint // a copy would drop what wraps it
+		file.syntaxErr = new(*failed)
 	}
 	return file.yaml, file.yamlErr
 }
 
+// pin keeps a file's bytes in memory. Edits are made to the tree, so the bytes must stay those that it came from.
+func (f *Files) pin(file *file) error {
+	data, err := f.bytes(file)
+	if err == nil {
+		file.Data, file.Load = data, nil
+	}
+	return err
+}
+
+func (file *file) open() (err error) {
+	if file.text == nil {
+		file.text, err = yamledit.Open(file.name, file.Data)
+	}
+	return err
+}
+
 // makeRoom refuses a dense file once the parsed ones take too much memory together. Other files always have room.
-func (s *stored) makeRoom(name string, file *file) error {
-	if len(file.Data) < denseFrom || s.files[name] != file {
+func (s *stored) makeRoom(file *file, text []byte) error {
+	if len(text) < denseFrom || file.in != s {
 		return nil
 	}
-	entries := int64(yamledit.Entries(file.Data))
+	entries := int64(yamledit.Entries(text))
 	if entries < denseFrom || entries > yamledit.MaxEntries || s.entries.Add(entries) <= maxEntries {
 		return nil
 	}
-	return fault.New(fault.BadFile, "the repo's large YAML files have more than %d entries together", maxEntries).At(name, 0).
+	return fault.New(fault.BadFile, "the repo's large YAML files have more than %d entries together", maxEntries).At(file.name, 0).
 		WithHint("make them smaller, or move what no port depends on into files of its own")
 }
 
@@ -283,7 +289,7 @@ func (s *stored) makeRoom(name string, file *file) error {
 func (f *Files) Values(name string) (*yamledit.Node, error) {
 	parsed, err := f.YAML(name)
 	if err == nil && len(parsed.Docs()) == 0 {
-		file := f.known(name)
+		file := f.at(name)
 		if parsed, err = parse(name, withDocument(file.Data)); err == nil {
 			file.yaml = parsed
 		}
@@ -307,12 +313,18 @@ func withDocument(data []byte) []byte {
 
 func parse(name string, data []byte) (*yamledit.File, error) {
 	file, err := yamledit.Parse(name, data)
-	if err != nil {
-		if line := templateLine(data, fault.From(err).Line); line > 0 {
-			return nil, Template(fault.Position{File: name, Line: line})
-		}
+	return file, explainTemplate(name, data, err)
+}
+
+// explainTemplate returns the parser's error, or a better one for a template.
+func explainTemplate(name string, data []byte, err error) error {
+	if err == nil {
+		return nil
 	}
-	return file, err
+	if line := templateLine(data, fault.From(err).Line); line > 0 {
+		return Template(fault.Position{File: name, Line: line})
+	}
+	return err
 }
 
 // templateLine returns the line of a template's expression that explains a syntax error, or 0.

@@ -3,8 +3,10 @@ package repofiles
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"strings"
 
+	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -16,18 +18,61 @@ type Head struct {
 	// Line is the document's first, and Text returns at least the document.
 	Line int
 	Text func() []byte
-	// Root is set where the file had to be parsed.
+	// Root is set once the document has been parsed.
 	Root *yamledit.Node
-	// Index is set where it was parsed and not kept. It is the place among HeadsOf, from 1.
-	Index int
+	// index is set where it was parsed and not kept. It is the place among HeadsOf, from 1.
+	index int
+	// from and to are the document's offsets, where its lines were beyond doubt.
+	from, to int
 
-	file  *file
-	large *lastLarge
+	file     *file
+	contents *contents
 }
 
 // Mentions reports whether the document may have the word.
 func (h *Head) Mentions(word string) bool {
-	return h.file.has(word, h.large) && (len(h.file.heads) == 1 || bytes.Contains(h.Text(), []byte(word)))
+	return h.contents.has(h.file, word) && (len(h.file.heads) == 1 || bytes.Contains(h.Text(), []byte(word)))
+}
+
+// RootOf returns the document of one of the Heads. Of a large file it parses only that document.
+func (f *Files) RootOf(head *Head) (_ *yamledit.Node, err error) {
+	if head.Root == nil {
+		head.Root = f.part(head)
+	}
+	if head.Root == nil {
+		head.Root, err = f.amongAll(head)
+	}
+	return head.Root, err
+}
+
+// part returns nil where the whole file has to be parsed.
+func (f *Files) part(head *Head) *yamledit.Node {
+	file := head.file
+	if len(file.heads) == 1 || head.to == 0 || f.pin(file) != nil || len(file.Data) < skimFrom {
+		return nil
+	}
+	if f.makeRoom(file, head.Text()) != nil || file.open() != nil {
+		return nil
+	}
+	return file.text.ParsePart(head.from, head.to)
+}
+
+func (f *Files) amongAll(head *Head) (*yamledit.Node, error) {
+	parsed, err := f.YAML(head.file.name)
+	if err != nil {
+		return nil, err
+	}
+	docs := parsed.Docs()
+	if head.index > 0 {
+		return HeadsOf(docs, nil)[head.index-1].Root, nil
+	}
+	i, _ := slices.BinarySearchFunc(docs, head.Line, func(doc *yamledit.Node, line int) int { return doc.Line() - line })
+	for _, doc := range docs[i:] {
+		if doc.Get("kind").Text() == head.Kind {
+			return doc, nil
+		}
+	}
+	return nil, fault.New(fault.BadFile, "this is no well-formed %s", head.Kind).At(head.file.name, head.Line)
 }
 
 // Heads returns the head of each document that has a kind, and of each item of a `kind: List`.
@@ -40,13 +85,13 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if file.scanned {
 		return file.heads, nil
 	}
-	large := f.large // not f, which a Cache would then keep
-	data, err := large.bytes(file)
+	contents := f.contents // not f, which a Cache would then keep
+	data, err := contents.bytes(file)
 	if err != nil {
 		return nil, err
 	}
 	again := func() []byte {
-		data, _ := large.bytes(file) // it was read before
+		data, _ := contents.bytes(file) // it was read before
 		return data
 	}
 	heads, sure := scan(data, again)
@@ -65,13 +110,13 @@ func (f *Files) Heads(name string) ([]Head, error) {
 		heads = HeadsOf(parsed.Docs(), data)
 	}
 	for i := range heads {
-		heads[i].file, heads[i].large = file, large
+		heads[i].file, heads[i].contents = file, contents
 	}
 	file.heads, file.scanned = heads, true
 	return heads, nil
 }
 
-// skimFrom is the size from which a file is not kept parsed for its heads alone.
+// skimFrom is the size from which a file is not kept parsed for its heads alone, nor parsed whole for one document.
 const skimFrom = 128 << 10
 
 // skim returns the heads of a file and lets go of the rest, so that only one such file is in memory at a time.
@@ -87,7 +132,7 @@ func (f *Files) skim(name string, data []byte, again func() []byte) ([]Head, err
 	}
 	heads := HeadsOf(parsed.Docs(), nil)
 	for i := range heads {
-		heads[i].Root, heads[i].Text, heads[i].Index = nil, again, i+1
+		heads[i].Root, heads[i].Text, heads[i].index = nil, again, i+1
 	}
 	return heads, nil
 }
@@ -128,12 +173,6 @@ func scan(data []byte, again func() []byte) (heads []Head, sure bool) {
 	skipped := len(data)
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	skipped -= len(data)
-	part := func(start, end int) func() []byte {
-		return func() []byte {
-			text := again()
-			return text[min(skipped+start, len(text)):min(skipped+end, len(text))]
-		}
-	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, false // UTF-16
 	}
@@ -145,19 +184,24 @@ func scan(data []byte, again func() []byte) (heads []Head, sure bool) {
 	for line := range bytes.Lines(data) {
 		number++
 		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && isBlank(rest) {
-			s.endDocument(part(start, end))
+			s.endDocument(skipped+start, skipped+end, again)
 			start = end
 		} else if !s.line(line, number) {
 			return nil, false
 		}
 		end += len(line)
 	}
-	s.endDocument(part(start, end))
+	s.endDocument(skipped+start, skipped+end, again)
 	return s.heads, true
 }
 
-func (s *scanner) endDocument(text func() []byte) {
-	if s.head.Text = text; s.head.Kind != "" {
+func (s *scanner) endDocument(from, to int, again func() []byte) {
+	s.head.from, s.head.to = from, to
+	s.head.Text = func() []byte {
+		text := again()
+		return text[min(from, len(text)):min(to, len(text))]
+	}
+	if s.head.Kind != "" {
 		s.heads = append(s.heads, s.head)
 	}
 	*s = scanner{heads: s.heads, isLarge: s.isLarge}

@@ -3,16 +3,16 @@ package repofiles
 import (
 	"crypto/sha256"
 	"slices"
-
-	"portctl/pkg/internal/store"
 )
 
 // Reads is all that some work asked of the files, with the answers. The work has the same result on any files that answer alike.
 type Reads struct {
 	exists  []existence
-	folders []listing
-	files   []version
-	links   [sha256.Size]byte
+	folders []folder
+	// paths are the last that gave those two their answers.
+	paths *[]string
+	files []*file
+	links [sha256.Size]byte
 }
 
 type existence struct {
@@ -20,58 +20,48 @@ type existence struct {
 	isFolder, does bool
 }
 
-type listing struct {
+type folder struct {
 	dir   string
 	paths []string
-}
-
-// version is a file's content. One that is not fetched is known by its git id, or else only within its snapshot.
-type version struct {
-	name string
-	file *file
-	id   store.ID
-	in   *stored
 }
 
 // Record returns what work asks of the files. Nothing else may use them meanwhile.
 // later are the files that its result may read afterwards.
 func (f *Files) Record(work func() (later []string)) *Reads {
-	reads := &Reads{links: f.linkSum}
+	reads := &Reads{paths: f.paths, links: f.linkSum}
 	f.reads = reads
 	defer func() { f.reads = nil }()
 	for _, name := range work() {
-		f.known(name)
+		f.at(name)
 	}
 	return reads
 }
 
 // Answers reports whether the files give the same answers as those that were recorded.
 func (f *Files) Answers(reads *Reads) bool {
-	for _, v := range reads.files {
-		if now := f.versionOf(v.name); now != v {
-			return false
-		}
+	if f.linkSum != reads.links || slices.ContainsFunc(reads.files, f.lacks) {
+		return false
+	}
+	if reads.paths == f.paths {
+		return true
 	}
 	for _, e := range reads.exists {
 		if e.isFolder && f.HasFolder(e.name) != e.does || !e.isFolder && f.Has(e.name) != e.does {
 			return false
 		}
 	}
-	return f.linkSum == reads.links &&
-		!slices.ContainsFunc(reads.folders, func(l listing) bool { return !slices.Equal(f.Below(l.dir), l.paths) })
+	if slices.ContainsFunc(reads.folders, func(l folder) bool { return !slices.Equal(f.Below(l.dir), l.paths) }) {
+		return false
+	}
+	reads.paths = f.paths
+	return true
 }
 
-func (f *Files) versionOf(name string) version {
-	v := version{name: name, file: f.changed[name]}
-	if v.file == nil {
-		v.file = f.files[name]
+func (f *Files) lacks(file *file) bool {
+	if changed := f.changed[file.name]; changed != nil {
+		return changed != file
 	}
-	if v.file == nil {
-		if v.id = f.idOf(name); v.id == (store.ID{}) {
-			v.in = f.stored
-		}
-	}
-	return v
+	return file.in != f.stored
 }
 
 // note adds an answer, unless it was given just before.

@@ -1,5 +1,7 @@
 package yamledit
 
+import "slices"
+
 // A derived node is what a patch, a merge or a variable makes of written nodes. It reads like any
 // other and has the position of the written node that it stands for, but only that one can be edited.
 // Derived trees share whatever did not change with the trees that they were made from.
@@ -90,13 +92,13 @@ func Overlay(lower, upper *Node) *Node {
 		return upper
 	}
 	entries := make([]Entry, 0, lower.Len()+upper.Len())
-	for _, e := range lower.Entries() {
-		if upper.Get(e.Key.Text()) == nil {
-			entries = append(entries, e)
+	for key, value := range lower.All() {
+		if upper.Get(key.Text()) == nil {
+			entries = append(entries, Entry{key, value})
 		}
 	}
-	for _, e := range upper.Entries() {
-		entries = append(entries, Entry{e.Key, Overlay(lower.Get(e.Key.Text()), e.Value)})
+	for key, value := range upper.All() {
+		entries = append(entries, Entry{key, Overlay(lower.Get(key.Text()), value)})
 	}
 	return DerivedMap(upper, entries)
 }
@@ -121,29 +123,34 @@ func Rewrite(n *Node, change func(text string) string) *Node {
 
 // ReplaceScalars returns n with each scalar, keys included, replaced by what change makes of it.
 func ReplaceScalars(n *Node, change func(scalar *Node) *Node) *Node {
-	changed := false
-	replace := func(n *Node) *Node {
-		result := ReplaceScalars(n, change)
-		changed = changed || result != n
-		return result
-	}
 	switch n.Kind() {
 	case Scalar:
 		return change(n)
 	case List:
-		items := make([]*Node, len(n.Items()))
+		var items []*Node
 		for i, item := range n.Items() {
-			items[i] = replace(item)
+			if replaced := ReplaceScalars(item, change); replaced != item {
+				if items == nil {
+					items = slices.Clone(n.Items())
+				}
+				items[i] = replaced
+			}
 		}
-		if changed {
+		if items != nil {
 			return DerivedList(n, items)
 		}
 	case Map:
-		entries := n.Entries()
-		for i, e := range entries {
-			entries[i] = Entry{replace(e.Key), replace(e.Value)}
+		var entries []Entry
+		for i, value := range n.values() {
+			replaced := Entry{ReplaceScalars(value.key, change), ReplaceScalars(value, change)}
+			if replaced.Key != value.key || replaced.Value != value {
+				if entries == nil {
+					entries = n.Entries()
+				}
+				entries[i] = replaced
+			}
 		}
-		if changed {
+		if entries != nil {
 			return DerivedMap(n, entries)
 		}
 	}

@@ -17,14 +17,17 @@ func (n *Node) Embedded() (*Node, error) {
 			WithHint("write it as a block string: put | after the colon")
 	}
 	src := &source{name: n.src.name, host: n, text: n.src.text, margin: n.indent(), bareEnd: -1}
-	if err := src.parse(n.Text()); err != nil {
+	docs, err := src.parse(n.Text())
+	if err != nil {
 		return nil, err
 	}
+	src.docs = docs
 	if n.style == literal && n.src.located && !n.isBlank() {
 		if !strings.HasSuffix(n.text, "\n") {
 			src.bareEnd = n.end()
 		}
-		src.locate(src.text.lineEnd(n.body()), n.end(), n.line+strings.Count(string(src.text[n.start():n.body()]), "\n"))
+		line := n.line + strings.Count(string(src.text[n.start():n.body()]), "\n")
+		src.frames, src.located = src.locate(docs, src.text.lineEnd(n.body()), n.end(), line)
 	}
 	if len(src.docs) == 0 {
 		src.docs = []*Node{{src: src, kind: Null, tag: nullTag, line: n.line,

@@ -25,8 +25,14 @@ func (n *Node) readExtras() extras {
 	return *n.extras
 }
 
-func (n *Node) anchor() string  { return n.readExtras().anchor }
-func (n *Node) uses() int       { return n.readExtras().uses }
-func (n *Node) twin() *Node     { return n.readExtras().twin }
-func (n *Node) merges() []*Node { return n.readExtras().merges }
-func (n *Node) inner() *Node    { return n.readExtras().inner }
+func (n *Node) anchor() string { return n.readExtras().anchor }
+func (n *Node) uses() int      { return n.readExtras().uses }
+func (n *Node) twin() *Node    { return n.readExtras().twin }
+func (n *Node) inner() *Node   { return n.readExtras().inner }
+
+func (n *Node) merges() []*Node {
+	if n.extras == nil {
+		return nil
+	}
+	return n.extras.merges
+}

@@ -16,13 +16,13 @@ type locator struct {
 	lost    bool // the text was not what the tree said
 }
 
-// locate finds the spans of the stream, which lies in text[from:to] and starts on the given line.
-func (s *source) locate(from, to, line int) {
+// locate finds the spans of documents, which lie in text[from:to] and start on the given line.
+func (s *source) locate(docs []*Node, from, to, line int) (frames []frame, located bool) {
 	l := locator{src: s, text: s.text[:to], pos: from, line: line, counted: from}
-	for _, root := range s.docs {
-		s.frames = append(s.frames, l.document(root))
+	for _, root := range docs {
+		frames = append(frames, l.document(root))
 	}
-	s.located = !l.lost && l.token(l.pos) == to
+	return frames, !l.lost && l.token(l.pos) == to
 }
 
 func (l *locator) document(root *Node) frame {

@@ -6,7 +6,11 @@
 // returns it only if its tree is the original one with the drafts applied.
 package yamledit
 
-import "portctl/pkg/internal/fault"
+import (
+	"iter"
+
+	"portctl/pkg/internal/fault"
+)
 
 // Kind is the shape of a node.
 type Kind uint8
@@ -177,6 +181,32 @@ func (n *Node) Entries() []Entry {
 		}
 	}
 	return entries
+}
+
+// All yields the keys and values of Entries.
+func (n *Node) All() iter.Seq2[*Node, *Node] {
+	return func(yield func(key, value *Node) bool) {
+		for _, value := range n.values() {
+			if !yield(value.key, value) {
+				return
+			}
+		}
+	}
+}
+
+// values returns those of Entries, and copies them only for a map with merge keys.
+func (n *Node) values() []*Node {
+	if n.Kind() != Map {
+		return nil
+	}
+	if n = n.resolved(); n.merges() == nil {
+		return n.kids
+	}
+	var values []*Node
+	for _, e := range n.Entries() {
+		values = append(values, e.Value)
+	}
+	return values
 }
 
 // name returns the text of the key whose value is n, if that key is a scalar and merges nothing.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -20,8 +21,14 @@ const (
 	indexFrom = 12
 )
 
-// File is a parsed YAML file. Neither it nor its nodes are safe for concurrent use.
-type File struct{ src *source }
+// File is a YAML file. Neither it nor its nodes are safe for concurrent use.
+type File struct {
+	src *source
+	// size is that of the file, to which the source may have added a line break.
+	size int
+	// parts are the roots that ParsePart has returned.
+	parts []*Node
+}
 
 // source is a stream of documents: a file, or a string in a file.
 type source struct {
@@ -48,6 +55,18 @@ type source struct {
 
 // Parse reads a file. The name is for errors. Duplicate keys are no error.
 func Parse(name string, data []byte) (*File, error) {
+	f, err := Open(name, data)
+	if err == nil {
+		err = f.ParseWhole()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Open returns a file that is not parsed yet.
+func Open(name string, data []byte) (*File, error) {
 	src := &source{name: name, bareEnd: -1}
 	if len(data) > maxSize {
 		return nil, src.errorf(0, "the file is larger than %d MiB", maxSize>>20).
@@ -58,16 +77,53 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, src.errorf(1, "the file is UTF-16").WithHint("save it as UTF-8")
 	}
 	src.json = isJSONFile(name, data)
-	if err := src.parse(string(src.text)); err != nil {
-		return nil, err
-	}
-	first := src.text.first()
-	if end := len(data); end > first && src.text.breakBefore(end) == 0 {
+	if end := len(data); end > src.text.first() && src.text.breakBefore(end) == 0 {
 		src.bareEnd = end
 		src.text += text(src.text.eol(end))
 	}
-	src.locate(first, len(src.text), 1)
-	return &File{src}, nil
+	return &File{src: src, size: len(data)}, nil
+}
+
+// ParseWhole gives the file its documents. Those that ParsePart has returned stay the same nodes.
+func (f *File) ParseWhole() error {
+	src := f.src
+	docs, err := src.parse(string(src.text[:f.size]))
+	if err != nil {
+		return err
+	}
+	src.docs = docs
+	src.frames, src.located = src.locate(docs, src.text.first(), len(src.text), 1)
+	for _, part := range f.parts {
+		if i := slices.IndexFunc(docs, func(root *Node) bool { return root.start() == part.start() }); i >= 0 {
+			docs[i] = part
+		}
+	}
+	return nil
+}
+
+// ParsePart returns the one document between two offsets, which are at the starts of lines, without parsing the others.
+// It returns nil where there is no such document. Its nodes can be edited after ParseWhole.
+func (f *File) ParsePart(from, to int) *Node {
+	src := f.src
+	for _, known := range [][]*Node{f.parts, src.docs} {
+		if i := slices.IndexFunc(known, func(root *Node) bool { return root.start() >= from && root.start() < to }); i >= 0 {
+			return known[i]
+		}
+	}
+	docs, err := src.parse(string(src.text[from:to]))
+	if err != nil || len(docs) != 1 || src.docs != nil {
+		return nil
+	}
+	line := 1 + strings.Count(string(src.text[:from]), "\n")
+	if to == f.size {
+		to = len(src.text)
+	}
+	if _, located := src.locate(docs, from, to, line); !located {
+		return nil
+	}
+	src.located = true
+	f.parts = append(f.parts, docs[0])
+	return docs[0]
 }
 
 // Docs returns the root of each document. An empty document is Null, and a file of nothing but
@@ -94,22 +150,24 @@ func (s *source) fileLine(line int) int {
 	return s.host.line
 }
 
-// parse fills in the documents, without spans.
-func (s *source) parse(content string) error {
-	if Entries(content) > MaxEntries {
-		return s.errorf(s.fileLine(0), "it has more than %d entries", MaxEntries).WithHint("split it into smaller files")
+// parse returns the documents of a stream, without spans.
+func (s *source) parse(content string) ([]*Node, error) {
+	// No entry takes less than a byte.
+	if len(content) > MaxEntries && Entries(content) > MaxEntries {
+		return nil, s.errorf(s.fileLine(0), "it has more than %d entries", MaxEntries).WithHint("split it into smaller files")
 	}
 	content = forParser(content, s.json)
 	reader := strings.NewReader(content)
 	b := builder{src: s}
+	var docs []*Node
 	err := decode(reader, func(root *yaml.Node) {
 		b.anchors = map[*yaml.Node]anchored{}
-		s.docs = append(s.docs, b.node(root, nil, 0))
+		docs = append(docs, b.node(root, nil, 0))
 	})
 	if err != nil {
-		return s.syntaxError(content, len(content)-reader.Len(), err)
+		return nil, s.syntaxError(content, len(content)-reader.Len(), err)
 	}
-	return b.err
+	return docs, b.err
 }
 
 // decode hands over the root of each document in turn, so that only one is in memory.

@@ -69,10 +69,10 @@ func writeFlow(b *strings.Builder, n *Node) {
 	switch n.Kind() {
 	case Map:
 		b.WriteString("{")
-		for _, e := range n.Entries() {
-			writeQuoted(b, e.Key.Text())
+		for key, value := range n.All() {
+			writeQuoted(b, key.Text())
 			b.WriteString(": ")
-			writeFlow(b, e.Value)
+			writeFlow(b, value)
 			b.WriteString(", ")
 		}
 		b.WriteString("}")

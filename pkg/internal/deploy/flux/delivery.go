@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/yamledit"
@@ -16,8 +15,13 @@ const settingPrefix = "kustomize.toolkit.fluxcd.io/"
 // deliver says what Flux does with the objects of an output. ks is nil for the folder that Flux starts from.
 func (v *view) deliver(ks *manifest.Object, out *manifest.Output) *manifest.Output {
 	for _, folder := range out.Folders {
-		common := sync.OnceValue(func() manifest.Delivery { return v.delivery(ks, folder) })
-		folder.Deliver = func(o *manifest.Object) manifest.Delivery { return withOwnSettings(common(), o) }
+		var common *manifest.Delivery
+		folder.Deliver = func(o *manifest.Object) manifest.Delivery {
+			if common == nil {
+				common = new(v.delivery(ks, folder))
+			}
+			return withOwnSettings(*common, o)
+		}
 	}
 	return out
 }

@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"cmp"
 	"slices"
 
 	"portctl/pkg/internal/deploy"
@@ -66,8 +65,10 @@ func (d *Deployer) Apply(in *deploy.Cluster, kustomizations []*manifest.Object) 
 type view struct {
 	*Flux
 	cluster *deploy.Cluster
-	// expected are sources and variables, by kind and name. ArtifactGenerators are there by kind alone.
-	expected map[manifest.ID][]*manifest.Object
+	// expected are sources and variables, by name. Those that no lookup has needed yet are in unindexed.
+	expected   map[string][]*manifest.Object
+	unindexed  []*manifest.Object
+	generators []*manifest.Object
 }
 
 func (d *Deployer) in(c *deploy.Cluster) *view {
@@ -78,28 +79,33 @@ func (d *Deployer) in(c *deploy.Cluster) *view {
 }
 
 func newView(reader *manifest.Reader, c *deploy.Cluster) *view {
-	v := &view{cluster: c, expected: map[manifest.ID][]*manifest.Object{}}
+	v := &view{cluster: c, expected: map[string][]*manifest.Object{}}
 	v.Flux = New(reader, v)
 	return v
 }
 
 func (v *view) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	expected := v.expected[manifest.ID{Kind: kind, Name: name}]
-	return cmp.Or(v.cluster.FindFor(referrer, kind, namespace, name), manifest.Find(expected, referrer, namespace))
+	if found := v.cluster.FindFor(referrer, kind, namespace, name); found != nil {
+		return found
+	}
+	for _, o := range v.unindexed {
+		v.expected[o.Name] = append(v.expected[o.Name], o)
+	}
+	v.unindexed = nil
+	namesakes := slices.DeleteFunc(slices.Clone(v.expected[name]), func(o *manifest.Object) bool { return o.Kind != kind })
+	return manifest.Find(namesakes, referrer, namespace)
 }
 
-func (v *view) Objects(kind string) []*manifest.Object {
-	return slices.Concat(v.cluster.Objects(kind), v.expected[manifest.ID{Kind: kind}])
+func (v *view) Generators() []*manifest.Object {
+	return slices.Concat(v.cluster.Objects("ArtifactGenerator"), v.generators)
 }
 
 func (v *view) expect(objects []*manifest.Object) {
 	for _, o := range objects {
-		key := manifest.ID{Kind: o.Kind, Name: o.Name}
 		if o.Kind == "ArtifactGenerator" {
-			key.Name = ""
-		} else if o.Kind != "ConfigMap" && o.Kind != "Secret" && o.Group != "source.toolkit.fluxcd.io" {
-			continue
+			v.generators = append(v.generators, o)
+		} else if o.Kind == "ConfigMap" || o.Kind == "Secret" || o.Group == "source.toolkit.fluxcd.io" {
+			v.unindexed = append(v.unindexed, o)
 		}
-		v.expected[key] = append(v.expected[key], o)
 	}
 }

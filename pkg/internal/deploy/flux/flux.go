@@ -18,7 +18,7 @@ const BootstrapName = "flux-system"
 
 // Objects are those that a Flux installation can see.
 type Objects interface {
-	Objects(kind string) []*manifest.Object
+	Generators() []*manifest.Object
 	FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object
 }
 
@@ -32,13 +32,12 @@ type Flux struct {
 	repo          string
 	sourceIgnores []string
 	ignoreTexts   string
-	// shared has the variables of each list of sources.
-	shared map[string]*variables
+	shared        map[sourced]*variables
 }
 
 // New returns an installation that looks up sources and variables in objects.
 func New(reader *manifest.Reader, objects Objects) *Flux {
-	return &Flux{reader: reader, objects: objects, own: map[manifest.ID]string{}, shared: map[string]*variables{}}
+	return &Flux{reader: reader, objects: objects, own: map[manifest.ID]string{}, shared: map[sourced]*variables{}}
 }
 
 // SetURL tells the installation this repo's URL.

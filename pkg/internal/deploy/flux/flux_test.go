@@ -22,6 +22,8 @@ func (all objects) Objects(kind string) (found []*manifest.Object) {
 	return found
 }
 
+func (all objects) Generators() []*manifest.Object { return all.Objects("ArtifactGenerator") }
+
 func (all objects) FindFor(_ *manifest.Object, kind, _, name string) *manifest.Object {
 	for _, o := range all.Objects(kind) {
 		if o.Name == name {

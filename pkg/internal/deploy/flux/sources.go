@@ -105,7 +105,7 @@ func (f *Flux) remote(source manifest.ID, name string, at fault.Position) manife
 
 // artifactOrigin returns the source and path from which an ArtifactGenerator copies a path of its artifact.
 func (f *Flux) artifactOrigin(artifact manifest.ID, name string) (source manifest.ID, from string, found bool) {
-	for _, generator := range f.objects.Objects("ArtifactGenerator") {
+	for _, generator := range f.objects.Generators() {
 		spec := generator.Doc().Get("spec")
 		if !generator.InNamespace(artifact.Namespace) {
 			continue

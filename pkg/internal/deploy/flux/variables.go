@@ -1,11 +1,9 @@
 package flux
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -22,126 +20,138 @@ const MaxSubstituted = 1 << 20
 const substituteSetting = "kustomize.toolkit.fluxcd.io/substitute"
 
 // variables are a Kustomization's. An encrypted one has its own ${NAME} as its value.
+// Those with the same content are one value, and nil stands for none.
 type variables struct {
 	values map[string]string
-	// below are those that these are laid over, or nil.
+	// text has all the values.
+	text string
+	// below are those that these are laid over.
 	below *variables
-	// sum tells them from all others.
-	sum [sha256.Size]byte
-	// holders has, for each word that was asked for, the names of the values that hold it.
-	holders map[string][]string
 }
 
-func newVariables(values map[string]string, below *variables) *variables {
-	var text []byte
-	if below != nil {
-		text = append(text, below.sum[:]...)
+// layOver returns below with more values.
+func (f *Flux) layOver(below *variables, values map[string]string) *variables {
+	if len(values) == 0 {
+		return below
 	}
+	var content, text []byte
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text = strconv.AppendQuote(strconv.AppendQuote(text, name), values[name])
+		content = fmt.Appendf(content, "%d %d %s%s", len(name), len(values[name]), name, values[name])
+		text = append(append(text, values[name]...), '\n')
 	}
-	return &variables{values: values, below: below, sum: sha256.Sum256(text)}
+	type variablesOf struct {
+		content string
+		below   *variables
+	}
+	return manifest.Keep(f.reader, variablesOf{string(content), below}, func() *variables {
+		return &variables{values, string(text), below}
+	})
 }
 
 func (vars *variables) get(name string) (string, bool) {
-	value, known := vars.values[name]
-	if !known && vars.below != nil {
-		return vars.below.get(name)
+	for ; vars != nil; vars = vars.below {
+		if value, known := vars.values[name]; known {
+			return value, true
+		}
 	}
-	return value, known
+	return "", false
 }
 
 func (f *Flux) variableSource(ks *manifest.Object, ref *yamledit.Node) *manifest.Object {
 	return f.objects.FindFor(ks, ref.Get("kind").Text(), ks.Namespace, ref.Get("name").Text())
 }
 
-// variablesOf returns nil where Flux substitutes nothing.
-func (f *Flux) variablesOf(ks *manifest.Object) *variables {
+// variablesOf returns false where Flux substitutes nothing.
+func (f *Flux) variablesOf(ks *manifest.Object) (vars *variables, active bool) {
 	settings := ks.Doc().Get("spec", "postBuild")
-	active := settings.Get("substituteStrategy").Text() == "Always"
-	var sources []*manifest.Object
+	active = settings.Get("substituteStrategy").Text() == "Always"
 	for _, ref := range settings.Get("substituteFrom").Items() {
 		if source := f.variableSource(ks, ref); source != nil {
-			sources = append(sources, source)
+			vars = f.withSource(vars, source)
 		} else {
 			active = true // It is made in the cluster.
 		}
 	}
-	vars := f.variablesIn(sources)
-	if own := settings.Get("substitute").Entries(); len(own) > 0 {
-		values := map[string]string{}
-		for _, e := range own {
-			values[e.Key.Text()] = e.Value.Text()
-		}
-		return newVariables(values, vars)
+	type inline struct {
+		pairs *yamledit.Node
+		below *variables
 	}
-	if !active && len(vars.values) == 0 {
-		return nil
+	if own := settings.Get("substitute").Resolved(); own != nil {
+		vars = manifest.Keep(f.reader, inline{own, vars}, func() *variables { return f.layOver(vars, manifest.Pairs(own)) })
 	}
-	return vars
+	return vars, active || vars != nil
 }
 
-// variablesIn returns those of some ConfigMaps and Secrets. Most Kustomizations of a cluster name the same ones.
-func (f *Flux) variablesIn(sources []*manifest.Object) *variables {
-	var key string
-	for _, source := range sources {
-		key += fmt.Sprintf("%p %p ", source, source.Doc())
-	}
-	if f.shared[key] != nil {
-		return f.shared[key]
+// sourced is a ConfigMap or a Secret over other variables. Most Kustomizations of a cluster name the same ones.
+type sourced struct {
+	source *manifest.Object
+	doc    *yamledit.Node
+	below  *variables
+}
+
+func (f *Flux) withSource(below *variables, source *manifest.Object) *variables {
+	key := sourced{source, source.Doc(), below}
+	if vars, known := f.shared[key]; known {
+		return vars
 	}
 	values := map[string]string{}
-	for _, source := range sources {
-		for _, name := range source.Keys() {
-			value, _, err := source.Text(name)
-			if err != nil {
-				value = "${" + name + "}"
-			}
-			values[name] = value
+	for _, name := range source.Keys() {
+		value, _, err := source.Text(name)
+		if err != nil {
+			value = "${" + name + "}"
 		}
+		values[name] = value
 	}
-	f.shared[key] = newVariables(values, nil)
+	f.shared[key] = f.layOver(below, values)
 	return f.shared[key]
 }
 
 // substituted is all that the result of a substitution depends on.
 type substituted struct {
 	doc       *yamledit.Node
-	variables [sha256.Size]byte
+	variables *variables
 }
 
 // Substitute applies a Kustomization's postBuild to the objects that it built.
 func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
-	vars := f.variablesOf(ks)
-	if vars == nil {
+	vars, active := f.variablesOf(ks)
+	if !active {
 		return
 	}
+	change := manifest.Change{Variables: vars.holding, Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
+		return manifest.Keep(f.reader, substituted{doc, vars}, func() *yamledit.Node { return vars.substituteAll(doc) }), nil
+	}}
 	for _, o := range objects {
-		if !o.Mentions("$") && !strings.Contains(o.FullName(), "$") {
+		inName := strings.Contains(o.Namespace, "$") || strings.Contains(o.Name, "$")
+		if !inName && !o.Mentions("$") {
 			continue
 		}
-		before := *o
-		substitute := func(text string) string {
-			if !strings.Contains(text, "$") || isExempt(before.Doc()) {
-				return text
-			}
-			return vars.substitute(text, new(MaxSubstituted))
+		if inName || o.HasFiles() {
+			substitute := vars.forTextsOf(o)
+			o.SubstituteInFiles(substitute)
+			o.Rename(substitute(o.Namespace), substitute(o.Name))
 		}
-		o.SubstituteInFiles(substitute)
-		o.Rename(substitute(o.Namespace), substitute(o.Name))
-		o.Add(manifest.Change{
-			Mentions: func(word string) bool { return vars.mention(&before, word) },
-			Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
-				if isExempt(doc) {
-					return doc, nil
-				}
-				return manifest.Remember(f.reader, substituted{doc, vars.sum}, func() (*yamledit.Node, error) {
-					room := MaxSubstituted
-					return yamledit.ReplaceScalars(doc, func(n *yamledit.Node) *yamledit.Node { return vars.substituteScalar(n, &room) }), nil
-				})
-			},
-		})
+		o.Add(change)
 	}
+}
+
+// forTextsOf returns what substitutes in the name and the files of an object.
+func (vars *variables) forTextsOf(o *manifest.Object) func(string) string {
+	content := o.SoFar()
+	return func(text string) string {
+		if !strings.Contains(text, "$") || isExempt(content()) {
+			return text
+		}
+		return vars.substitute(text, new(MaxSubstituted))
+	}
+}
+
+func (vars *variables) substituteAll(doc *yamledit.Node) *yamledit.Node {
+	if isExempt(doc) {
+		return doc
+	}
+	room := MaxSubstituted
+	return yamledit.ReplaceScalars(doc, func(n *yamledit.Node) *yamledit.Node { return vars.substituteScalar(n, &room) })
 }
 
 func isExempt(doc *yamledit.Node) bool {
@@ -149,26 +159,19 @@ func isExempt(doc *yamledit.Node) bool {
 		doc.Get("metadata", "labels", substituteSetting).Text() == "disabled"
 }
 
-func (vars *variables) mention(o *manifest.Object, word string) bool {
-	if vars == nil {
-		return false
-	}
-	names, known := vars.holders[word]
-	if !known {
+// holding returns the names of those whose value holds the word.
+func (vars *variables) holding(word string) (names []string) {
+	for ; vars != nil; vars = vars.below {
+		if !strings.Contains(vars.text, word) {
+			continue
+		}
 		for name, value := range vars.values {
 			if strings.Contains(value, word) {
 				names = append(names, name)
 			}
 		}
-		// Looking through a few again costs less than remembering.
-		if len(vars.values) > 8 {
-			if vars.holders == nil {
-				vars.holders = map[string][]string{}
-			}
-			vars.holders[word] = names
-		}
 	}
-	return slices.ContainsFunc(names, o.Mentions) || vars.below.mention(o, word)
+	return names
 }
 
 func (vars *variables) substituteScalar(n *yamledit.Node, room *int) *yamledit.Node {

@@ -74,7 +74,9 @@ type resources struct {
 }
 
 // IsFile reports whether a file is named as a kustomization.
-func IsFile(name string) bool { return slices.Contains(fileNames(), path.Base(name)) }
+func IsFile(name string) bool {
+	return slices.Contains(fileNames(), name[strings.LastIndexByte(name, '/')+1:])
+}
 
 func fileNames() []string {
 	return []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}

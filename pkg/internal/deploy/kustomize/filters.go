@@ -15,15 +15,59 @@ import (
 
 // merge applies a strategic-merge patch.
 func merge(r *manifest.Reader, o *manifest.Object, doc, patch *yamledit.Node) (*yamledit.Node, error) {
+	// Only the lists of Kubernetes' own kinds merge by key. Any other list replaces the one that is there.
+	_, builtIn := openapi.IsNamespaceScoped(typeOf(o))
+	mergesLists := builtIn && holdsList(patch)
+	if !mergesLists && onlySets(doc, patch) {
+		return withSet(doc, patch), nil
+	}
+	return mergeByFilter(r, o, doc, patch, mergesLists)
+}
+
+// onlySets reports whether a patch does no more than set values, with nothing for the library to decide:
+// it has no directive, no null, no duplicate key, and no value of another shape than the one that it meets.
+func onlySets(doc, patch *yamledit.Node) bool {
+	if patch.Kind() == yamledit.Null || doc != nil && doc.Kind() != patch.Kind() || doc.DuplicateLine()+patch.DuplicateLine() > 0 {
+		return false
+	}
+	for key, value := range patch.All() {
+		if key.Kind() != yamledit.Scalar || key.Text() == "" || key.Text()[0] == '$' || !onlySets(doc.Get(key.Text()), value) {
+			return false
+		}
+	}
+	return true
+}
+
+// withSet is the result of such a patch. Most are such, and the library takes fifty times as long over them.
+func withSet(doc, patch *yamledit.Node) *yamledit.Node {
+	if doc.Kind() != yamledit.Map {
+		return patch
+	}
+	entries := make([]yamledit.Entry, 0, doc.Len()+patch.Len())
+	for key, value := range doc.All() {
+		if set := patch.Get(key.Text()); set != nil {
+			key, value = set.Key(), withSet(value, set)
+		}
+		entries = append(entries, yamledit.Entry{Key: key, Value: value})
+	}
+	for key, value := range patch.All() {
+		if doc.Get(key.Text()) == nil {
+			entries = append(entries, yamledit.Entry{Key: key, Value: value})
+		}
+	}
+	return yamledit.DerivedMap(doc, entries)
+}
+
+func mergeByFilter(r *manifest.Reader, o *manifest.Object, doc, patch *yamledit.Node, mergesLists bool) (*yamledit.Node, error) {
 	from, err := toKyaml(patch)
 	if err != nil {
 		return nil, err
 	}
 	part := touchedPart(doc, patch)
 	// Told an object's type, the library loads Kubernetes' schema, which takes longer than all else.
-	// Only the lists of Kubernetes' own kinds need it, to merge by key.
-	if _, builtIn := openapi.IsNamespaceScoped(typeOf(o)); builtIn && holdsList(patch) {
-		part = yamledit.With(yamledit.With(part, doc, []string{"apiVersion"}, text(doc, typeOf(o).APIVersion)), doc, []string{"kind"}, text(doc, o.Kind))
+	if mergesLists {
+		part = yamledit.With(part, doc, []string{"apiVersion"}, text(doc, typeOf(o).APIVersion))
+		part = yamledit.With(part, doc, []string{"kind"}, text(doc, o.Kind))
 	}
 	result, err := patchFilter(r, part, manifest.MergePatch, from, func(object *kyaml.RNode) (*kyaml.RNode, error) {
 		results, err := patchstrategicmerge.Filter{Patch: from}.Filter([]*kyaml.RNode{object})

@@ -22,11 +22,24 @@ func (g *Graph) load() {
 	if g.includedBy != nil {
 		return
 	}
+	type graphOfRepo struct{}
+	known := manifest.RememberReading(g.reader, graphOfRepo{}, func(r *manifest.Reader) (*Graph, []string) {
+		read := NewGraph(r)
+		read.read()
+		return read, nil
+	})
+	g.includedBy, g.folders = known.includedBy, known.folders
+}
+
+func (g *Graph) read() {
 	g.includedBy = map[string][]string{}
 	b := &builder{Reader: g.reader, out: &manifest.Output{}}
 	for _, file := range g.reader.Files.WithLinks(".") {
+		if !IsFile(file) {
+			continue
+		}
 		resolved := g.reader.Files.Resolve(file)
-		if !IsFile(file) || !g.reader.Files.Has(resolved) {
+		if !g.reader.Files.Has(resolved) {
 			continue
 		}
 		k := kustomization{dir: path.Dir(file), doc: b.document(resolved)}

@@ -135,17 +135,20 @@ func (b *builder) apply(k *kustomization, p *patch) {
 	if p.body.Kind() == yamledit.List {
 		layer.Role = manifest.JSONPatch
 	}
-	renames := p.renames()
+	renames, mentions := p.renames(), b.MentionsIn(p.body)
 	for _, o := range matches {
-		before := *o
+		isRenamed := renames && p.target.selects(new(*o))
+		id, version := o.ID, o.Version
 		o.Add(manifest.Change{
 			Layer:    layer,
-			Mentions: func(word string) bool { return yamledit.Mentions(p.body, word) },
+			Mentions: mentions,
 			Apply: func(doc *yamledit.Node) (*yamledit.Node, error) {
-				return manifest.Remember(b.Reader, patched{*p, before.ID, before.Version, doc}, func() (*yamledit.Node, error) { return p.applyTo(b.Reader, &before, doc) })
+				return manifest.Remember(b.Reader, patched{*p, id, version, doc}, func() (*yamledit.Node, error) {
+					return p.applyTo(b.Reader, &manifest.Object{ID: id, Version: version}, doc)
+				})
 			},
 		})
-		if renames && p.target.selects(&before) {
+		if isRenamed {
 			takeID(o, at)
 		}
 	}
@@ -189,7 +192,7 @@ func (p *patch) applyTo(r *manifest.Reader, o *manifest.Object, doc *yamledit.No
 	case p.body.Kind() == yamledit.List:
 		doc, err = applyOperations(r, withID(doc, o.ID), p.body)
 	default:
-		doc, err = merge(r, o, withID(doc, o.ID), p.mergeBody())
+		doc, err = merge(r, o, withID(doc, o.ID), p.mergeBody(r))
 	}
 	if err != nil {
 		return nil, failed("patch", o, p.written, err)
@@ -198,7 +201,12 @@ func (p *patch) applyTo(r *manifest.Reader, o *manifest.Object, doc *yamledit.No
 }
 
 // mergeBody returns the patch without what only names its object.
-func (p *patch) mergeBody() *yamledit.Node {
+func (p *patch) mergeBody(r *manifest.Reader) *yamledit.Node {
+	type bodyOf patch
+	return manifest.Keep(r, bodyOf(*p), p.withoutName)
+}
+
+func (p *patch) withoutName() *yamledit.Node {
 	body := without(p.body, "apiVersion", "kind")
 	metadata := body.Get("metadata")
 	if metadata.Kind() != yamledit.Map {

@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"maps"
+	"reflect"
+
 	"portctl/pkg/internal/repofiles"
 )
 
@@ -8,29 +11,64 @@ import (
 // Clusters, the proof of an edit, a retry and the commits of a log have nearly the same files, and so share that work.
 // Its zero value is ready. It is not safe for concurrent use.
 type Cache struct {
-	// Each key's own type decides that of its value.
-	now, before map[any]any
+	// tables has one for each type of key, which also decides that of the value.
+	tables map[reflect.Type]interface{ forget(before int) }
+	// reading counts the readings of a repo that it has served.
+	reading int
 }
 
-// Renew forgets what has not been asked for since the last call.
-func (c *Cache) Renew() { c.now, c.before = make(map[any]any, len(c.now)), c.now }
+type table[K comparable, V any] map[K]*entry[V]
+
+type entry[V any] struct {
+	value V
+	// asked is the last reading that asked for it.
+	asked int
+}
+
+func (t table[K, V]) forget(before int) {
+	maps.DeleteFunc(t, func(_ K, e *entry[V]) bool { return e.asked < before })
+}
+
+// forgetEvery is for how many readings the cache keeps, at least, what none of them asks for.
+const forgetEvery = 4
+
+// startReading forgets, now and then, what the last readings have not asked for.
+func (c *Cache) startReading() {
+	if c.tables == nil {
+		c.tables = map[reflect.Type]interface{ forget(int) }{}
+	}
+	c.reading++
+	if c.reading%forgetEvery == 0 {
+		for _, t := range c.tables {
+			t.forget(c.reading - forgetEvery)
+		}
+	}
+}
 
 // Remember returns the result of work, which must depend on nothing but the key. An error is not kept, as callers add to it.
 func Remember[K comparable, V any](r *Reader, key K, work func() (V, error)) (V, error) {
-	c := r.cache
-	known, ok := c.now[key]
-	if !ok {
-		known, ok = c.before[key]
+	c, keyType := r.cache, reflect.TypeFor[K]()
+	if c.tables[keyType] == nil {
+		c.tables[keyType] = table[K, V]{}
 	}
-	if !ok {
+	t := c.tables[keyType].(table[K, V])
+	known := t[key]
+	if known == nil {
 		value, err := work()
 		if err != nil {
 			return value, err
 		}
-		known = value
+		known = &entry[V]{value: value}
+		t[key] = known
 	}
-	c.now[key] = known
-	return known.(V), nil
+	known.asked = c.reading
+	return known.value, nil
+}
+
+// Keep is Remember for work that cannot fail.
+func Keep[K comparable, V any](r *Reader, key K, work func() V) V {
+	value, _ := Remember(r, key, func() (V, error) { return work(), nil })
+	return value
 }
 
 // reading is the result of some work, with what that read.
@@ -46,7 +84,7 @@ type reading[V any] struct {
 // RememberReading is Remember for work that also depends on the files, which it must read through the reader that it
 // is given. It also returns the files that its value may read later on.
 func RememberReading[K comparable, V any](r *Reader, key K, work func(*Reader) (value V, later []string)) V {
-	known, _ := Remember(r, key, func() (*reading[V], error) { return &reading[V]{}, nil })
+	known := Keep(r, key, func() *reading[V] { return &reading[V]{} })
 	if known.reads != nil && r.work+known.work <= MaxWork && r.Files.Answers(known.reads) {
 		r.work += known.work
 		known.reader.Files = r.Files

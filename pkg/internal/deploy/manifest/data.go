@@ -30,6 +30,9 @@ func (o *Object) AddFiles(r *Reader, entries []Entry) {
 	o.reader, o.entries = r, slices.Concat(entries, o.entries)
 }
 
+// HasFiles reports whether it has such entries.
+func (o *Object) HasFiles() bool { return len(o.entries) > 0 }
+
 // SubstituteInFiles sets what replaces the variables in those files.
 func (o *Object) SubstituteInFiles(substitute func(string) string) { o.substitute = substitute }
 

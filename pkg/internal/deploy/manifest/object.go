@@ -75,6 +75,8 @@ type Change struct {
 	Apply func(doc *yamledit.Node) (*yamledit.Node, error)
 	// Mentions reports whether the change may bring the word in. It may be nil.
 	Mentions func(word string) bool
+	// Variables returns the names of those that the change replaces with a text that holds the word. It may be nil.
+	Variables func(word string) []string
 }
 
 type step struct {
@@ -121,32 +123,11 @@ func fromHead(r *Reader, file string, head *repofiles.Head) *Object {
 	definition := &step{}
 	definition.Mentions = head.Mentions
 	definition.Apply = func(*yamledit.Node) (root *yamledit.Node, err error) {
-		definition.Layer.Root, err = rootOf(r.Files, file, head)
+		definition.Layer.Root, err = r.Files.RootOf(head)
 		return definition.Layer.Root, err
 	}
 	o.last = definition
 	return o
-}
-
-func rootOf(files *repofiles.Files, file string, head *repofiles.Head) (*yamledit.Node, error) {
-	if head.Root != nil {
-		return head.Root, nil
-	}
-	parsed, err := files.YAML(file)
-	if err != nil {
-		return nil, err
-	}
-	docs := parsed.Docs()
-	if head.Index > 0 {
-		return repofiles.HeadsOf(docs, nil)[head.Index-1].Root, nil
-	}
-	i, _ := slices.BinarySearchFunc(docs, head.Line, func(doc *yamledit.Node, line int) int { return doc.Line() - line })
-	for _, doc := range docs[i:] {
-		if doc.Get("kind").Text() == head.Kind {
-			return doc, nil
-		}
-	}
-	return nil, fault.New(fault.BadFile, "this is no well-formed %s", head.Kind).At(file, head.Line)
 }
 
 // Add puts a change on top of the others. Copies of the object that were made before do not get it.
@@ -172,6 +153,17 @@ func (o *Object) Doc() *yamledit.Node {
 		return nil
 	}
 	return doc
+}
+
+// SoFar returns a Doc that lacks the changes which are still to be added.
+func (o *Object) SoFar() func() *yamledit.Node {
+	last := o.last
+	return func() *yamledit.Node {
+		if doc, err := last.result(); err == nil {
+			return doc
+		}
+		return nil
+	}
 }
 
 // Err returns why Doc returned nil. It is nil until Doc has been called.
@@ -207,9 +199,11 @@ func (o *Object) DependsOn(matches func(file string) bool) bool {
 }
 
 // Mentions reports whether the word may be in the object's content. It parses nothing.
-func (o *Object) Mentions(word string) bool {
-	for s := o.last; s != nil; s = s.before {
-		if s.Mentions != nil && s.Mentions(word) {
+func (o *Object) Mentions(word string) bool { return o.last.mentions(word) }
+
+func (s *step) mentions(word string) bool {
+	for ; s != nil; s = s.before {
+		if s.Mentions != nil && s.Mentions(word) || s.Variables != nil && slices.ContainsFunc(s.Variables(word), s.before.mentions) {
 			return true
 		}
 	}

@@ -30,7 +30,7 @@ type Reader struct {
 
 // NewReader returns a reader that reports only what may bear on the wanted kinds.
 func NewReader(files *repofiles.Files, wanted []string, cache *Cache) *Reader {
-	cache.Renew()
+	cache.startReading()
 	return &Reader{Files: files, wanted: wanted, cache: cache}
 }
 
@@ -203,4 +203,13 @@ func WithoutLogin(url string) string {
 // Fresh returns a reader of the same files that has done no work yet.
 func (r *Reader) Fresh() *Reader {
 	return &Reader{Files: r.Files, wanted: r.wanted, cache: r.cache}
+}
+
+// MentionsIn returns a test of whether a key or a value below n holds a word, for a node that is asked often.
+func (r *Reader) MentionsIn(n *yamledit.Node) func(word string) bool {
+	type wordsOf struct{ *yamledit.Node }
+	return Keep(r, wordsOf{n}, func() func(string) bool {
+		words := yamledit.Words(n)
+		return func(word string) bool { return strings.Contains(words, word) }
+	})
 }

@@ -30,7 +30,10 @@ func FindRawMaps(cluster *deploy.Cluster, flags *yamledit.Node, namespace string
 // FindConfigMap returns the ConfigMap that a flag of a controller in the namespace names, or nil.
 func FindConfigMap(cluster *deploy.Cluster, ref, own string) *manifest.Object {
 	namespace, name, ok := strings.Cut(strings.Replace(ref, PodNamespace, own, 1), "/")
-	if o := cluster.Find("ConfigMap", namespace, name); ok && o != nil && o.Group == "" && o.Doc() != nil {
+	if !ok {
+		return nil
+	}
+	if o := cluster.Find("ConfigMap", namespace, name); o != nil && o.Group == "" && o.Doc() != nil {
 		return o
 	}
 	return nil

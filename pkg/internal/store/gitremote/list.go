@@ -14,20 +14,21 @@ import (
 // maxLinkSize is the longest target that a symlink can have on Linux.
 const maxLinkSize = 4096
 
+type listedFile struct {
+	path string
+	id   ID
+}
+
 // List implements store.Snapshot.
 func (s *Snapshot) List(ctx context.Context) (store.Listing, error) {
-	type file struct {
-		path string
-		id   store.ID
-	}
 	count, err := s.remote.objects.countFiles(s.root)
 	if err != nil {
 		return store.Listing{}, err
 	}
-	files, links := make([]file, 0, count), map[string]ID{}
+	files, links := make([]listedFile, 0, count), map[string]ID{}
 	err = s.remote.objects.walk(s.root, nil, func(path []byte, e entry) {
 		if e.is(filemode.Regular) {
-			files = append(files, file{string(path), store.ID(e.id)})
+			files = append(files, listedFile{string(path), e.id})
 		} else if e.is(filemode.Symlink) {
 			links[string(path)] = e.id
 		}
@@ -36,11 +37,12 @@ func (s *Snapshot) List(ctx context.Context) (store.Listing, error) {
 		return store.Listing{}, err
 	}
 	// Git's order is this one already, in a tree that is well formed.
-	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(files, func(a, b listedFile) int { return strings.Compare(a.path, b.path) })
 	l := store.Listing{Paths: make([]string, len(files)), IDs: make([]store.ID, len(files)), URLs: []string{s.remote.link.String()}}
 	for i, f := range files {
-		l.Paths[i], l.IDs[i] = f.path, f.id
+		l.Paths[i], l.IDs[i] = f.path, store.ID(f.id)
 	}
+	s.listed = files
 	l.Links, err = s.targets(ctx, links)
 	return l, err
 }

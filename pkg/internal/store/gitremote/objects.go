@@ -40,6 +40,8 @@ type objects struct {
 	byID map[ID]object
 	// commitsOnly makes it ignore every other kind.
 	commitsOnly bool
+	// allWanted is set while blobs come that are about to be read. Only the large ones of those go to the spool.
+	allWanted bool
 	// blobBytes counts the blobs in memory, and added everything since the last prune.
 	blobBytes, added int64
 
@@ -66,7 +68,8 @@ func (s *objects) put(kind plumbing.ObjectType, data []byte) (ID, error) {
 	if s.has(id) || s.commitsOnly && kind != plumbing.CommitObject {
 		return id, nil
 	}
-	if kind != plumbing.BlobObject || s.blobBytes+o.size <= blobBudget || !s.openSpool() {
+	fits := s.blobBytes+o.size <= blobBudget || s.allWanted && o.size < store.LargeFileSize
+	if kind != plumbing.BlobObject || fits || !s.openSpool() {
 		o.data = bytes.Clone(data)
 		s.set(id, o)
 		return id, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/store"
@@ -14,6 +16,8 @@ type Snapshot struct {
 	remote *Remote
 	commit ID
 	root   ID
+	// listed is what List has found, which spares Read the way through the trees.
+	listed []listedFile
 }
 
 // Snapshot fetches what is new in a commit's trees. The zero ID gives a snapshot with no files.
@@ -74,7 +78,12 @@ func (s *Snapshot) folders() folders {
 func (s *Snapshot) Read(ctx context.Context, paths ...string) ([]store.Blob, error) {
 	blobs, ids, folders := make([]store.Blob, len(paths)), make([]ID, len(paths)), s.folders()
 	for i, path := range paths {
-		ids[i], blobs[i].Err = folders.find(s.root, path)
+		at, isListed := slices.BinarySearchFunc(s.listed, path, func(f listedFile, path string) int { return strings.Compare(f.path, path) })
+		if isListed {
+			ids[i] = s.listed[at].id
+		} else {
+			ids[i], blobs[i].Err = folders.find(s.root, path)
+		}
 		blobs[i].Exists = !ids[i].IsZero() || blobs[i].Err != nil
 	}
 	if err := s.fetchBlobs(ctx, ids); err != nil {
@@ -116,7 +125,9 @@ func tooLarge(path string, certain bool) error {
 func (s *Snapshot) fetchBlobs(ctx context.Context, ids []ID) error {
 	r := s.remote
 	for wants := r.objects.missing(ids); len(wants) > 0 && r.servesAnyObject() && !r.noFilter; {
+		r.objects.allWanted = true
 		err := r.fetch(ctx, fetchRequest{what: fmt.Sprintf("%d files", len(wants)), wants: wants}, &r.objects)
+		r.objects.allWanted = false
 		if declined(err) {
 			return r.withoutFilter(err, func() error { return r.fetchTip(ctx, s.commit, 0) })
 		}
