@@ -49,7 +49,7 @@ func cluster(t *testing.T, sign string, others ...string) *Cluster {
 	}
 	return NewCluster(Signs{
 		K3s: sign == "k3s",
-		Objects: func(kind string) []*manifest.Object {
+		Objects: func(kind string, _ ...string) []*manifest.Object {
 			return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return o.Kind != kind })
 		},
 		Services: func() (all []Service) {

@@ -14,7 +14,8 @@ import (
 
 // Signs are what a repo shows of one cluster's load balancers.
 type Signs struct {
-	Objects func(kind string) []*manifest.Object
+	// Objects returns at least those of a kind that have one of the words, if there are any.
+	Objects func(kind string, words ...string) []*manifest.Object
 	// Charts are the names of the charts that it installs.
 	Charts []string
 	K3s    bool

@@ -68,7 +68,7 @@ func texts(list *yamledit.Node) []string {
 	return all
 }
 
-func readPools(objects func(kind string) []*manifest.Object) []pool {
+func readPools(objects func(kind string, words ...string) []*manifest.Object) []pool {
 	var all []pool
 	for _, o := range objects("IPAddressPool") {
 		spec := o.Doc().Get("spec")
@@ -100,7 +100,7 @@ func readPools(objects func(kind string) []*manifest.Object) []pool {
 			all = append(all, p)
 		}
 	}
-	for _, o := range objects("ConfigMap") {
+	for _, o := range objects("ConfigMap", "kubevip") {
 		if o.Name == "kubevip" {
 			all = append(all, kubeVIPPools(o)...)
 		}

@@ -79,11 +79,25 @@ func (c *Cluster) finish() {
 
 // Install returns what a chart in the repo makes that is installed by hand.
 func (c *Cluster) Install(r helm.Release) *manifest.Output {
-	out := c.deployment.renderer.Plain(r)
-	made := c.deployment.renderer.Render([]helm.Job{{Release: &r, APIs: c.apis()}})[0]
+	job := c.jobsFor(r)[0]
+	out := c.deployment.renderer.Plain(*job.Release)
+	made := c.deployment.renderer.Render([]helm.Job{job})[0]
 	out.Append(&made.Output)
 	c.charted.absent = append(c.charted.absent, made.Absent...)
 	return out
+}
+
+// RenderAhead renders releases side by side that clusters like this one are about to Install one by one.
+func (c *Cluster) RenderAhead(releases ...helm.Release) {
+	c.deployment.renderer.Ahead(c.jobsFor(releases...))
+}
+
+func (c *Cluster) jobsFor(releases ...helm.Release) []helm.Job {
+	jobs := make([]helm.Job, len(releases))
+	for i, r := range releases {
+		jobs[i] = helm.Job{Release: &helm.Complete(c.deployment.reader, []helm.Release{r})[0], APIs: c.apis()}
+	}
+	return jobs
 }
 
 // ownReleases leaves out the dependencies, which are rendered with their charts and come last.

@@ -135,7 +135,7 @@ func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name strin
 	found := manifest.Find(c.byName[kindAndName{kind, name}], referrer, namespace)
 	// Few charts make objects for another namespace than their own, so the others are rendered last.
 	for _, own := range []bool{true, false} {
-		if found != nil || name == "" {
+		if found != nil {
 			break
 		}
 		made := c.withCharts(nil, helm.Question{Kind: kind, Namespace: namespace, Own: own})
@@ -235,7 +235,7 @@ func (c *Cluster) Releases() []helm.Release {
 			all = append(all, deployer.Releases(c)...)
 		}
 	})
-	c.releases = slices.Clip(helm.Complete(all))
+	c.releases = slices.Clip(helm.Complete(c.deployment.reader, all))
 	return c.releases
 }
 

@@ -59,6 +59,9 @@ func Resolve(
 	}
 }
 
+// Reader returns the one that it was worked out with, whose cache callers may use too.
+func (d *Deployment) Reader() *manifest.Reader { return d.reader }
+
 // HasDeployer reports whether the repo shows Flux, Argo CD or a k3s or RKE2 manifests folder,
 // so that a file that no cluster reads is not deployed.
 func (d *Deployment) HasDeployer() bool {

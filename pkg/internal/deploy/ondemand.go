@@ -12,8 +12,17 @@ import (
 type onDemand struct {
 	helm.Job
 	cluster *Cluster
+	// words is nil until a question needs them.
+	words helm.Words
 	// made is nil until it is rendered.
 	made *helm.Rendered
+}
+
+func (r *onDemand) has(word string) bool {
+	if r.words == nil {
+		r.words = r.cluster.deployment.renderer.WordsOf(r.Release)
+	}
+	return r.words(word)
 }
 
 // releasesFor returns the cluster's releases that may bear on a question.
@@ -30,7 +39,7 @@ func (c *Cluster) releasesFor(q helm.Question) []*onDemand {
 	}
 	var found []*onDemand
 	for _, r := range state.onDemand {
-		if state.whole && !q.Own || c.deployment.renderer.MayBearOn(r.Release, q) {
+		if state.whole && !q.Own || r.MayBearOn(q, r.has) {
 			found = append(found, r)
 		}
 	}
@@ -107,9 +116,11 @@ func (c *Cluster) withCharts(own []*manifest.Object, q helm.Question) []*manifes
 func (c *Cluster) ask(q helm.Question) []*manifest.Object {
 	found := newIndex()
 	for _, r := range c.deployment.render(c.releasesFor(q)) {
-		found.add(slices.DeleteFunc(slices.Clone(r.made.Objects), func(o *manifest.Object) bool {
-			return q.Kind != "" && o.Kind != q.Kind
-		}))
+		for i, o := range r.made.Objects {
+			if q.Kind == "" || o.Kind == q.Kind {
+				found.add(r.made.Objects[i : i+1])
+			}
+		}
 	}
 	return found.objects
 }

@@ -17,7 +17,7 @@ import (
 func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
 	site := r.SiteOf(cluster)
 	return ingress.Remember(site, "addresses", func() *address.Cluster {
-		signs := address.Signs{Objects: cluster.Objects, K3s: kinds.IsK3s(site)}
+		signs := address.Signs{Objects: cluster.ObjectsWith, K3s: kinds.IsK3s(site)}
 		signs.Services = func() []address.Service { return r.addressed(cluster) }
 		for _, release := range site.Releases {
 			signs.Charts = append(signs.Charts, release.Chart.Name)

@@ -111,7 +111,7 @@ func (r *Inventory) addFile(file string) []*ingress.Candidate {
 	cluster := r.Deployment.Loose(file)
 	root, err := r.Files.Values(file)
 	if parsed, _ := r.Files.YAML(file); err == nil && len(parsed.Docs()) == 1 && root.Get("apiVersion") == nil && root.Get("kind") == nil {
-		return r.addSite(cluster, helm.ValuesFile(r.Files, file)...)
+		return r.addSite(cluster, helm.ValuesFile(r.Deployment.Reader(), file)...)
 	}
 	return r.addSite(cluster)
 }

@@ -17,19 +17,35 @@ func HoldsApplications(r *manifest.Reader, text []byte) bool {
 		slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "Application" || kind == "ApplicationSet" })
 }
 
-// BuildRootChart returns what a chart of Applications makes when it is installed by hand, with a values file.
-func (a *ArgoCD) BuildRootChart(in *deploy.Cluster, dir string, valuesFile string) *manifest.Output {
+// rootRelease returns a chart of Applications as it is installed by hand, with a values file.
+// Its Chart has no Dir where the Chart.yaml is broken.
+func (a *ArgoCD) rootRelease(dir, valuesFile string) helm.Release {
 	at := fault.Position{File: path.Join(dir, "Chart.yaml")}
 	r := helm.Release{Name: path.Base(dir), Namespace: "argocd"}
 	r.ID = manifest.ID{Kind: "chart", Name: r.Name}
 	r.UseFolder(a.reader.Files, dir)
-	if r.Chart.Dir == "" {
-		return &manifest.Output{Unread: []manifest.Unread{manifest.UnreadAt(at, "it is no well-formed Chart.yaml")}}
-	}
 	if valuesFile != path.Join(dir, "values.yaml") {
 		r.AddFile(a.reader.Files, valuesFile, valuesFile, at)
 	}
 	r.Add(helm.ValuesLayer{At: at}, nil)
 	r.CannotSee("what the command line sets", at)
-	return in.Install(r)
+	return r
+}
+
+// installer returns the function that installs such a chart with the i-th of the values files.
+func (a *ArgoCD) installer(dir string, valuesFiles []string) func(in *deploy.Cluster, i int) *manifest.Output {
+	var releases []helm.Release
+	return func(in *deploy.Cluster, i int) *manifest.Output {
+		if releases == nil {
+			for _, file := range valuesFiles {
+				releases = append(releases, a.rootRelease(dir, file))
+			}
+			in.RenderAhead(releases...)
+		}
+		if releases[i].Chart.Dir == "" {
+			at := fault.Position{File: path.Join(dir, "Chart.yaml")}
+			return &manifest.Output{Unread: []manifest.Unread{manifest.UnreadAt(at, "it is no well-formed Chart.yaml")}}
+		}
+		return in.Install(releases[i])
+	}
 }

@@ -118,12 +118,14 @@ func (d *Deployer) Roots(files []deploy.File) ([]*deploy.Root, []manifest.Unread
 		roots[len(roots)-1].Settings = app.File()
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.charts)) {
-		for _, values := range d.environments(dir) {
+		environments := d.environments(dir)
+		install := d.installer(dir, environments)
+		for i, values := range environments {
 			add(deploy.Unapplied, dir, s.charts[dir], nil)
 			r := roots[len(roots)-1]
 			r.Settings = values
 			r.Start = func(home *deploy.Cluster) (*manifest.Output, *manifest.Object) {
-				return d.BuildRootChart(home, dir, values), nil
+				return install(home, i), nil
 			}
 		}
 	}

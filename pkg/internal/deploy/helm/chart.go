@@ -76,20 +76,20 @@ type Dependency struct {
 
 // Is reports whether the chart is the one with that name. A chart that only wraps it is not.
 func (c Chart) Is(name string) bool {
-	wraps := slices.ContainsFunc(c.Dependencies, func(d Dependency) bool { return d.Is(name) })
 	base, _, _ := strings.Cut(path.Base(strings.TrimSuffix(c.Name, ".git")), ":")
 	base, _ = SplitPackage(strings.TrimPrefix(base, "rke2-"))
-	return !wraps && letters(base) == letters(name)
+	return sameLetters(base, name) && !slices.ContainsFunc(c.Dependencies, func(d Dependency) bool { return d.Is(name) })
 }
 
-// letters drops what tells ingress-nginx from ingressNginx, as tools that copy charts rename their folders.
-func letters(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' {
-			return -1
+// sameLetters overlooks what tells ingress-nginx from ingressNginx, as tools that copy charts rename their folders.
+func sameLetters(a, b string) bool {
+	for {
+		a, b = strings.TrimLeft(a, "-_"), strings.TrimLeft(b, "-_")
+		if a == "" || b == "" || !strings.EqualFold(a[:1], b[:1]) {
+			return a == b
 		}
-		return unicode.ToLower(r)
-	}, name)
+		a, b = a[1:], b[1:]
+	}
 }
 
 // SplitPackage takes the version off a name such as traefik-34.2.1.tgz.
@@ -134,13 +134,14 @@ func (r *Release) UseFolder(files *repofiles.Files, dir string, valuesFiles ...s
 	r.Chart.ValuesFiles = valuesFiles
 	if valuesFiles == nil {
 		valuesFiles = []string{path.Join(dir, "values.yaml")}
-		// Helm reads that one itself, and treats it as defaults.
-		defer func() { r.given = nil }()
 	}
 	for _, name := range valuesFiles {
 		if files.Has(files.Resolve(name)) {
 			r.AddFile(files, name, name, fault.Position{File: name})
 		}
+	}
+	for i := range r.sources {
+		r.sources[i].isDefaults = r.Chart.ValuesFiles == nil
 	}
 }
 

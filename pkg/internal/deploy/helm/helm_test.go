@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"portctl/pkg/internal/charts"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/testkit/layouts"
 	"portctl/pkg/internal/yamledit"
@@ -49,6 +50,7 @@ name: chart
 				r.AddFile(files, "chart/"+step, step, fault.Position{})
 			}
 		}
+		r.merge(manifest.NewReader(files, nil, &manifest.Cache{}))
 		if got := r.Values.Get(c.key); !yamledit.Equal(got, parse(t, c.want)) {
 			t.Errorf("%s: %s is %s, want %s", c.steps, c.key, yamledit.Flow(got), c.want)
 		}

@@ -13,7 +13,6 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"portctl/pkg/internal/charts"
-	"portctl/pkg/internal/deploy/helm/apptemplate"
 	"portctl/pkg/internal/deploy/helm/render"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
@@ -24,17 +23,20 @@ import (
 func (r *Renderer) finish(t *task) Rendered {
 	var out Rendered
 	if t.folder != nil {
-		t.Values = yamledit.Overlay(t.folder.defaults, t.Values)
+		t.Release = new(*t.Release)
+		t.Values = r.overlay(t.folder.defaults, t.Values)
 	}
 	if t.content == nil && t.Failure == "" {
-		ref, _ := t.Chart.Ref()
-		r.addAbsent(&out, t.Job, r.downloads[ref].Err)
+		r.addAbsent(&out, t.Job, r.downloadOf(t.Chart).Err)
 	}
 	for _, d := range t.Missing {
 		sub := t.Below(d.Keys...)
 		sub.Chart = Chart{Name: d.Name, Version: d.Version, Repository: d.Repository}
 		if global := t.Values.Get("global"); global.Kind() == yamledit.Map && sub.Values.Kind() == yamledit.Map {
-			sub.Values = yamledit.Overlay(sub.Values, yamledit.Nest(sub.Values, []string{"global"}, global))
+			type withGlobal struct{ values, global *yamledit.Node }
+			sub.Values = manifest.Keep(r.reader, withGlobal{sub.Values, global}, func() *yamledit.Node {
+				return yamledit.Overlay(sub.Values, yamledit.Nest(sub.Values, []string{"global"}, global))
+			})
 		}
 		ref := t.remoteRef(d)
 		sub.Chart.Version = cmp.Or(ref.Version, d.Version)
@@ -43,18 +45,27 @@ func (r *Renderer) finish(t *task) Rendered {
 	if t.Failure != "" {
 		out.Unread = append(out.Unread, r.failure(t))
 	}
-	places := &places{files: r.reader.Files, release: *t.Release}
+	var places *places
 	for i, made := range t.Objects {
-		template := ""
+		if places == nil {
+			places = newPlaces(r.reader, t.Release)
+		}
+		template, isPlain := "", false
 		if t.folder != nil {
 			template = t.folder.templates[made.Template]
+			isPlain = slices.Contains(t.folder.plain, template)
 		}
-		if !r.isPlain(*t.Release, template) && !r.isOfProxy(made) {
+		if !isPlain && !r.isOfProxy(made) {
 			out.Objects = append(out.Objects, t.object(i, template, places))
 		}
 	}
 	t.install(&out.Output)
 	return out
+}
+
+func (r *Renderer) overlay(lower, upper *yamledit.Node) *yamledit.Node {
+	type overlayOf struct{ lower, upper *yamledit.Node }
+	return manifest.Keep(r.reader, overlayOf{lower, upper}, func() *yamledit.Node { return yamledit.Overlay(lower, upper) })
 }
 
 // remoteRef returns what is downloaded for a dependency, which a Chart.lock may pin.
@@ -96,7 +107,7 @@ func (t *task) object(i int, template string, places *places) *manifest.Object {
 
 // addAbsent takes in a release whose chart is not at hand. err says why it could not be downloaded, if that was tried.
 func (r *Renderer) addAbsent(out *Rendered, job Job, err error) {
-	if objects, ok := appTemplate(job); ok {
+	if objects, ok := r.appTemplate(job); ok {
 		out.Objects = append(out.Objects, objects...)
 	} else if err == nil || slices.ContainsFunc(r.options.Proxies, job.Chart.Is) {
 		out.Absent = append(out.Absent, *job.Release)
@@ -107,36 +118,6 @@ func (r *Renderer) addAbsent(out *Rendered, job Job, err error) {
 		u.Mentions = func(string) bool { return true }
 		out.Unread = append(out.Unread, u)
 	}
-}
-
-const appTemplateName = "app-template"
-
-func (r *Release) isAppTemplate() bool {
-	// A source that is not in the repo shows only its own name.
-	named := r.Chart.Is(appTemplateName) || r.Chart.Origin == Referenced && strings.Contains(r.Chart.Name, appTemplateName)
-	return named && (r.Values.Get("controllers") != nil || strings.Contains(r.Chart.Repository, "bjw-s"))
-}
-
-// appTemplate returns the objects of bjw-s's chart, whose values say all.
-func appTemplate(job Job) ([]*manifest.Object, bool) {
-	if !job.isAppTemplate() {
-		return nil, false
-	}
-	docs, ok := apptemplate.Objects(apptemplate.Release{
-		Name: job.Name, Namespace: job.Namespace, Version: job.Chart.Version, Values: job.Values,
-		Serves: func(api string) bool {
-			return slices.Contains(job.APIs(func(group string) bool { return strings.HasPrefix(api, group+"/") }), api)
-		},
-	})
-	var objects []*manifest.Object
-	for _, doc := range docs {
-		doc = yamledit.Placed(doc, (*yamledit.Node).Position)
-		o := manifest.New(doc, doc)
-		o.Templated, o.Chart = true, appTemplateName
-		o.Namespace = cmp.Or(o.Namespace, job.Namespace)
-		objects = append(objects, o)
-	}
-	return objects, ok
 }
 
 // failure is the one entry for a chart that does not render.
@@ -152,7 +133,7 @@ func (r *Renderer) failure(t *task) manifest.Unread {
 			u.Reason += ", which --fetch-charts downloads"
 		}
 	}
-	u.Digest = fmt.Sprintf("%x", t.digest)
+	u.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", t.inputs)))
 	values, content := t.Values, t.content
 	u.Mentions = func(word string) bool {
 		return yamledit.Mentions(values, word) || content != nil && content.files != nil && content.mentions(word)

@@ -7,16 +7,18 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm/render"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
 // places finds where a person would edit what a release's chart makes. Helm does not tell which value went where,
 // so a port is looked up by its number.
 type places struct {
-	files   *repofiles.Files
-	release Release
+	reader *manifest.Reader
+	values *yamledit.Node
+	// last is where the values are that apply last.
+	last fault.Position
 	// numbers has the keys and values that are a number, by its text.
 	numbers map[string][]number
 }
@@ -27,23 +29,37 @@ type number struct {
 	path []string
 }
 
+func newPlaces(reader *manifest.Reader, release *Release) *places {
+	p := &places{reader: reader, values: release.Values, last: release.Home().At}
+	for _, l := range release.Layers {
+		if written := l.Written(); written.Kind() == yamledit.Map && written.Len() > 0 {
+			p.last = written.Position()
+		}
+	}
+	return p
+}
+
 // home returns the place of an object as a whole: the values that apply last. A deployer's own objects are mostly
 // written out in their template.
 func (p *places) home(made render.Object, template string) fault.Position {
-	if template != "" && slices.Contains(strings.Split(shapingKinds, "|"), made.Kind) {
+	if template != "" && strings.Contains("|"+shapingKinds+"|", "|"+made.Kind+"|") {
 		return fault.Position{File: template, Line: 1}
 	}
-	for _, l := range slices.Backward(p.release.Layers) {
-		if len(l.Written().Entries()) > 0 {
-			return l.Written().Position()
-		}
-	}
-	return p.release.Home().At
+	return p.last
 }
 
 // place returns a document in which each port, and each map that has one, is where its number is written.
 // The rest is where its first port is.
 func (p *places) place(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
+	type placedOf struct {
+		doc, values *yamledit.Node
+		last        fault.Position
+		template    string
+	}
+	return manifest.Keep(p.reader, placedOf{doc, p.values, p.last, template}, func() *yamledit.Node { return p.placeAnew(doc, made, template) })
+}
+
+func (p *places) placeAnew(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
 	found, rest := map[*yamledit.Node]fault.Position{}, p.home(made, template)
 	for _, port := range portsIn(doc) {
 		at := p.inValues(port, made)
@@ -65,14 +81,16 @@ func (p *places) place(doc *yamledit.Node, made render.Object, template string) 
 }
 
 func portsIn(n *yamledit.Node) (ports []*yamledit.Node) {
-	if key := strings.ToLower(n.Key().Text()); isNumber(n) && (strings.HasSuffix(key, "port") || key == "number") {
-		return []*yamledit.Node{n}
+	if isNumber(n) {
+		if key := strings.ToLower(n.Key().Text()); strings.HasSuffix(key, "port") || key == "number" {
+			return []*yamledit.Node{n}
+		}
 	}
 	for _, item := range n.Items() {
 		ports = append(ports, portsIn(item)...)
 	}
-	for _, e := range n.Entries() {
-		ports = append(ports, portsIn(e.Value)...)
+	for _, value := range n.All() {
+		ports = append(ports, portsIn(value)...)
 	}
 	return ports
 }
@@ -85,7 +103,7 @@ func isNumber(n *yamledit.Node) bool {
 func (p *places) inValues(port *yamledit.Node, made render.Object) (at fault.Position) {
 	if p.numbers == nil {
 		p.numbers = map[string][]number{}
-		p.index(p.release.Values, nil)
+		p.index(p.values, nil)
 	}
 	// The template's folders have the keys of the dependency that it belongs to.
 	hints := strings.FieldsFunc(strings.ToLower(made.Template+" "+made.Kind+" "+port.Parent().Get("name").Text()),
@@ -119,15 +137,19 @@ var notPort = regexp.MustCompile(`replicas|count|seconds|timeout|percent|thresho
 
 func (p *places) index(n *yamledit.Node, path []string) {
 	if isNumber(n) {
-		p.numbers[n.Text()] = append(p.numbers[n.Text()], number{n, path})
+		lower := make([]string, len(path))
+		for i, key := range path {
+			lower[i] = strings.ToLower(key)
+		}
+		p.numbers[n.Text()] = append(p.numbers[n.Text()], number{n, lower})
 	}
 	for _, item := range n.Items() {
 		p.index(item, path)
 	}
-	for _, e := range n.Entries() {
-		p.index(e.Key, path)
-		if e.Value.Len() > 0 || isNumber(e.Value) {
-			p.index(e.Value, slices.Concat(path, []string{strings.ToLower(e.Key.Text())}))
+	for key, value := range n.All() {
+		p.index(key, path)
+		if value.Len() > 0 || isNumber(value) {
+			p.index(value, append(path, key.Text()))
 		}
 	}
 }
@@ -137,7 +159,7 @@ func (p *places) inTemplate(template, number string) fault.Position {
 	if template == "" {
 		return fault.Position{}
 	}
-	text, _ := p.files.Read(template) // it was rendered
+	text, _ := p.reader.Files.Read(template) // it was rendered
 	at := fault.Position{File: template}
 	for line := range strings.Lines(string(text)) {
 		if at.Line++; !strings.Contains(line, number) {

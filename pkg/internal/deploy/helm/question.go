@@ -8,7 +8,6 @@ import (
 
 	"portctl/pkg/internal/deploy/helm/apptemplate"
 	"portctl/pkg/internal/repofiles"
-	"portctl/pkg/internal/yamledit"
 )
 
 // Question is what a caller wants of the objects that charts make. A field that is empty asks for any.
@@ -20,37 +19,49 @@ type Question struct {
 	Words string
 }
 
+// Words reports whether the objects of a release may have a word.
+type Words func(word string) bool
+
 // MayBearOn reports whether a release has to be rendered to answer a question. It need not be where neither its chart
 // nor its values have the words in question. So a template that spells a kind or a namespace letter by letter is
 // missed here, and shows only when all is rendered.
-func (r *Renderer) MayBearOn(release *Release, q Question) bool {
-	if q.Own && release.Namespace != q.Namespace {
+func (r *Release) MayBearOn(q Question, has Words) bool {
+	if q.Own && r.Namespace != q.Namespace {
 		return false
 	}
-	has := func(word string) bool { return r.mayHave(release, word) }
 	// The deployer's patches may set any field, but for the kind.
-	patched := release.PostRender != nil
-	return (q.Namespace == "" || patched || release.Namespace == q.Namespace || release.Namespace == "" || has(q.Namespace)) &&
-		(q.Kind == "" || has(q.Kind)) &&
-		(q.Words == "" || patched || slices.ContainsFunc(strings.Fields(q.Words), has))
+	patched := r.PostRender != nil
+	return (q.Kind == "" || has(q.Kind)) &&
+		(q.Namespace == "" || patched || r.Namespace == q.Namespace || r.Namespace == "" || has(q.Namespace)) &&
+		(q.Words == "" || patched || has.oneOf(q.Words))
 }
 
-func (r *Renderer) mayHave(release *Release, word string) bool {
-	switch {
-	case release.Chart.Dir != "":
-		f := r.folderAt(release.Chart.Dir)
-		if r.options.Fetch != nil && len(f.remote) > 0 || f.mayHave(r.reader.Files, word) {
+func (has Words) oneOf(words string) bool {
+	for word := range strings.SplitSeq(words, " ") {
+		if has(word) {
 			return true
 		}
-	case release.Chart.Archive != nil, r.options.Fetch != nil:
-		return true
 	}
-	if _, known := r.texts[release.Values]; !known {
-		r.texts[release.Values] = yamledit.Words(release.Values)
+	return false
+}
+
+// WordsOf returns those of a release's chart and values.
+func (r *Renderer) WordsOf(release *Release) Words {
+	var f *folder
+	if release.Chart.Dir != "" {
+		f = r.folderAt(release.Chart.Dir)
 	}
-	text := r.texts[release.Values]
-	// It may be a dependency.
-	return strings.Contains(text, word) || apptemplate.Makes(word) && (release.Chart.Dir != "" || release.isAppTemplate())
+	switch {
+	case f == nil && release.Chart.Archive != nil, r.options.Fetch != nil && (f == nil || len(f.remote) > 0):
+		return func(string) bool { return true }
+	case f == nil && !release.isAppTemplate():
+		return func(string) bool { return false } // Its chart is not at hand.
+	}
+	inValues := r.reader.MentionsIn(release.Values)
+	// Any chart in the repo may have app-template as a dependency.
+	return func(word string) bool {
+		return apptemplate.Makes(word) || f != nil && f.mayHave(r.reader.Files, word) || inValues(word)
+	}
 }
 
 // mayHave reports whether a file from which a render may make objects may have the word. It fetches none.

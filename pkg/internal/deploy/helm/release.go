@@ -8,7 +8,6 @@ import (
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -24,10 +23,11 @@ type Release struct {
 	// Keys lead from the top of the values to this chart's, where it is another's dependency.
 	Keys []string
 
-	// Values are all layers and settings merged, without the defaults of a chart that is not in the repo.
+	// Values are all layers and settings merged, without the defaults of a chart that is not in the repo. Complete sets them.
 	Values *yamledit.Node
 	// given are the values without the chart's own values.yaml, as the deployer hands them to Helm.
-	given *yamledit.Node
+	given   *yamledit.Node
+	sources []source
 	// Layers are in rising order.
 	Layers   []ValuesLayer
 	Settings []Setting
@@ -83,9 +83,11 @@ type Unseen struct {
 }
 
 // Complete finishes the releases of one cluster, and adds one for each dependency of a chart in the repo.
-func Complete(all []Release) []Release {
+func Complete(reader *manifest.Reader, all []Release) []Release {
 	markShared(all)
-	for _, r := range all {
+	for i := range all {
+		r := &all[i]
+		r.merge(reader)
 		for i, l := range r.Layers {
 			if l.Base.IsPlaced() || r.Object != nil && r.Object.Templated && l.At.File == r.Object.File() {
 				r.Layers[i].Base = nil
@@ -96,7 +98,8 @@ func Complete(all []Release) []Release {
 }
 
 // ValuesFile returns the releases that a file stands for which nothing in the repo is known to read.
-func ValuesFile(files *repofiles.Files, name string) []Release {
+func ValuesFile(reader *manifest.Reader, name string) []Release {
+	files := reader.Files
 	r := Release{
 		Chart:      Chart{Origin: Unknown},
 		ServerSide: Switch{Hint: "upgrade the release with server-side apply (Helm 4: --server-side=true)"},
@@ -108,6 +111,7 @@ func ValuesFile(files *repofiles.Files, name string) []Release {
 		return nil
 	}
 	r.Layers[0].Defines = true
+	r.merge(reader)
 	return withDependencies([]Release{r})
 }
 

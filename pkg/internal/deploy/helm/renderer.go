@@ -1,12 +1,9 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +12,6 @@ import (
 	"portctl/pkg/internal/deploy/helm/render"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/parallel"
-	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
 )
 
@@ -34,13 +30,11 @@ type Renderer struct {
 	folders   map[string]*folder
 	contents  map[string]*content
 	downloads map[charts.Ref]charts.Download
-	// texts has all the words of each release's values.
-	texts map[*yamledit.Node]string
 }
 
 // NewRenderer returns a renderer that keeps what it renders in the reader's cache.
 func NewRenderer(reader *manifest.Reader, options Options) *Renderer {
-	return &Renderer{reader, options, map[string]*folder{}, map[string]*content{}, map[charts.Ref]charts.Download{}, map[*yamledit.Node]string{}}
+	return &Renderer{reader, options, map[string]*folder{}, map[string]*content{}, map[charts.Ref]charts.Download{}}
 }
 
 // Job is a release in a cluster.
@@ -72,12 +66,36 @@ type task struct {
 	folder  *folder
 	content *content
 	request render.Request
-	digest  [sha256.Size]byte
+	inputs  renderInputs
 	*rendering
+}
+
+// renderInputs stands for a request, and is comparable.
+type renderInputs struct {
+	chart, values                      [sha256.Size]byte
+	name, namespace, valuesFiles, apis string
+	lenient                            bool
+}
+
+// printed are values as a render gets them.
+type printed struct {
+	text string
+	sum  [sha256.Size]byte
 }
 
 // Render returns what each release makes. The charts are downloaded and rendered in parallel.
 func (r *Renderer) Render(jobs []Job) []Rendered {
+	all := make([]Rendered, len(jobs))
+	for i, t := range r.run(jobs) {
+		all[i] = r.finish(t)
+	}
+	return all
+}
+
+// Ahead does the slow part of Render, which later calls then find done.
+func (r *Renderer) Ahead(jobs []Job) { r.run(jobs) }
+
+func (r *Renderer) run(jobs []Job) []*task {
 	r.download(jobs)
 	r.fetch(jobs)
 	tasks := make([]*task, len(jobs))
@@ -95,11 +113,7 @@ func (r *Renderer) Render(jobs []Job) []Rendered {
 			t.Failure = err.Error()
 		}
 	})
-	all := make([]Rendered, len(jobs))
-	for i, t := range tasks {
-		all[i] = r.finish(t)
-	}
-	return all
+	return tasks
 }
 
 func (r *Renderer) folderAt(dir string) *folder {
@@ -143,11 +157,18 @@ func (r *Renderer) download(jobs []Job) {
 	maps.Copy(r.downloads, r.options.Fetch(refs))
 }
 
+// downloadOf returns the zero value for a chart whose download was not tried.
+func (r *Renderer) downloadOf(chart Chart) charts.Download {
+	if len(r.downloads) == 0 {
+		return charts.Download{}
+	}
+	ref, _ := chart.Ref()
+	return r.downloads[ref]
+}
+
 // prepare finds the chart of a job, and any earlier render of the same inputs.
 func (r *Renderer) prepare(job Job) *task {
-	job.Release = new(*job.Release) // finish adds the defaults to its values
 	t := &task{Job: job, rendering: &rendering{done: true}}
-	ref, _ := job.Chart.Ref()
 	switch dir := job.Chart.Dir; {
 	case dir != "":
 		t.folder = r.folderAt(dir)
@@ -164,13 +185,19 @@ func (r *Renderer) prepare(job Job) *task {
 		}
 	case job.Chart.Archive != nil:
 		t.content = packaged(job.Chart.Archive)
-	case r.downloads[ref].Archive != nil:
-		t.content = packaged(r.downloads[ref].Archive)
+	case r.downloadOf(job.Chart).Archive != nil:
+		t.content = packaged(r.downloadOf(job.Chart).Archive)
 	default:
 		return t
 	}
+	type printedOf struct{ *yamledit.Node }
+	values := manifest.Keep(r.reader, printedOf{job.given}, func() printed {
+		text := yamledit.Flow(job.given)
+		return printed{text, sha256.Sum256([]byte(text))}
+	})
 	t.request = render.Request{
-		Name: job.Name, Namespace: cmp.Or(job.Namespace, "default"), Values: yamledit.Flow(job.given),
+		Files: t.content.files, Archive: t.content.archive,
+		Name: job.Name, Namespace: cmp.Or(job.Namespace, "default"), Values: values.text,
 		ValuesFiles: job.Chart.ValuesFiles, Lenient: job.Unseen != nil,
 	}
 	// A chart gets only the groups that it names, so that more clusters can share its render.
@@ -179,39 +206,24 @@ func (r *Renderer) prepare(job Job) *task {
 			return t.content.mentions(group) || strings.Contains(t.request.Values, group)
 		})
 	}
-	// The values are printed apart, as quoting them takes longer than all else.
-	settings := t.request
-	settings.Values = ""
-	t.digest = sha256.Sum256(fmt.Appendf(t.content.hash[:], "%#v%s", settings, t.request.Values))
-	t.request.Files, t.request.Archive = t.content.files, t.content.archive
-	type renderOf [sha256.Size]byte
-	t.rendering, _ = manifest.Remember(r.reader, renderOf(t.digest), func() (*rendering, error) {
-		return &rendering{docs: map[int]*yamledit.Node{}}, nil
-	})
+	t.inputs = renderInputs{
+		chart: t.content.hash, values: values.sum, name: t.request.Name, namespace: t.request.Namespace, lenient: t.request.Lenient,
+		valuesFiles: strings.Join(t.request.ValuesFiles, "\x00"), apis: strings.Join(t.request.APIVersions, " "),
+	}
+	t.rendering = manifest.Keep(r.reader, t.inputs, func() *rendering { return &rendering{docs: map[int]*yamledit.Node{}} })
 	return t
 }
 
 // Plain returns the templates of a chart in the repo that are plain manifests, and so can be edited.
 // Its Files are all the templates.
 func (r *Renderer) Plain(release Release) *manifest.Output {
-	out := &manifest.Output{}
-	for _, file := range r.reader.Files.Below(path.Join(release.Chart.Dir, "templates")) {
-		if r.isPlain(release, file) {
-			r.reader.Read(file, out)
-		}
+	out, f := &manifest.Output{}, r.folderAt(release.Chart.Dir)
+	for _, file := range f.plain {
+		r.reader.Read(file, out)
 	}
-	out.Files = slices.AppendSeq(out.Files, maps.Values(r.folderAt(release.Chart.Dir).templates))
+	out.Files = append(out.Files, f.templateFiles...)
 	release.install(out)
 	return out
-}
-
-func (r *Renderer) isPlain(release Release, file string) bool {
-	_, isOwn := manifest.Within(path.Join(release.Chart.Dir, "templates"), file)
-	if !isOwn || !repofiles.IsYAML(file) || strings.ContainsAny(path.Base(file)[:1], "_.") {
-		return false
-	}
-	text, _ := r.reader.Files.Read(file) // Read reports a fault
-	return !bytes.Contains(text, []byte("{{"))
 }
 
 var shapingTemplate = regexp.MustCompile(`(?m)^(\s*kind: *["']?(` + shapingKinds + `)| {0,2}kind: *["']?Gateway)["']?\s*(#.*)?$|` +
@@ -225,7 +237,7 @@ const shapingKinds = "Application|ApplicationSet|Kustomization|HelmRelease|HelmC
 func (r *Renderer) Shapes(release Release) bool {
 	f := r.folderAt(release.Chart.Dir)
 	if f.shapes == nil {
-		f.shapes = new(slices.ContainsFunc(slices.Collect(maps.Values(f.templates)), func(file string) bool {
+		f.shapes = new(slices.ContainsFunc(f.templateFiles, func(file string) bool {
 			has := r.reader.Files.Search(file)
 			if !slices.ContainsFunc(shapingWords(), has) {
 				return false
@@ -234,7 +246,12 @@ func (r *Renderer) Shapes(release Release) bool {
 			return isShaping(string(text))
 		}))
 	}
-	return *f.shapes || len(f.templates) > 0 && yamledit.Mentions(release.Values, "kind") && holdsShaping(release.Values)
+	return *f.shapes || len(f.templates) > 0 && r.valuesShape(release.Values)
+}
+
+func (r *Renderer) valuesShape(values *yamledit.Node) bool {
+	type shapingOf struct{ *yamledit.Node }
+	return manifest.Keep(r.reader, shapingOf{values}, func() bool { return yamledit.Mentions(values, "kind") && holdsShaping(values) })
 }
 
 // shapingWords are those of which such a template has one.

@@ -37,6 +37,8 @@ type folder struct {
 	paths, others map[string]string
 	// templates gives the repo's path for each template, by the name that it has in a render.
 	templates map[string]string
+	// templateFiles are those paths, and plain those of its own that are plain manifests.
+	templateFiles, plain []string
 	// defaults are the values of it and of its dependencies.
 	defaults *yamledit.Node
 	// remote are the dependencies that have to be downloaded, by the name that each archive gets.
@@ -57,6 +59,12 @@ func readFolder(files *repofiles.Files, dir string) *folder {
 		remote: map[string]charts.Ref{}, words: map[string]bool{},
 	}
 	f.defaults = f.add(files, dir, "", []string{""})
+	f.templateFiles = slices.Collect(maps.Values(f.templates))
+	for _, file := range files.Below(path.Join(dir, "templates")) {
+		if repofiles.IsYAML(file) && !strings.ContainsAny(path.Base(file)[:1], "_.") && !files.Search(file)("{{") {
+			f.plain = append(f.plain, file)
+		}
+	}
 	return f
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
 	"portctl/pkg/internal/yamledit"
@@ -23,17 +24,64 @@ func (r *Release) Add(l ValuesLayer, values *yamledit.Node) {
 
 // Overlay lays values over the release's that are in no layer of their own.
 func (r *Release) Overlay(values *yamledit.Node) {
-	if values.Kind() != yamledit.Map {
-		r.Values = cmp.Or(r.Values, values)
-		return
+	if values != nil {
+		r.sources = append(r.sources, source{values: values})
 	}
-	given := yamledit.Overlay(r.given, values)
-	if r.Values == r.given {
-		r.Values = given
-	} else {
-		r.Values = yamledit.Overlay(r.Values, values)
+}
+
+// source is values that a release gets: a map, or one value at a path.
+type source struct {
+	values *yamledit.Node
+	// isDefaults marks a chart's values.yaml, which Helm reads by itself.
+	isDefaults bool
+	// path and origin are a setting's.
+	path   []string
+	origin *yamledit.Node
+}
+
+// merged are a release's values, and those of them that the deployer hands to Helm.
+type merged struct{ all, given *yamledit.Node }
+
+// merge works out the release's values. The same sources give the same nodes, which keys all that is made of them.
+func (r *Release) merge(reader *manifest.Reader) {
+	type step struct {
+		merged
+		values, origin *yamledit.Node
+		isDefaults     bool
+		setting        string
 	}
-	r.given = given
+	var m merged
+	for _, s := range r.sources {
+		key := step{m, s.values, s.origin, s.isDefaults, ""}
+		switch {
+		case s.origin != nil:
+			// The deployer types a setting's value anew each time.
+			key.values, key.setting = s.values.Written(), strings.Join(s.path, "\x00")+"\x00"+yamledit.Flow(s.values)
+		case m.all == nil:
+			m = m.with(s)
+			continue
+		}
+		m = manifest.Keep(reader, key, func() merged { return m.with(s) })
+	}
+	r.Values, r.given = m.all, m.given
+}
+
+func (m merged) with(s source) merged {
+	values := s.values
+	if s.origin != nil {
+		// An item is set within the list that was given, and that list replaces the chart's own.
+		values = withSetting(m.given, s.origin, s.path, values, false)
+	}
+	switch {
+	case values.Kind() != yamledit.Map:
+		return merged{cmp.Or(m.all, values), m.given}
+	case s.isDefaults:
+		return merged{all: yamledit.Overlay(m.all, values)}
+	case m.all == m.given:
+		given := yamledit.Overlay(m.given, values)
+		return merged{given, given}
+	}
+	return merged{yamledit.Overlay(m.all, values), yamledit.Overlay(m.given, values)}
 }
 
 // CannotSee records a source of values that cannot be read.
@@ -64,16 +112,19 @@ var (
 
 // Set records a setting, and applies it where its value is known. keys are written as for Helm's --set.
 func (r *Release) Set(keys string, value, origin *yamledit.Node, s Setting) {
-	for _, key := range settingKey.FindAllString(keys, -1) {
-		s.Path = append(s.Path, strings.Map(unquote, key))
+	if strings.Contains(keys, `\`) {
+		s.Path = settingKey.FindAllString(keys, -1)
+	} else {
+		s.Path = strings.FieldsFunc(keys, func(r rune) bool { return r == '.' })
+	}
+	for i, key := range s.Path {
+		s.Path[i] = strings.Map(unquote, key)
 	}
 	s.At = origin.Position()
 	r.Settings = append(r.Settings, s)
-	if value == nil || len(s.Path) == 0 {
-		return
+	if value != nil && len(s.Path) > 0 {
+		r.sources = append(r.sources, source{values: value, path: s.Path, origin: origin})
 	}
-	// An item is set within the list that was given, and that list replaces the chart's own.
-	r.Overlay(withSetting(r.given, origin, s.Path, value, false))
 }
 
 // withSetting returns a map with the value at the path. Only where whole is set does it keep the other keys of n.
@@ -82,7 +133,11 @@ func withSetting(n, origin *yamledit.Node, path []string, value *yamledit.Node, 
 		return value
 	}
 	key := path[0]
-	if item := listIndex.FindStringSubmatch(key); item == nil {
+	var item []string
+	if strings.HasSuffix(key, "]") {
+		item = listIndex.FindStringSubmatch(key)
+	}
+	if item == nil {
 		value = withSetting(n.Get(key), origin, path[1:], value, whole)
 	} else if i, err := strconv.Atoi(item[2]); err == nil && i <= maxIndex {
 		key = item[1]

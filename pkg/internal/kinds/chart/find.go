@@ -47,7 +47,7 @@ func (c Chart) Find(site *ingress.Site) []*ingress.Candidate {
 	for _, r := range site.Releases {
 		var paths []string
 		for _, l := range r.Layers {
-			paths = append(paths, site.ValuesPaths(c.layer(r, l))...)
+			paths = append(paths, site.ValuesPaths(c.layerName(r, l))...)
 		}
 		if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) == 0 || r.Keys != nil {
 			paths = []string{""}
@@ -139,9 +139,9 @@ func Another(object ingress.Object, chart string) *fault.Error {
 	return err.WithHint("`portctl ingresses` lists what it can edit, with the flags for each")
 }
 
-func (c Chart) layer(r helm.Release, l helm.ValuesLayer) ingress.Layer {
-	layer := ingress.Layer{Object: ingress.ObjectOf(l.ID), Position: l.At, Defines: l.Defines, HasPorts: c.HasPorts(l.Written())}
-	layer.Frozen = l.Frozen()
+// layerName returns a layer with only what tells it from others.
+func (c Chart) layerName(r helm.Release, l helm.ValuesLayer) ingress.Layer {
+	layer := ingress.Layer{Object: ingress.ObjectOf(l.ID), Position: l.At}
 	if l.ID.Kind == "" {
 		layer.Kind = ingress.ValuesKind
 		// An umbrella chart may have the chart several times, under aliases.
@@ -149,6 +149,12 @@ func (c Chart) layer(r helm.Release, l helm.ValuesLayer) ingress.Layer {
 			layer.Name = keys
 		}
 	}
+	return layer
+}
+
+func (c Chart) layer(r helm.Release, l helm.ValuesLayer) ingress.Layer {
+	layer := c.layerName(r, l)
+	layer.Defines, layer.HasPorts, layer.Frozen = l.Defines, c.HasPorts(l.Written()), l.Frozen()
 	switch {
 	case l.Base == nil && l.Err == nil:
 		layer.ReadOnly = "portctl edits no JSON patch, replacement, Secret or Helm template"
