@@ -52,7 +52,7 @@ func cluster(t *testing.T, sign string, others ...string) *Cluster {
 		Objects: func(kind string, _ ...string) []*manifest.Object {
 			return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return o.Kind != kind })
 		},
-		Services: func() (all []Service) {
+		Services: func(...string) (all []Service) {
 			for _, words := range others {
 				all = append(all, service(words))
 			}

@@ -198,3 +198,12 @@ func (b Balancer) String() string {
 	}
 	return b.Name
 }
+
+// namingWords returns those of which a Service has one wherever it names its load balancer.
+func namingWords() []string {
+	words := append(loadbalancer.Marks(), "loadBalancerClass")
+	for _, b := range balancers() {
+		words = append(words, b.marks...)
+	}
+	return words
+}

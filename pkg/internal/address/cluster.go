@@ -21,8 +21,9 @@ type Signs struct {
 	K3s    bool
 	// KeepsSource says that nodes forward packets without changing their source, as with Cilium's DSR.
 	KeepsSource bool
-	// Services returns all that are reached from outside. It is called at most once, and only where they matter.
-	Services func() []Service
+	// Services returns those that are reached from outside, and is called only where they matter.
+	// With words, it may leave out those that have none of them.
+	Services func(words ...string) []Service
 }
 
 // Cluster is the addresses of one cluster.
@@ -36,7 +37,8 @@ type Cluster struct {
 
 // NewCluster reads a cluster's signs.
 func NewCluster(signs Signs) *Cluster {
-	c := &Cluster{pools: readPools(signs.Objects), services: sync.OnceValue(signs.Services), keepsSource: signs.KeepsSource}
+	c := &Cluster{pools: readPools(signs.Objects), keepsSource: signs.KeepsSource}
+	c.services = sync.OnceValue(func() []Service { return signs.Services() })
 	c.usual = sync.OnceValue(func() Balancer { return c.findUsual(signs) })
 	return c
 }
@@ -51,7 +53,7 @@ func (c *Cluster) findUsual(signs Signs) Balancer {
 	if ok {
 		return installed
 	}
-	for _, s := range c.services() {
+	for _, s := range signs.Services(namingWords()...) {
 		if b, ok := namedBy(s); ok && !b.needsClass && s.Type == TypeLoadBalancer {
 			return b
 		}

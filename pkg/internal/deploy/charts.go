@@ -128,7 +128,7 @@ func (c *Cluster) apis() func(wanted func(group string) bool) []string {
 				apis = slices.AppendSeq(apis, maps.Keys(kinds))
 			}
 		}
-		for _, crd := range c.byKind["CustomResourceDefinition"] {
+		for _, crd := range c.ofKind("CustomResourceDefinition") {
 			if _, group, _ := strings.Cut(crd.Name, "."); wanted(group) {
 				spec := crd.Doc().Get("spec")
 				for _, version := range spec.Get("versions").Items() {

@@ -2,13 +2,13 @@ package deploy
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
 	"portctl/pkg/internal/deploy/manifest"
+	"portctl/pkg/internal/repofiles"
 )
 
 // Cluster is what is deployed from one root, or to one Argo CD destination.
@@ -32,46 +32,16 @@ type Cluster struct {
 	charted charted
 	// releases is nil until they are worked out, and again once the cluster gets more.
 	releases   []helm.Release
-	files      map[string]bool
+	files      *repofiles.Set
 	folders    []*manifest.Folder
 	unread     []manifest.Unread
 	passedOver []manifest.Unread
 }
 
-// index is objects, in the order in which they came.
-type index struct {
-	objects []*manifest.Object
-	byKind  map[string][]*manifest.Object
-	byName  map[kindAndName][]*manifest.Object
-}
-
-type kindAndName struct{ kind, name string }
-
-func newIndex() index {
-	return index{byKind: map[string][]*manifest.Object{}, byName: map[kindAndName][]*manifest.Object{}}
-}
-
-func (x *index) has(o *manifest.Object) bool {
-	return slices.ContainsFunc(x.byName[kindAndName{o.Kind, o.Name}], func(had *manifest.Object) bool {
-		return had.ID == o.ID && had.File() == o.File()
-	})
-}
-
-// add takes in objects, and returns those that are new.
-func (x *index) add(objects []*manifest.Object) []*manifest.Object {
-	first := len(x.objects)
-	for _, o := range objects {
-		if key := (kindAndName{o.Kind, o.Name}); !x.has(o) {
-			x.objects, x.byKind[o.Kind], x.byName[key] = append(x.objects, o), append(x.byKind[o.Kind], o), append(x.byName[key], o)
-		}
-	}
-	return x.objects[first:]
-}
-
 func (d *Deployment) newCluster(root string, tool Tool) *Cluster {
 	return &Cluster{
 		Root: root, Deployer: tool, deployment: d,
-		index: newIndex(), files: map[string]bool{}, charted: charted{read: map[releaseID]bool{}},
+		files: d.reader.Files.NewSet(), charted: charted{read: map[releaseID]bool{}},
 	}
 }
 
@@ -83,7 +53,7 @@ func (c *Cluster) join(other *Cluster) {
 	c.Apps, c.Charts = append(c.Apps, other.Apps...), append(c.Charts, other.Charts...)
 	c.Installers = append(c.Installers, other.Installers...)
 	c.releases = nil
-	maps.Copy(c.files, other.files)
+	c.files.Join(other.files)
 	maps.Copy(c.charted.read, other.charted.read)
 	c.charted.absent = append(c.charted.absent, other.charted.absent...)
 }
@@ -96,23 +66,21 @@ func (c *Cluster) add(out *manifest.Output) []*manifest.Object {
 	for _, chart := range out.Charts {
 		c.Charts = append(c.Charts, *chart)
 	}
-	for _, file := range out.Files {
-		c.files[file] = true
-	}
+	c.files.Add(out.Files...)
 	c.folders, c.unread = append(c.folders, out.Folders...), append(c.unread, out.Unread...)
 	c.Remotes = append(c.Remotes, out.Remotes...)
 	c.passedOver = append(c.passedOver, out.PassedOver...)
-	return c.index.add(out.Objects)
+	return c.index.add(out.Objects...)
 }
 
 // Objects returns those of a kind, in a stable order. Callers check Group, and must not change the slice.
 func (c *Cluster) Objects(kind string) []*manifest.Object {
-	return c.withCharts(c.byKind[kind], helm.Question{Kind: kind})
+	return c.withCharts(c.ofKind(kind), helm.Question{Kind: kind})
 }
 
 // ObjectsWith is Objects for a caller that needs only those which have one of the words. It may get more.
 func (c *Cluster) ObjectsWith(kind string, words ...string) []*manifest.Object {
-	return c.withCharts(c.byKind[kind], helm.Question{Kind: kind, Words: strings.Join(words, " ")})
+	return c.withCharts(c.ofKind(kind), helm.Question{Kind: kind, Words: strings.Join(words, " ")})
 }
 
 // Kinds returns those of the cluster's objects, sorted.
@@ -132,7 +100,7 @@ func (c *Cluster) Find(kind, namespace, name string) *manifest.Object {
 // FindFor is Find for a name that referrer holds. Generated ConfigMaps may differ only by their hash,
 // and then the one that was built with the referrer is meant.
 func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name string) *manifest.Object {
-	found := manifest.Find(c.byName[kindAndName{kind, name}], referrer, namespace)
+	found := manifest.Find(c.named(kind, name), referrer, namespace)
 	// Few charts make objects for another namespace than their own, so the others are rendered last.
 	for _, own := range []bool{true, false} {
 		if found != nil {
@@ -147,7 +115,7 @@ func (c *Cluster) FindFor(referrer *manifest.Object, kind, namespace, name strin
 
 // Renamed returns the object of the namespace that is written under the name and deployed under another, or nil.
 func (c *Cluster) Renamed(kind, namespace, name string) *manifest.Object {
-	for _, o := range c.withCharts(c.byKind[kind], helm.Question{Kind: kind, Namespace: namespace}) {
+	for _, o := range c.withCharts(c.ofKind(kind), helm.Question{Kind: kind, Namespace: namespace}) {
 		if o.Name != name && o.InNamespace(namespace) && len(o.Former) > 0 && o.Former[0].Name == name {
 			return o
 		}
@@ -174,7 +142,7 @@ func (c *Cluster) HasNamespace(name string) bool {
 		slices.ContainsFunc(c.folders, func(folder *manifest.Folder) bool { return folder.Namespace == name }) ||
 		slices.ContainsFunc(c.Apps, func(app App) bool { return app.Namespace == name }) ||
 		slices.ContainsFunc(c.Charts, func(chart manifest.Chart) bool { return chart.Namespace == name }) ||
-		slices.ContainsFunc(slices.Concat(c.byKind["HelmRelease"], c.byKind["HelmChart"]), func(o *manifest.Object) bool {
+		slices.ContainsFunc(slices.Concat(c.ofKind("HelmRelease"), c.ofKind("HelmChart")), func(o *manifest.Object) bool {
 			return o.Mentions("targetNamespace") && o.Doc().Get("spec", "targetNamespace").Text() == name
 		}) ||
 		slices.ContainsFunc(c.withCharts(nil, helm.Question{Namespace: name}), shows)
@@ -186,11 +154,11 @@ func isBuiltIn(namespace string) bool {
 
 // Reads reports whether the cluster's objects come from the file. Values files of Apps and Charts do not count.
 func (c *Cluster) Reads(file string) bool {
-	return c.files[file]
+	return c.files.Has(file)
 }
 
-// Files yields those that it Reads, in no order.
-func (c *Cluster) Files() iter.Seq[string] { return maps.Keys(c.files) }
+// Files returns those that it Reads. Callers must not change them.
+func (c *Cluster) Files() *repofiles.Set { return c.files }
 
 // Unread returns what could not be worked out, sorted. An object whose content cannot be worked out
 // is among it once its Doc has been asked for.

@@ -24,7 +24,7 @@ func (c *Cluster) Obstacle(d Delivery, id manifest.ID, installers ...*manifest.O
 	later := func(o *manifest.Object) bool { return o.Delivery().ComesAfter(d) }
 	notBefore := func(o *manifest.Object) bool { return later(o) || o.Delivery().Is(d) }
 
-	namespaces := c.byName[kindAndName{"Namespace", id.Namespace}]
+	namespaces := c.named("Namespace", id.Namespace)
 	maker := all(namespaces, later)
 	if len(namespaces) == 0 {
 		maker = all(c.namespaceInstallers(id.Namespace), notBefore)
@@ -34,7 +34,7 @@ func (c *Cluster) Obstacle(d Delivery, id manifest.ID, installers ...*manifest.O
 		return tooEarly(d, "the namespace "+id.Namespace, maker)
 	}
 
-	definitions := slices.DeleteFunc(slices.Clone(c.byKind["CustomResourceDefinition"]), func(o *manifest.Object) bool {
+	definitions := slices.DeleteFunc(slices.Clone(c.ofKind("CustomResourceDefinition")), func(o *manifest.Object) bool {
 		return !strings.HasSuffix(o.Name, "."+id.Group)
 	})
 	maker = all(definitions, later)
@@ -57,7 +57,7 @@ func all(objects []*manifest.Object, test func(*manifest.Object) bool) *manifest
 
 // namespaceInstallers returns the releases that create the namespace.
 func (c *Cluster) namespaceInstallers(namespace string) []*manifest.Object {
-	return slices.DeleteFunc(slices.Clone(c.byKind["HelmRelease"]), func(o *manifest.Object) bool {
+	return slices.DeleteFunc(slices.Clone(c.ofKind("HelmRelease")), func(o *manifest.Object) bool {
 		return !o.Mentions("createNamespace") || o.Doc().Get("spec", "targetNamespace").Text() != namespace ||
 			o.Doc().Get("spec", "install", "createNamespace").Text() != "true"
 	})
@@ -118,7 +118,7 @@ func (c *Cluster) AppliesMore(by *manifest.Object, except func(*manifest.Object)
 
 // Installs reports whether an object of the cluster installs something in another.
 func (c *Cluster) Installs(in *Cluster) bool {
-	runsHere := func(o *manifest.Object) bool { return slices.Contains(c.byName[kindAndName{o.Kind, o.Name}], o) }
+	runsHere := func(o *manifest.Object) bool { return slices.Contains(c.named(o.Kind, o.Name), o) }
 	return c != in && (slices.ContainsFunc(in.Installers, runsHere) ||
 		slices.ContainsFunc(in.Apps, func(app App) bool { return runsHere(app.Object) }))
 }

@@ -161,7 +161,7 @@ func (s *installation) clusters() []*Cluster {
 // reads reports whether the installation applies what a root starts from.
 func (s *installation) reads(r *Root) bool {
 	return !s.isVariantOf(r) && (r.Evidence != Bootstrapped || s.Evidence <= SelfApplied) &&
-		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.files[r.File] })
+		slices.ContainsFunc(s.clusters(), func(c *Cluster) bool { return c.Reads(r.File) })
 }
 
 // passesOver reports whether the installation was pointed at a folder that holds the other's root,

@@ -48,7 +48,7 @@ func (s *installation) clashesWith(other *installation) bool {
 		isNamesake := func(o *manifest.Object) bool {
 			return o.Namespace == id.Namespace || o.Namespace == "" || id.Namespace == ""
 		}
-		if id.in == s.home && slices.ContainsFunc(other.home.byName[kindAndName{id.Kind, id.Name}], isNamesake) {
+		if id.in == s.home && slices.ContainsFunc(other.home.named(id.Kind, id.Name), isNamesake) {
 			return true
 		}
 	}

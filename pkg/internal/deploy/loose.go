@@ -75,6 +75,9 @@ func (d *Deployment) chartAround(file string) string {
 
 // IsTestData reports whether a file is in a folder whose name says that it is input for a test.
 func IsTestData(file string) bool {
+	if !strings.Contains(file, "test") && !strings.Contains(file, "fixtures") {
+		return false
+	}
 	return strings.Contains("/"+file, "/tests/data/") || slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
 		return folder == "testdata" || folder == "fixtures" || strings.HasPrefix(folder, ".") && strings.Contains(folder, "test")
 	})

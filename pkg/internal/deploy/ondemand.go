@@ -81,7 +81,7 @@ func (r *onDemand) take(made helm.Rendered) {
 	for _, o := range made.Objects {
 		follows := slices.ContainsFunc(c.deployment.deployers, func(by Deployer) bool { return by.Follows(o) })
 		isGateway := o.Kind == "Gateway" && o.Group == "gateway.networking.k8s.io"
-		if (follows || isGateway || o.Kind == "HelmRelease") && c.byName[kindAndName{o.Kind, o.Name}] == nil {
+		if (follows || isGateway || o.Kind == "HelmRelease") && c.named(o.Kind, o.Name) == nil {
 			const reason = "the chart of %s makes the %s, which portctl follows only from a chart's folder in the repo"
 			made.Unread = append(made.Unread, manifest.UnreadAt(r.Home().At, reason, r.ID, o.ID))
 			break
@@ -114,11 +114,11 @@ func (c *Cluster) withCharts(own []*manifest.Object, q helm.Question) []*manifes
 }
 
 func (c *Cluster) ask(q helm.Question) []*manifest.Object {
-	found := newIndex()
+	var found index
 	for _, r := range c.deployment.render(c.releasesFor(q)) {
-		for i, o := range r.made.Objects {
+		for _, o := range r.made.Objects {
 			if q.Kind == "" || o.Kind == q.Kind {
-				found.add(r.made.Objects[i : i+1])
+				found.add(o)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (d *Deployment) FirstSideEffect(after *Deployment, files []string) (SideEff
 
 // edit is the values that an edit took out of files and put into them.
 type edit struct {
-	files          map[string]bool
+	files          []string
 	removed, added places
 }
 
@@ -57,9 +58,8 @@ func newEdit(before, after *repofiles.Files, files []string) *edit {
 		}
 		return parsed.Docs()
 	}
-	e := &edit{files: map[string]bool{}, removed: places{}, added: places{}}
+	e := &edit{files: files, removed: places{}, added: places{}}
 	for _, name := range files {
-		e.files[name] = true
 		e.note(yamledit.DiffItems(docs(before, name), docs(after, name)))
 	}
 	return e
@@ -91,9 +91,8 @@ func embedded(n *yamledit.Node) *yamledit.Node {
 }
 
 func (e *edit) firstSideEffect(was, now *Cluster) (SideEffect, bool) {
-	edited := func(file string) bool { return e.files[file] }
-	for _, pair := range pairObjects(was, now) {
-		old, built := pair[0], pair[1]
+	edited := func(file string) bool { return slices.Contains(e.files, file) }
+	for old, built := range pairObjects(was, now) {
 		var differences []yamledit.Difference
 		switch {
 		case cmp.Or(old, built).Templated:
@@ -114,26 +113,29 @@ func (e *edit) firstSideEffect(was, now *Cluster) (SideEffect, bool) {
 	return SideEffect{}, false
 }
 
-// pairObjects returns each object as it was and as it is. One of the two may be nil.
-func pairObjects(was, now *Cluster) [][2]*manifest.Object {
-	namesake := func(o *manifest.Object, in *Cluster) *manifest.Object {
-		for _, other := range in.byName[kindAndName{o.Kind, o.Name}] {
-			if other.ID == o.ID && other.File() == o.File() {
-				return other
+// pairObjects yields each object as it was and as it is. One of the two may be nil.
+func pairObjects(was, now *Cluster) iter.Seq2[*manifest.Object, *manifest.Object] {
+	return func(yield func(old, built *manifest.Object) bool) {
+		kept := 0
+		for i, o := range was.objects {
+			// Most are where they were.
+			built := sameAmong(now.objects[min(i, len(now.objects)):min(i+1, len(now.objects))], o)
+			if built == nil {
+				built = now.same(o)
+			}
+			if built != nil {
+				kept++
+			}
+			if !yield(o, built) {
+				return
 			}
 		}
-		return nil
-	}
-	var pairs [][2]*manifest.Object
-	for _, o := range was.objects {
-		pairs = append(pairs, [2]*manifest.Object{o, namesake(o, now)})
-	}
-	for _, o := range now.objects {
-		if namesake(o, was) == nil {
-			pairs = append(pairs, [2]*manifest.Object{nil, o})
+		for _, o := range now.objects {
+			if kept == len(now.objects) || !was.has(o) && !yield(nil, o) {
+				return
+			}
 		}
 	}
-	return pairs
 }
 
 // definition returns the object as it is written, or nil where that does not parse.

@@ -28,7 +28,7 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 		if !repofiles.IsYAML(name) {
 			return
 		}
-		if base := path.Base(name); strings.HasPrefix(base, "values") && d.reader.Files.Has(path.Join(path.Dir(name), "Chart.yaml")) {
+		if base := path.Base(name); base == "Chart.yaml" || strings.HasPrefix(base, "values") && d.reader.Files.Has(path.Join(path.Dir(name), "Chart.yaml")) {
 			d.reader.ParseIfSmall(name)
 		}
 		file := d.file(name)
@@ -37,22 +37,26 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 		}
 	})
 	for j, deployer := range d.deployers {
-		var files []File
+		var files, setAside []File
 		for i, name := range paths {
-			if noticed[j*len(paths)+i] {
+			switch {
+			case !noticed[j*len(paths)+i]:
+			case IsSetAside(name):
+				setAside = append(setAside, d.file(name))
+			default:
 				files = append(files, d.file(name))
 			}
 		}
-		slices.SortStableFunc(files, func(a, b File) int { return setAsideLast(a.Path, b.Path) })
-		found, unread := deployer.Roots(files)
+		found, unread := deployer.Roots(append(files, setAside...))
 		unread = slices.DeleteFunc(unread, func(u manifest.Unread) bool { return IsSetAside(u.File) })
 		roots, broken = append(roots, found...), append(broken, unread...)
 	}
 	slices.SortStableFunc(roots, func(a, b *Root) int {
 		depth := strings.Count(a.File, "/") - strings.Count(b.File, "/")
-		return cmp.Or(setAsideLast(a.shownIn(), b.shownIn()), cmp.Compare(a.Evidence, b.Evidence), depth, cmp.Compare(a.File, b.File))
+		return cmp.Or(cmp.Compare(a.Evidence, b.Evidence), depth, cmp.Compare(a.File, b.File))
 	})
-	return roots, broken
+	setAside := slices.DeleteFunc(slices.Clone(roots), func(r *Root) bool { return !r.isSetAside() })
+	return append(slices.DeleteFunc(roots, (*Root).isSetAside), setAside...), broken
 }
 
 func (d *Deployment) file(name string) File {
@@ -83,15 +87,11 @@ func setAsideFolder(file string) string {
 		case "archived", "deprecated", "disabled", "graveyard", "inactive", "retired", "unused", "bak":
 			return file[:end]
 		}
-		if strings.HasSuffix("/"+file[:end], "/tests/data") || len(folder) > 1 && folder[0] == '.' || name == "archive" || name == "archives" {
+		if folder == "data" && strings.HasSuffix("/"+file[:end], "/tests/data") || len(folder) > 1 && folder[0] == '.' || name == "archive" || name == "archives" {
 			return file[:end]
 		}
 	}
 	return ""
-}
-
-func setAsideLast(a, b string) int {
-	return cmp.Compare(min(len(setAsideFolder(a)), 1), min(len(setAsideFolder(b)), 1))
 }
 
 // ClusterFolder returns the clusters/NAME that a file is in, or "".

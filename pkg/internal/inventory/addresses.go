@@ -18,7 +18,7 @@ func (r *Inventory) Addresses(cluster *deploy.Cluster) *address.Cluster {
 	site := r.SiteOf(cluster)
 	return ingress.Remember(site, "addresses", func() *address.Cluster {
 		signs := address.Signs{Objects: cluster.ObjectsWith, K3s: kinds.IsK3s(site)}
-		signs.Services = func() []address.Service { return r.addressed(cluster) }
+		signs.Services = func(words ...string) []address.Service { return r.addressed(cluster, words) }
 		for _, release := range site.Releases {
 			signs.Charts = append(signs.Charts, release.Chart.Name)
 			if release.Chart.Is("cilium") {
@@ -51,7 +51,8 @@ func (r *Inventory) DeployedClusters(keep func(*deploy.Cluster) bool) []*deploy.
 }
 
 // addressed returns the Services of a cluster's ingresses, and its other outward ones.
-func (r *Inventory) addressed(cluster *deploy.Cluster) []address.Service {
+// With words, charts that have none of them are not rendered for that.
+func (r *Inventory) addressed(cluster *deploy.Cluster, words []string) []address.Service {
 	var all []address.Service
 	for _, c := range r.CandidatesOf(cluster) {
 		if c.Home().Kind == ingress.AddressKind {
@@ -62,7 +63,7 @@ func (r *Inventory) addressed(cluster *deploy.Cluster) []address.Service {
 			all = append(all, r.frontsOf(c, in)...)
 		}
 	}
-	for _, service := range r.Services(cluster) {
+	for _, service := range r.servicesWith(cluster, words) {
 		all = append(all, ingress.ReadAddress(service.Object))
 	}
 	return all

@@ -10,6 +10,7 @@ import (
 
 	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/kinds"
 	"portctl/pkg/internal/ledger"
@@ -19,16 +20,17 @@ import (
 func (r *Inventory) discover() {
 	var all []*ingress.Candidate
 	for _, cluster := range r.Deployment.Clusters {
+		r.deployed.Join(cluster.Files())
 		all = append(all, r.addSite(cluster)...)
 	}
-	others := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
-		return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil || deploy.IsTestData(name)
-	})
 	// A repo that shows its deployer, and no ingress that it deploys, may be set up in some way that portctl does not know.
 	everywhere := !r.Deployment.HasDeployer() || !slices.ContainsFunc(all, func(c *ingress.Candidate) bool {
 		return r.counts(c) && !c.OnRequest
 	})
 	if everywhere {
+		others := slices.DeleteFunc(slices.Clone(r.Files.Paths()), func(name string) bool {
+			return !repofiles.IsYAML(name) || r.reads(name) || r.byFile[name] != nil || deploy.IsTestData(name)
+		})
 		all = append(all, r.addLoose(others)...)
 	}
 	for _, file := range slices.Sorted(maps.Keys(r.stateFiles)) {
@@ -58,7 +60,7 @@ func (r *Inventory) addSite(cluster *deploy.Cluster, releases ...helm.Release) [
 	site := r.siteOf(cluster, releases)
 	site.Addresses = r.addressesWithState(cluster)
 	r.sites = append(r.sites, site)
-	defer func() { r.answers = answers{building: r.answers.building} }()
+	defer func() { r.answers = answers{} }()
 	found := findIn(site)
 	for _, c := range found {
 		for _, l := range c.Layers {
@@ -119,13 +121,16 @@ func (r *Inventory) addFile(file string) []*ingress.Candidate {
 // hasChartLine reports whether a line of the file matches a pattern, in which %s is the name of a chart that a kind knows.
 // Every such line has the word.
 func (r *Inventory) hasChartLine(file, word, pattern string) bool {
+	type linePattern struct{ pattern, chart string }
 	has := r.Files.Search(file)
 	for _, chart := range r.charts {
 		if !has(chart) || !has(word) {
 			continue
 		}
 		data, _ := r.Files.Read(file) // it was read just now
-		line := regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(chart)))
+		line := manifest.Keep(r.Deployment.Reader(), linePattern{pattern, chart}, func() *regexp.Regexp {
+			return regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(chart)))
+		})
 		for text := range bytes.Lines(data) {
 			if len(text) < 500 && bytes.Contains(text, []byte(word)) && bytes.Contains(text, []byte(chart)) && line.Match(text) {
 				return true
@@ -139,7 +144,7 @@ func (r *Inventory) hasChartLine(file, word, pattern string) bool {
 func (r *Inventory) findBroken(everywhere bool) {
 	for _, file := range r.Files.Paths() {
 		hasState := r.stateFiles[file] != nil
-		if !hasState && (r.byFile[file] != nil || !repofiles.IsYAML(file) || !everywhere && !r.reads(file) ||
+		if !hasState && (!repofiles.IsYAML(file) || !everywhere && !r.reads(file) || r.byFile[file] != nil ||
 			!r.hasChartLine(file, "chart", `^\s*"?chart"?: *["']?\S*(%s)["']?\s*(#.*)?\s*$`)) {
 			continue
 		}

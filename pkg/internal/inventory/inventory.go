@@ -36,6 +36,8 @@ type Inventory struct {
 	found []*ingress.Candidate
 	// byFile has every candidate under the file of each of its layers, rejected ones too.
 	byFile map[string][]*ingress.Candidate
+	// deployed are the files that the objects of the clusters come from.
+	deployed *repofiles.Set
 	// loose are the files that have been looked at on their own.
 	loose map[string]bool
 	// broken and templates are files that seem to hold an ingress, and are no YAML.
@@ -69,7 +71,7 @@ type Options struct {
 func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	options.Cache = cmp.Or(options.Cache, &Cache{})
 	r := &Inventory{
-		Files: files, options: options, charts: kinds.Charts(),
+		Files: files, options: options, charts: kinds.Charts(), deployed: files.NewSet(),
 		byFile:     map[string][]*ingress.Candidate{},
 		loose:      map[string]bool{},
 		stateFiles: map[string][]string{},

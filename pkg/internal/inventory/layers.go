@@ -9,13 +9,12 @@ import (
 
 // answers are those that each of many clusters asks for, and that depend on all of them.
 type answers struct {
-	reach    map[ingress.Layer][]*ingress.Candidate
-	layers   map[string][]ingress.Layer
-	readers  map[string][]*deploy.Cluster
-	names    map[ingress.Layer][]string
-	sites    map[*deploy.Cluster]*ingress.Site
-	building map[string][]*deploy.Cluster
-	found    map[*deploy.Cluster][]*ingress.Candidate
+	reach   map[ingress.Layer][]*ingress.Candidate
+	layers  map[string][]ingress.Layer
+	readers map[string][]*deploy.Cluster
+	names   map[ingress.Layer][]string
+	sites   map[*deploy.Cluster]*ingress.Site
+	found   map[*deploy.Cluster][]*ingress.Candidate
 }
 
 // remember returns what is known for the key, and works it out the first time. Callers must not change it.
@@ -121,30 +120,18 @@ func (r *Inventory) findReaders(file string) []*deploy.Cluster {
 		}
 		seen[c.Cluster] = true
 	}
-	for _, cluster := range r.building(file) {
+	for _, cluster := range r.Deployment.Clusters {
 		// A hub reads the file of another cluster's ingress only to install that.
 		passesOn := func(c *ingress.Candidate) bool { return cluster.Installs(c.Cluster) }
-		if !seen[cluster] && !slices.ContainsFunc(r.byFile[file], passesOn) {
+		if cluster.Reads(file) && !seen[cluster] && !slices.ContainsFunc(r.byFile[file], passesOn) {
 			clusters = append(clusters, cluster)
 		}
 	}
 	return clusters
 }
 
-// building returns the clusters whose objects come from a file.
-func (r *Inventory) building(file string) []*deploy.Cluster {
-	if r.answers.building == nil {
-		r.answers.building = map[string][]*deploy.Cluster{}
-		for _, cluster := range r.Deployment.Clusters {
-			for name := range cluster.Files() {
-				r.answers.building[name] = append(r.answers.building[name], cluster)
-			}
-		}
-	}
-	return r.answers.building[file]
-}
-
-func (r *Inventory) reads(file string) bool { return len(r.building(file)) > 0 }
+// reads reports whether the objects of any cluster come from a file.
+func (r *Inventory) reads(file string) bool { return r.deployed.Has(file) }
 
 // InCluster accepts the cluster of that name, or any where the name is empty.
 func InCluster(name string) func(*deploy.Cluster) bool {

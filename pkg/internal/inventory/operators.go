@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/yamledit"
@@ -75,10 +74,10 @@ func knowsOperator(id manifest.ID) bool {
 }
 
 // operatorServices returns the Services that operators make in a cluster. Their nodes lead to the operator's object.
-func operatorServices(cluster *deploy.Cluster) []Service {
+func operatorServices(objectsWith func(kind string, words ...string) []*manifest.Object) []Service {
 	var all []Service
 	for _, s := range operatorTable() {
-		for _, o := range cluster.ObjectsWith(s.kind, s.group) {
+		for _, o := range objectsWith(s.kind, s.group) {
 			if o.Group != s.group {
 				continue
 			}

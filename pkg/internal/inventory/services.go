@@ -22,18 +22,29 @@ type Service struct {
 }
 
 // Services returns those of a cluster. Callers must not change the slice.
-func (r *Inventory) Services(cluster *deploy.Cluster) []Service {
+func (r *Inventory) Services(cluster *deploy.Cluster) []Service { return r.servicesWith(cluster, nil) }
+
+// servicesWith may leave out those that charts make which have none of the words, if there are any.
+func (r *Inventory) servicesWith(cluster *deploy.Cluster, words []string) []Service {
 	if known, ok := r.services[cluster]; ok {
 		return known
 	}
-	all := operatorServices(cluster)
-	for _, o := range cluster.ObjectsWith("Service", outwardWords()...) {
+	objects := func(kind string, usual ...string) []*manifest.Object {
+		if words != nil {
+			return cluster.ObjectsWith(kind, words...)
+		}
+		return cluster.ObjectsWith(kind, usual...)
+	}
+	all := operatorServices(objects)
+	for _, o := range objects("Service", outwardWords()...) {
 		if mayBeOutward(o) && !r.belongsToIngress(o) {
 			all = append(all, Service{Object: o, Maker: o.Chart})
 		}
 	}
 	all = slices.DeleteFunc(all, func(s Service) bool { return !isOutward(s.Doc()) })
-	r.services[cluster] = all
+	if words == nil {
+		r.services[cluster] = all
+	}
 	return all
 }
 

@@ -5,27 +5,46 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/address"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/yamledit"
 )
 
+// sign is what findSign makes of some settings. It has no node where there is none.
+type sign struct {
+	*yamledit.Node
+	text string
+	// digest is that of all the settings.
+	digest string
+}
+
+func (r *Inventory) signIn(settings *yamledit.Node) sign {
+	type signOf struct{ *yamledit.Node }
+	return manifest.Keep(r.Deployment.Reader(), signOf{settings}, func() (s sign) {
+		if s.Node, s.text = findSign(settings); s.Node != nil {
+			s.digest = digest(settings)
+		}
+		return s
+	})
+}
+
 // findSign returns the first setting below n that asks for a way in from outside, and how to name it.
 // It judges settings whose meaning portctl does not know, such as a chart's values. What is switched off does not count.
-func findSign(n *yamledit.Node) (sign *yamledit.Node, text string) {
+func findSign(n *yamledit.Node) (found *yamledit.Node, text string) {
 	if n.Get("enabled").Text() == "false" {
 		return nil, ""
 	}
 	for _, item := range n.Items() {
-		if sign, text := findSign(item); sign != nil {
-			return sign, text
+		if found, text := findSign(item); found != nil {
+			return found, text
 		}
 	}
-	for _, e := range n.Entries() {
-		if isSign(e.Key.Text(), e.Value) {
-			return e.Value, strings.TrimSuffix(e.Key.Text()+": "+shownValue(e.Value), ": ")
+	for key, value := range n.All() {
+		if isSign(key.Text(), value) {
+			return value, strings.TrimSuffix(key.Text()+": "+shownValue(value), ": ")
 		}
-		if sign, text := findSign(e.Value); sign != nil {
-			return sign, text
+		if found, text := findSign(value); found != nil {
+			return found, text
 		}
 	}
 	return nil, ""

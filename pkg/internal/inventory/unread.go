@@ -23,7 +23,7 @@ func (r *Inventory) Unread(cluster string) []manifest.Unread {
 	}
 	for _, site := range r.deployedSites(keep) {
 		c := site.Cluster
-		found := slices.Concat(r.unreadReleases(site), r.unreadServices(c), unreadPods(c), unreadOperators(c), c.Unread())
+		found := slices.Concat(r.unreadReleases(site), r.unreadServices(c), unreadPods(c), r.unreadOperators(c), c.Unread())
 		if c.Deployer == deploy.None {
 			found, loose = nil, append(loose, found...)
 		}

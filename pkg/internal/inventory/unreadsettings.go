@@ -29,7 +29,7 @@ func (r *Inventory) unreadReleases(site *ingress.Site) []manifest.Unread {
 		if isIngress {
 			continue
 		}
-		if sign, text := findSign(release.Values); sign != nil {
+		if sign := r.signIn(release.Values); sign.Node != nil {
 			at := sign.Position()
 			if isPatchOf(release.Object, at.File) {
 				at = home // One chart is one line, however many clusters patch it.
@@ -41,8 +41,8 @@ func (r *Inventory) unreadReleases(site *ingress.Site) []manifest.Unread {
 			if _, named := release.Chart.Ref(); !named {
 				remedy = "see what `helm template` makes of it"
 			}
-			u := manifest.UnreadAt(at, "%s of %s is not in the repo, and its values set %s; %s", what, release.ID, text, remedy)
-			u.Digest = release.Chart.Name + release.Chart.Version + digest(release.Values)
+			u := manifest.UnreadAt(at, "%s of %s is not in the repo, and its values set %s; %s", what, release.ID, sign.text, remedy)
+			u.Digest = release.Chart.Name + release.Chart.Version + sign.digest
 			all = append(all, u)
 		}
 	}
@@ -54,7 +54,7 @@ func isPatchOf(o *manifest.Object, file string) bool {
 }
 
 // unreadOperators returns the objects of unknown operators that ask for a way in.
-func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
+func (r *Inventory) unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 	// These hold other objects or rules about them, or are read elsewhere.
 	passed := slices.Concat(kinds.Objects(), workloadKinds(), []string{
 		"Application", "ApplicationSet", "Kustomization", "ResourceSet", "FluxInstance", "CustomResourceDefinition",
@@ -69,9 +69,9 @@ func unreadOperators(cluster *deploy.Cluster) []manifest.Unread {
 			if o.Group == "" || !slices.ContainsFunc(words, o.Mentions) || knowsOperator(o.ID) {
 				continue
 			}
-			if sign, text := findSign(o.Doc().Get("spec")); sign != nil {
+			if sign := r.signIn(o.Doc().Get("spec")); sign.Node != nil {
 				const reason = "%s sets %s, and portctl does not know its operator; look up its ports in the cluster"
-				u := manifest.UnreadAt(sign.Position(), reason, strings.TrimSpace(o.String()), text)
+				u := manifest.UnreadAt(sign.Position(), reason, strings.TrimSpace(o.String()), sign.text)
 				u.Digest = digest(o.Doc())
 				all = append(all, u)
 			}
@@ -112,10 +112,10 @@ func (r *Inventory) unreadValuesFiles() []manifest.Unread {
 		}
 		if mapsPorts(values) {
 			all = append(all, manifest.UnreadAt(values.Position(), "it maps ports of an ingress, and nothing in the repo names it; read it with --file"))
-		} else if sign, text := findSign(values); sign != nil && !r.Deployment.HasDeployer() {
+		} else if sign := r.signIn(values); sign.Node != nil && !r.Deployment.HasDeployer() {
 			const reason = "it sets %s, and nothing in the repo says for which chart; see what `helm template` makes of it"
-			u := manifest.UnreadAt(sign.Position(), reason, text)
-			u.Digest = digest(values)
+			u := manifest.UnreadAt(sign.Position(), reason, sign.text)
+			u.Digest = sign.digest
 			// The values files of one folder are for one chart.
 			if last := len(all) - 1; last >= 0 && all[last].Reason == u.Reason && path.Dir(all[last].File) == path.Dir(file) {
 				all[last].Digest += u.Digest

@@ -30,7 +30,10 @@ func (c *Cache) Open(ctx context.Context, snap store.Snapshot) (*Files, error) {
 		links: l.Links, linked: slices.Sorted(maps.Keys(l.Links)), urls: l.URLs,
 		contents: earlier.contents, wereEdited: earlier.edited,
 	}
-	s.linkSum = sha256.Sum256(fmt.Appendf(nil, "%q%q", l.Links, l.URLs))
+	s.linkSum = earlier.linkSum
+	if !maps.Equal(l.Links, earlier.links) || !slices.Equal(l.URLs, earlier.urls) {
+		s.linkSum = sha256.Sum256(fmt.Appendf(nil, "%q%q", l.Links, l.URLs))
+	}
 	if !slices.Equal(s.sorted, l.Paths) {
 		s.listing = newListing(l.Paths)
 	}

@@ -32,10 +32,14 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 	if where.File != "" {
 		return r.inFile(where)
 	}
-	if found := slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) }); len(found) > 0 {
+	if found := r.meant(where); len(found) > 0 {
 		return found, nil
 	}
 	return nil, r.noIngress(where)
+}
+
+func (r *Repo) meant(where Where) []*ingress.Candidate {
+	return slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) })
 }
 
 func (r *Repo) noIngress(where Where) error {

@@ -11,9 +11,11 @@ import (
 
 // Ingresses returns a choice for each ingress that the flags leave, as one cluster gets it. There may be none.
 func (r *Repo) Ingresses() ([]Choice, error) {
-	found, err := r.candidates(r.Where)
-	namesOne := r.Where != Where{Cluster: r.Where.Cluster, Via: r.Where.Via}
-	if err != nil && (namesOne || r.requireCluster(r.Where) != nil) {
+	found, err := r.meant(r.Where), r.requireCluster(r.Where)
+	if namesOne := (r.Where != Where{Cluster: r.Where.Cluster, Via: r.Where.Via}); namesOne {
+		found, err = r.candidates(r.Where)
+	}
+	if err != nil {
 		return nil, err
 	}
 	var all []Choice

@@ -90,10 +90,8 @@ func (d *Deployer) options(dir string, to target, out *manifest.Output) options 
 }
 
 func (d *Deployer) speaksOfExposure(dir string) bool {
-	if _, known := d.speaks[dir]; !known {
-		d.speaks[dir] = d.reader.SpeaksOfExposure(d.reader.Files.Below(dir))
-	}
-	return d.speaks[dir]
+	type speaksOf string
+	return fromFiles(d, speaksOf(dir), func(d *Deployer) bool { return d.reader.SpeaksOfExposure(d.reader.Files.Below(dir)) })
 }
 
 // takes reports whether a file is among the plain manifests of the bundle in dir, before its overlays.
@@ -111,8 +109,30 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) && !isSettings(name) && !strings.Contains("/"+name, "/.")
 }
 
-// readFiles adds a bundle's plain manifests. A file of an overlay replaces the one of its name.
+// readFiles adds a bundle's plain manifests.
 func (d *Deployer) readFiles(dir string, settings options, out *manifest.Output) {
+	var overlays []string
+	for _, layer := range settings {
+		for _, overlay := range layer.Get("yaml", "overlays").Items() {
+			overlays = append(overlays, overlay.Text())
+		}
+	}
+	type manifestsOf struct{ dir, overlays string }
+	key := manifestsOf{dir, strings.Join(overlays, "\x00")}
+	for _, m := range fromFiles(d, key, func(d *Deployer) []namedFile { return d.manifests(dir, overlays) }) {
+		if strings.Contains(path.Base(m.name), "_patch.") {
+			out.Skip(fault.Position{File: m.file}, "it is a patch of a Fleet overlay, which portctl does not apply")
+		} else if d.reader.Files.Has(m.file) {
+			d.reader.Read(m.file, out)
+		}
+	}
+}
+
+// namedFile is a file of the repo, with its name in a bundle.
+type namedFile struct{ name, file string }
+
+// manifests returns those of a bundle, in order. A file of an overlay replaces the one of its name.
+func (d *Deployer) manifests(dir string, overlays []string) (all []namedFile) {
 	files := map[string]string{}
 	add := func(top string, takes func(file, name string) bool) {
 		for _, file := range d.reader.Files.WithLinks(top) {
@@ -122,18 +142,13 @@ func (d *Deployer) readFiles(dir string, settings options, out *manifest.Output)
 		}
 	}
 	add(dir, func(file, _ string) bool { return d.takes(dir, file) })
-	for _, layer := range settings {
-		for _, overlay := range layer.Get("yaml", "overlays").Items() {
-			add(d.reader.Files.Resolve(path.Join(dir, "overlays", overlay.Text())), func(_, name string) bool { return isManifest(name) })
-		}
+	for _, overlay := range overlays {
+		add(d.reader.Files.Resolve(path.Join(dir, "overlays", overlay)), func(_, name string) bool { return isManifest(name) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if strings.Contains(path.Base(name), "_patch.") {
-			out.Skip(fault.Position{File: files[name]}, "it is a patch of a Fleet overlay, which portctl does not apply")
-		} else if d.reader.Files.Has(files[name]) {
-			d.reader.Read(files[name], out)
-		}
+		all = append(all, namedFile{name, files[name]})
 	}
+	return all
 }
 
 // release returns that of a bundle's chart. In each layer of options, the values files beat the values.

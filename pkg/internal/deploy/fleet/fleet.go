@@ -25,13 +25,11 @@ const (
 type Deployer struct {
 	deploy.FolderReleases
 	reader *manifest.Reader
-	// speaks says of a bundle whether it has a word for a way in. Each cluster asks that.
-	speaks map[string]bool
 }
 
 // NewDeployer returns Fleet for one reading of a repo.
 func NewDeployer(reader *manifest.Reader) *Deployer {
-	return &Deployer{FolderReleases: deploy.FolderReleases{}, reader: reader, speaks: map[string]bool{}}
+	return &Deployer{FolderReleases: deploy.FolderReleases{}, reader: reader}
 }
 
 func isSettings(file string) bool {
@@ -125,7 +123,17 @@ func (d *Deployer) Apply(_ *deploy.Cluster, repos []*manifest.Object) []deploy.A
 
 // folders returns those of this repo of which a GitRepo makes bundles: each of its paths, and each fleet.yaml below.
 func (d *Deployer) folders(repo *manifest.Object) []string {
+	type foldersOf struct{ spec *yamledit.Node }
 	spec := repo.Doc().Get("spec")
+	return fromFiles(d, foldersOf{spec}, func(d *Deployer) []string { return d.findFolders(spec) })
+}
+
+// fromFiles returns the result of work that depends only on the key and the files.
+func fromFiles[K comparable, V any](d *Deployer, key K, work func(*Deployer) V) V {
+	return manifest.RememberReading(d.reader, key, func(r *manifest.Reader) (V, []string) { return work(NewDeployer(r)), nil })
+}
+
+func (d *Deployer) findFolders(spec *yamledit.Node) []string {
 	var tops []string
 	for _, item := range spec.Get("paths").Items() {
 		tops = append(tops, d.glob(item.Text())...)

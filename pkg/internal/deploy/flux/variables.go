@@ -25,6 +25,8 @@ type variables struct {
 	values map[string]string
 	// text has all the values.
 	text string
+	// holders has the answers of ownHolding, where there are many values.
+	holders map[string][]string
 	// below are those that these are laid over.
 	below *variables
 }
@@ -44,7 +46,11 @@ func (f *Flux) layOver(below *variables, values map[string]string) *variables {
 		below   *variables
 	}
 	return manifest.Keep(f.reader, variablesOf{string(content), below}, func() *variables {
-		return &variables{values, string(text), below}
+		vars := &variables{values: values, text: string(text), below: below}
+		if len(values) > 8 {
+			vars.holders = map[string][]string{}
+		}
+		return vars
 	})
 }
 
@@ -162,14 +168,22 @@ func isExempt(doc *yamledit.Node) bool {
 // holding returns the names of those whose value holds the word.
 func (vars *variables) holding(word string) (names []string) {
 	for ; vars != nil; vars = vars.below {
-		if !strings.Contains(vars.text, word) {
-			continue
-		}
+		names = append(names, vars.ownHolding(word)...)
+	}
+	return names
+}
+
+func (vars *variables) ownHolding(word string) []string {
+	names, known := vars.holders[word]
+	if !known && strings.Contains(vars.text, word) {
 		for name, value := range vars.values {
 			if strings.Contains(value, word) {
 				names = append(names, name)
 			}
 		}
+	}
+	if !known && vars.holders != nil {
+		vars.holders[word] = names
 	}
 	return names
 }

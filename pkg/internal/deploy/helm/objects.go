@@ -88,16 +88,17 @@ func (r *Renderer) isOfProxy(made render.Object) bool {
 }
 
 func (t *task) object(i int, template string, places *places) *manifest.Object {
-	made, shared := t.Objects[i], t.rendering
+	made, shared := &t.Objects[i], t.rendering
 	id := manifest.ID{Kind: made.Kind, Namespace: made.Namespace, Name: made.Name}
 	home := places.home(made, template)
-	o := manifest.Rendered(made.APIVersion, id, home.File, made.JSON, func() (*yamledit.Node, error) {
+	mentions := func(word string) bool { return shared.mentions(i, word) }
+	o := manifest.Rendered(made.APIVersion, id, home.File, mentions, func() (*yamledit.Node, error) {
 		if shared.docs[i] == nil {
-			parsed, err := yamledit.Parse("made.json", made.JSON)
+			parsed, err := yamledit.ParseJSON(made.JSON)
 			if err != nil {
 				return nil, fault.New(fault.BadFile, "the %s that its chart makes is too large", id).In(home)
 			}
-			shared.docs[i] = parsed.Docs()[0]
+			shared.docs[i] = parsed
 		}
 		return places.place(shared.docs[i], made, template), nil
 	})

@@ -41,7 +41,7 @@ func newPlaces(reader *manifest.Reader, release *Release) *places {
 
 // home returns the place of an object as a whole: the values that apply last. A deployer's own objects are mostly
 // written out in their template.
-func (p *places) home(made render.Object, template string) fault.Position {
+func (p *places) home(made *render.Object, template string) fault.Position {
 	if template != "" && strings.Contains("|"+shapingKinds+"|", "|"+made.Kind+"|") {
 		return fault.Position{File: template, Line: 1}
 	}
@@ -50,7 +50,7 @@ func (p *places) home(made render.Object, template string) fault.Position {
 
 // place returns a document in which each port, and each map that has one, is where its number is written.
 // The rest is where its first port is.
-func (p *places) place(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
+func (p *places) place(doc *yamledit.Node, made *render.Object, template string) *yamledit.Node {
 	type placedOf struct {
 		doc, values *yamledit.Node
 		last        fault.Position
@@ -59,7 +59,7 @@ func (p *places) place(doc *yamledit.Node, made render.Object, template string) 
 	return manifest.Keep(p.reader, placedOf{doc, p.values, p.last, template}, func() *yamledit.Node { return p.placeAnew(doc, made, template) })
 }
 
-func (p *places) placeAnew(doc *yamledit.Node, made render.Object, template string) *yamledit.Node {
+func (p *places) placeAnew(doc *yamledit.Node, made *render.Object, template string) *yamledit.Node {
 	found, rest := map[*yamledit.Node]fault.Position{}, p.home(made, template)
 	for _, port := range portsIn(doc) {
 		at := p.inValues(port, made)
@@ -100,7 +100,7 @@ func isNumber(n *yamledit.Node) bool {
 }
 
 // inValues returns the place of the value that a port most likely comes from, or zero.
-func (p *places) inValues(port *yamledit.Node, made render.Object) (at fault.Position) {
+func (p *places) inValues(port *yamledit.Node, made *render.Object) (at fault.Position) {
 	if p.numbers == nil {
 		p.numbers = map[string][]number{}
 		p.index(p.values, nil)

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"maps"
@@ -57,6 +58,18 @@ type rendering struct {
 	done bool
 	// docs has the objects that have been parsed.
 	docs map[int]*yamledit.Node
+	// holders says, for each word that was asked for, which objects have it.
+	holders map[string][]bool
+}
+
+func (r *rendering) mentions(object int, word string) bool {
+	if r.holders[word] == nil {
+		r.holders[word] = make([]bool, len(r.Objects))
+		for i, o := range r.Objects {
+			r.holders[word][i] = bytes.Contains(o.JSON, []byte(word))
+		}
+	}
+	return r.holders[word][object]
 }
 
 // task is a job on its way.
@@ -106,7 +119,9 @@ func (r *Renderer) run(jobs []Job) []*task {
 			waiting[tasks[i].rendering] = tasks[i]
 		}
 	}
-	parallel.Each(slices.Collect(maps.Values(waiting)), func(_ int, t *task) {
+	// The largest go first, so that none of them is left to run alone.
+	bySize := slices.SortedFunc(maps.Values(waiting), func(a, b *task) int { return len(b.request.Values) - len(a.request.Values) })
+	parallel.Each(bySize, func(_ int, t *task) {
 		var err error
 		t.Result, err = render.Chart(t.request)
 		if t.done = err == nil; !t.done {
@@ -210,7 +225,9 @@ func (r *Renderer) prepare(job Job) *task {
 		chart: t.content.hash, values: values.sum, name: t.request.Name, namespace: t.request.Namespace, lenient: t.request.Lenient,
 		valuesFiles: strings.Join(t.request.ValuesFiles, "\x00"), apis: strings.Join(t.request.APIVersions, " "),
 	}
-	t.rendering = manifest.Keep(r.reader, t.inputs, func() *rendering { return &rendering{docs: map[int]*yamledit.Node{}} })
+	t.rendering = manifest.Keep(r.reader, t.inputs, func() *rendering {
+		return &rendering{docs: map[int]*yamledit.Node{}, holders: map[string][]bool{}}
+	})
 	return t
 }
 

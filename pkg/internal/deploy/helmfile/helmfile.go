@@ -2,6 +2,7 @@
 package helmfile
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
@@ -41,16 +42,20 @@ func IsFile(name string) bool {
 // Notices is false, as the names tell, and not all are those of YAML.
 func (d *Deployer) Notices(deploy.File) bool { return false }
 
-var (
-	topLevelKey = regexp.MustCompile(`(?m)^\x{feff}?(releases|helmfiles|bases):`)
-	itemName    = regexp.MustCompile(`(?m)^[ \t]*- +\{?name: *["']?([\w.-]+)`)
-)
+var itemName = regexp.MustCompile(`(?m)^[ \t]*- +\{?name: *["']?([\w.-]+)`)
+
+func hasTopLevelKey(text []byte) bool {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	return slices.ContainsFunc([]string{"\nreleases:", "\nhelmfiles:", "\nbases:"}, func(line string) bool {
+		return bytes.HasPrefix(text, []byte(line[1:])) || bytes.Contains(text, []byte(line))
+	})
+}
 
 // Roots returns each folder in which helmfile would be run.
 func (d *Deployer) Roots([]deploy.File) (roots []*deploy.Root, _ []manifest.Unread) {
 	byFolder := map[string][]string{}
 	for _, file := range d.reader.Files.Paths() {
-		if IsFile(file) && topLevelKey.Match(d.text(file)) {
+		if IsFile(file) && hasTopLevelKey(d.text(file)) {
 			above, _, _ := strings.Cut(path.Dir(file)+"/", folderName+"/")
 			if deploy.IsSetAside(file) {
 				above = path.Dir(file)

@@ -51,9 +51,20 @@ func (r *Reader) Kinds(text []byte) []string {
 	return kinds
 }
 
-// MayHoldWanted reports whether a text that does not parse may hold an object of a wanted kind.
-func (r *Reader) MayHoldWanted(text []byte) bool {
-	return slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "{{" || r.Wants(kind) })
+// isWorthReport reports whether a file that does not parse may hold a ConfigMap or an object of a wanted kind.
+func (r *Reader) isWorthReport(file string) bool {
+	text, _ := r.Files.Read(file) // what cannot be read may hold any
+	if len(text) == 0 {
+		return text == nil
+	}
+	type kindsOf struct {
+		start *byte
+		size  int
+	}
+	return Keep(r, kindsOf{&text[0], len(text)}, func() bool {
+		return slices.Contains(text, 0) ||
+			slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "{{" || kind == "ConfigMap" || r.Wants(kind) })
+	})
 }
 
 // Spend counts work towards MaxWork, and reports whether it is still within it.
@@ -82,7 +93,7 @@ func (r *Reader) Read(file string, out *Output) {
 	}
 	heads, err := r.Files.Heads(file)
 	if err != nil {
-		if text, _ := r.Files.Read(file); text == nil || slices.Contains(text, 0) || r.MayHoldWanted(text) || slices.Contains(r.Kinds(text), "ConfigMap") {
+		if r.isWorthReport(file) {
 			out.Unread = append(out.Unread, UnreadFor(file, err))
 		}
 		return

@@ -1,18 +1,16 @@
 package manifest
 
 import (
-	"bytes"
-
 	"portctl/pkg/internal/yamledit"
 )
 
-// Rendered returns an object that a chart made. text holds all its words, and content is called when its Doc is first
-// asked for. file is where a person would change it.
-func Rendered(apiVersion string, id ID, file string, text []byte, content func() (*yamledit.Node, error)) *Object {
+// Rendered returns an object that a chart made. mentions reports whether it has a word, and content is called when its
+// Doc is first asked for. file is where a person would change it.
+func Rendered(apiVersion string, id ID, file string, mentions func(string) bool, content func() (*yamledit.Node, error)) *Object {
 	o := &Object{ID: id, file: file, Templated: true, last: &step{}}
 	o.Group, o.Version = splitAPIVersion(apiVersion)
 	definition := o.last
-	definition.Mentions = func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	definition.Mentions = mentions
 	definition.Apply = func(*yamledit.Node) (root *yamledit.Node, err error) {
 		definition.Layer.Root, err = content()
 		return definition.Layer.Root, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portctl/pkg/internal/deploy/helm"
+	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/repofiles"
@@ -38,7 +39,7 @@ type match struct {
 	evident bool
 	// doubt says why portctl may not see all of it.
 	doubt    string
-	rejected *fault.Error
+	rejected error
 }
 
 // Find returns a candidate for each release of the site, and for each path at which it may hold the chart's values.
@@ -49,7 +50,8 @@ func (c Chart) Find(site *ingress.Site) []*ingress.Candidate {
 		for _, l := range r.Layers {
 			paths = append(paths, site.ValuesPaths(c.layerName(r, l))...)
 		}
-		if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) == 0 || r.Keys != nil {
+		slices.Sort(paths)
+		if paths = slices.Compact(paths); len(paths) == 0 || r.Keys != nil {
 			paths = []string{""}
 		}
 		for _, valuesPath := range paths {
@@ -89,7 +91,7 @@ func (c Chart) match(r helm.Release, valuesPath string) match {
 	case umbrella && len(m.Keys) > len(r.Keys) && r.Values != nil, origin == helm.Unknown:
 		c.matchKeys(&m)
 	default:
-		m.rejected = Another(ingress.ObjectOf(r.Home().ID), cmp.Or(name, r.ID.Name))
+		m.rejected = &another{r.Home().ID, cmp.Or(name, r.ID.Name), r.Home().At}
 	}
 	return m
 }
@@ -105,9 +107,9 @@ func (c Chart) matchKeys(m *match) {
 	case keys == c.Name:
 		m.evident = telling
 	case c.isAnother(keys):
-		m.rejected = Another(ingress.Object{}, keys)
+		m.rejected = &another{chart: keys, at: m.Home().At}
 	case foreign && !telling || keys == "" && (kind == yamledit.List || kind == yamledit.Scalar):
-		m.rejected = fault.New(fault.BadFile, "there is no ingress in this file: it is no manifest, and its keys are not those of an ingress's chart").
+		m.rejected = fault.New(fault.BadFile, "there is no ingress in this file: it is no manifest, and its keys are not those of an ingress's chart").In(m.Home().At).
 			WithHint("if the chart's values are below a key, say which with --values-path a.b; `portctl ingresses` lists what portctl can edit")
 	default:
 		m.evident = telling && keys != ""
@@ -129,6 +131,16 @@ func (c Chart) isAnother(name string) bool {
 	named := slices.DeleteFunc(proxies, func(proxy string) bool { return !strings.Contains(name, proxy) })
 	return len(named) > 0 && !slices.ContainsFunc(named, func(proxy string) bool { return strings.Contains(c.Name, proxy) })
 }
+
+// another is Another, worded only if somebody looks. Nearly every release is one.
+type another struct {
+	object manifest.ID
+	chart  string
+	at     fault.Position
+}
+
+func (a *another) Unwrap() error { return Another(ingress.ObjectOf(a.object), a.chart).In(a.at) }
+func (a *another) Error() string { return a.Unwrap().Error() }
 
 // Another is the refusal of a release, or of values, of a chart that no kind knows.
 func Another(object ingress.Object, chart string) *fault.Error {
@@ -169,18 +181,22 @@ func (c Chart) candidate(site *ingress.Site, m match) *ingress.Candidate {
 		Kind: c.Kind, Cluster: site.Cluster, Namespace: m.ID.Namespace, Name: m.ID.Name, ValuesPath: strings.Join(m.Keys, "."),
 		Evident: m.evident && c.Resembles == nil, Guess: !m.evident,
 	}
-	for _, l := range m.Layers {
-		candidate.Layers = append(candidate.Layers, c.layer(m.Release, l))
+	candidate.Layers, candidate.Rejected = make([]ingress.Layer, len(m.Layers)), m.rejected
+	for i, l := range m.Layers {
+		candidate.Layers[i] = c.layer(m.Release, l)
 	}
-	if m.rejected != nil {
-		candidate.Rejected = m.rejected.In(m.Home().At)
-		return candidate
+	if m.rejected == nil {
+		c.addFunctions(candidate, site, m)
 	}
+	return candidate
+}
+
+// addFunctions stands apart, as they keep the match in memory.
+func (c Chart) addFunctions(candidate *ingress.Candidate, site *ingress.Site, m match) {
 	valuesOf := func(layer ingress.Layer) helm.ValuesLayer { return m.Layers[candidate.IndexOf(layer)] }
 	candidate.Load = func(target ingress.Target) (*ingress.Ingress, error) {
 		return c.load(site, candidate, m, valuesOf(target.Layer), target)
 	}
 	candidate.AddLayer = func(own func(file string) bool) []repofiles.Edit { return addLayer(site, m.Release, own) }
 	candidate.RemoveLayer = func(l ingress.Layer) []repofiles.Edit { return removeLayer(site, m.Release, valuesOf(l)) }
-	return candidate
 }

@@ -30,7 +30,7 @@ func findRemote(site *ingress.Site) *controller {
 	if len(site.Cluster.Remotes) == 0 {
 		return nil
 	}
-	files := slices.DeleteFunc(slices.Collect(site.Cluster.Files()), func(file string) bool { return !kustomize.IsFile(file) })
+	files := slices.DeleteFunc(site.Cluster.Files().All(), func(file string) bool { return !kustomize.IsFile(file) })
 	slices.Sort(files)
 	resource := remoteResource(site.Files, files)
 	if resource == nil {

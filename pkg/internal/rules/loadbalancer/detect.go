@@ -90,3 +90,8 @@ func (b Balancer) Refuses(p ports.Port) bool {
 }
 
 func doOwnPorts() ports.Range { return ports.Range{First: 50053, Last: 50055} }
+
+// Marks returns the starts of the annotations by which Detect knows a kind.
+func Marks() []string {
+	return []string{awsPrefix, gkePrefix, googlePrefix, azurePrefix, doPrefix, hetznerPrefix, metalPrefix, oldMetal}
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,8 +32,6 @@ type head struct {
 	Items []json.RawMessage
 }
 
-var documentStart = regexp.MustCompile(`(?m)^---`)
-
 // objectsIn returns the objects in the texts that templates gave, by the templates' names.
 func objectsIn(texts map[string]string) ([]Object, error) {
 	var objects []Object
@@ -44,7 +41,7 @@ func objectsIn(texts map[string]string) ([]Object, error) {
 			continue
 		}
 		_, template, _ := strings.Cut(name, "/")
-		for _, text := range documentStart.Split(strings.TrimSpace(texts[name]), -1) {
+		for text := range strings.SplitSeq("\n"+strings.TrimSpace(texts[name]), "\n---") {
 			if text = strings.TrimSpace(text); text == "" {
 				continue
 			}
