@@ -200,7 +200,11 @@ func (c *Cluster) Releases() []helm.Release {
 	all := []helm.Release{}
 	c.WithoutCharts(func() {
 		for _, deployer := range c.deployment.deployers {
-			all = append(all, deployer.Releases(c)...)
+			if more := deployer.Releases(c); len(all) == 0 && more != nil {
+				all = more // Most clusters have one deployer, and a copy would be large.
+			} else {
+				all = append(all, more...)
+			}
 		}
 	})
 	c.releases = slices.Clip(helm.Complete(c.deployment.reader, all))

@@ -82,7 +82,8 @@ type file struct {
 	// syntaxErr is yamlErr as the parser gave it, where that lies with the text alone. Callers add to yamlErr.
 	syntaxErr *fault.Error
 	heads     []Head
-	scanned   bool
+	// scanned says that heads are set, and inDoubt that finding them takes a parse.
+	scanned, inDoubt bool
 	// words says, by their numbers, which of those that were looked for it has.
 	words []presence
 }
@@ -246,13 +247,20 @@ func (f *Files) YAML(name string) (*yamledit.File, error) {
 	if err = file.open(); err == nil {
 		err = file.text.ParseWhole()
 	}
-	if file.yamlErr = explainTemplate(name, file.Data, err); err == nil {
-		file.yaml = file.text
+	if err != nil {
+		file.failWith(explainTemplate(name, file.Data, err))
+		return nil, file.yamlErr
 	}
-	if failed, ok := file.yamlErr.(*fault.Error); ok { //nolint:errorlint // a copy would drop what wraps it
+	file.yaml = file.text
+	return file.yaml, nil
+}
+
+// failWith records why the text does not parse.
+func (file *file) failWith(err error) {
+	file.yamlErr = err
+	if failed, ok := err.(*fault.Error); ok { //nolint:errorlint // a copy would drop what wraps it
 		file.syntaxErr = new(*failed)
 	}
-	return file.yaml, file.yamlErr
 }
 
 // pin keeps a file's bytes in memory. Edits are made to the tree, so the bytes must stay those that it came from.

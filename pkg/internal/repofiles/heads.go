@@ -85,6 +85,9 @@ func (f *Files) Heads(name string) ([]Head, error) {
 	if file.scanned {
 		return file.heads, nil
 	}
+	if file.inDoubt && file.yamlErr != nil {
+		return nil, file.yamlErr
+	}
 	contents := f.contents // not f, which a Cache would then keep
 	data, err := contents.bytes(file)
 	if err != nil {
@@ -95,11 +98,12 @@ func (f *Files) Heads(name string) ([]Head, error) {
 		return data
 	}
 	heads, sure := scan(data, again)
+	file.inDoubt = !sure
 	switch {
 	case sure:
 	case len(data) >= skimFrom && file.yaml == nil && file.yamlErr == nil:
 		if heads, err = f.skim(name, data, again); err != nil {
-			file.yamlErr = err
+			file.failWith(err)
 			return nil, err
 		}
 	default:

@@ -19,7 +19,7 @@ type anchored struct {
 
 func (b *builder) node(y *yaml.Node, parent *Node, depth int) *Node {
 	n := &Node{
-		src: b.src, parent: parent, line: b.src.fileLine(y.Line),
+		src: b.src, parent: parent, line: int32(b.src.fileLine(y.Line)),
 		tag: tagOf(y), text: y.Value, tagged: isTagged(y),
 	}
 	if n.tagged || y.Anchor != "" {
@@ -27,7 +27,7 @@ func (b *builder) node(y *yaml.Node, parent *Node, depth int) *Node {
 	}
 	n.kind, n.style = classify(y)
 	if depth > maxDepth && b.err == nil {
-		b.err = b.src.errorf(n.line, "nested more than %d levels deep", maxDepth).
+		b.err = b.src.errorf(n.Line(), "nested more than %d levels deep", maxDepth).
 			WithHint("move the ingress into a file of its own")
 	}
 	if b.err != nil {
@@ -54,14 +54,14 @@ func (b *builder) node(y *yaml.Node, parent *Node, depth int) *Node {
 
 func (b *builder) alias(n *Node, to anchored) {
 	if to.node == nil {
-		b.err = b.src.errorf(n.line, "the alias *%s names a node around it or in another document", n.text).
+		b.err = b.src.errorf(n.Line(), "the alias *%s names a node around it or in another document", n.text).
 			WithHint("write the value out in place of the alias")
 		return
 	}
 	n.target = to.node
 	n.target.editExtras().uses++
 	if b.aliased += to.size; b.aliased > maxAliased {
-		b.err = b.src.errorf(n.line, "aliases expand to more than %d values", maxAliased).
+		b.err = b.src.errorf(n.Line(), "aliases expand to more than %d values", maxAliased).
 			WithHint("use fewer aliases of aliases, or move the ingress into a file of its own")
 	}
 }
@@ -69,9 +69,6 @@ func (b *builder) alias(n *Node, to anchored) {
 func (b *builder) entries(n *Node, content []*yaml.Node, depth int) {
 	size := len(content) / 2
 	n.kids = make([]*Node, 0, size)
-	if size >= indexFrom {
-		n.index = make(map[string]*Node, size)
-	}
 	for i := range size {
 		key := b.node(content[2*i], n, depth)
 		value := b.node(content[2*i+1], n, depth)
@@ -80,13 +77,10 @@ func (b *builder) entries(n *Node, content []*yaml.Node, depth int) {
 			if twin := n.own(name); twin != nil {
 				value.editExtras().twin, value.duplicated, twin.duplicated = twin, true, true
 			}
-			if n.index != nil {
-				n.index[name] = value
-			}
 		} else if value.isMerge() {
 			n.editExtras().merges = append(n.merges(), value)
 		}
-		n.kids = append(n.kids, value)
+		n.addValue(value)
 	}
 }
 

@@ -33,20 +33,14 @@ func DerivedList(origin *Node, items []*Node) *Node {
 // DerivedMap returns a map that stands for origin.
 func DerivedMap(origin *Node, entries []Entry) *Node {
 	n := derive(origin, Map)
-	n.kids = make([]*Node, len(entries))
-	if len(entries) >= indexFrom {
-		n.index = make(map[string]*Node, len(entries))
-	}
-	for i, e := range entries {
+	n.kids = make([]*Node, 0, len(entries))
+	for _, e := range entries {
 		value := e.Value
 		if value.key != e.Key {
 			value = derive(e.Value, Missing)
 			value.key, value.target, value.duplicated = e.Key, e.Value.resolved(), e.Value.duplicated
 		}
-		n.kids[i] = value
-		if name, ok := value.name(); ok && n.index != nil {
-			n.index[name] = value
-		}
+		n.addValue(value)
 	}
 	return n
 }

@@ -13,7 +13,7 @@ func (n *Node) Embedded() (*Node, error) {
 	case n.inner() != nil:
 		return n.inner(), nil
 	case n.kind == Map || n.kind == List:
-		return nil, n.src.errorf(n.line, "%s is not a string", n.describe()).
+		return nil, n.src.errorf(n.Line(), "%s is not a string", n.describe()).
 			WithHint("write it as a block string: put | after the colon")
 	}
 	src := &source{name: n.src.name, host: n, text: n.src.text, margin: n.indent(), bareEnd: -1}
@@ -26,7 +26,7 @@ func (n *Node) Embedded() (*Node, error) {
 		if !strings.HasSuffix(n.text, "\n") {
 			src.bareEnd = n.end()
 		}
-		line := n.line + strings.Count(string(src.text[n.start():n.body()]), "\n")
+		line := n.Line() + strings.Count(string(src.text[n.start():n.body()]), "\n")
 		src.frames, src.located = src.locate(docs, src.text.lineEnd(n.body()), n.end(), line)
 	}
 	if len(src.docs) == 0 {
@@ -35,7 +35,7 @@ func (n *Node) Embedded() (*Node, error) {
 	}
 	for _, extra := range src.docs[1:] {
 		if extra.kind != Null {
-			return nil, src.errorf(extra.line, "%s holds more than one YAML document", n.describe()).
+			return nil, src.errorf(extra.Line(), "%s holds more than one YAML document", n.describe()).
 				WithHint("join them into one")
 		}
 	}

@@ -4,10 +4,11 @@ package yamledit
 type extras struct {
 	anchor     string
 	writtenTag string
-	uses       int     // aliases that name this node
-	twin       *Node   // the previous value with the same key
-	merges     []*Node // the values of a map's merge keys
-	inner      *Node   // see Embedded
+	uses       int              // aliases that name this node
+	twin       *Node            // the previous value with the same key
+	merges     []*Node          // the values of a map's merge keys
+	inner      *Node            // see Embedded
+	index      map[string]*Node // the last value of each key, in large maps only
 }
 
 // editExtras returns the node's extras for a change.

@@ -11,14 +11,14 @@ import (
 func checkEnter(n *Node) error {
 	switch {
 	case n.target != nil:
-		return n.src.errorf(n.line, "%s is the alias *%s, so a change would also reach line %d", n.describe(), n.text, n.target.line).
+		return n.src.errorf(n.Line(), "%s is the alias *%s, so a change would also reach line %d", n.describe(), n.text, n.target.Line()).
 			WithHint("write the value out in place of *%s", n.text)
 	case n.uses() > 0:
 		return sharedError(n)
 	case n.duplicated:
 		return duplicateError(n)
 	case n.isMerge():
-		return n.src.errorf(n.key.line, "the change lies inside a merge key (<<)").
+		return n.src.errorf(n.key.Line(), "the change lies inside a merge key (<<)").
 			WithHint("write the merged entries out in place of <<")
 	}
 	return nil
@@ -33,10 +33,10 @@ func checkPlace(n *Node) error {
 	case n.src.located, host != nil && host.isBlank():
 		return nil
 	case host != nil && host.style != literal:
-		return n.src.errorf(host.line, "%s is a folded, quoted or plain string, whose YAML cannot be edited in place", host.describe()).
+		return n.src.errorf(host.Line(), "%s is a folded, quoted or plain string, whose YAML cannot be edited in place", host.describe()).
 			WithHint("write it as a literal block string: put | after the colon and the YAML on indented lines below")
 	}
-	return layoutError(n.src, n.line)
+	return layoutError(n.src, n.Line())
 }
 
 // checkUnmerged refuses a key that a merge supplies, unless the map's own value overrides it. That
@@ -49,7 +49,7 @@ func (d *draft) checkUnmerged(key string, own *Node) error {
 	if merge == nil || own != nil && own.lead() > merge.lead() {
 		return nil
 	}
-	return merge.src.errorf(merge.key.line, "%q in %s comes from a merge key (<<)", key, d.old.describe()).
+	return merge.src.errorf(merge.key.Line(), "%q in %s comes from a merge key (<<)", key, d.old.describe()).
 		WithHint("move %q out of the merged map and write it here", key)
 }
 
@@ -94,7 +94,7 @@ func (e *Editor) checkKind(d *draft, form form) error {
 	case d.fresh:
 		return fmt.Errorf("yamledit: an earlier edit set what is no %s", name)
 	}
-	return e.src.errorf(d.old.line, "%s is not a %s", d.old.describe(), name).
+	return e.src.errorf(d.old.Line(), "%s is not a %s", d.old.describe(), name).
 		WithHint("make it a %s, or %s if it is to be empty", name, brackets(kind))
 }
 
@@ -103,18 +103,18 @@ func sharedError(n *Node) error {
 	for _, root := range n.src.docs {
 		root.walk(func(alias *Node) {
 			if alias.target == n && line == 0 {
-				line = alias.line
+				line = alias.Line()
 			}
 		})
 	}
-	return n.src.errorf(n.line, "%s has the anchor &%s, so a change would also reach its alias on line %d", n.describe(), n.anchor(), line).
+	return n.src.errorf(n.Line(), "%s has the anchor &%s, so a change would also reach its alias on line %d", n.describe(), n.anchor(), line).
 		WithHint("write the value out in place of each *%s", n.anchor())
 }
 
 func duplicateError(n *Node) error {
 	name, _ := n.name()
 	last := n.parent.own(name)
-	return n.src.errorf(last.key.line, "%s is a duplicate key, also on line %d", n.describe(), last.twin().key.line).
+	return n.src.errorf(last.key.Line(), "%s is a duplicate key, also on line %d", n.describe(), last.twin().key.Line()).
 		WithHint("join the two into one")
 }
 
@@ -124,7 +124,7 @@ func layoutError(src *source, line int) error {
 }
 
 func openEndError(n *Node) error {
-	return n.src.errorf(n.line, "%s ends in a block string with no final newline, whose value a line below it would change", n.describe()).
+	return n.src.errorf(n.Line(), "%s ends in a block string with no final newline, whose value a line below it would change", n.describe()).
 		WithHint("end that string with a newline")
 }
 

@@ -33,7 +33,7 @@ func (s *source) nodeOf(content any, parent *Node) *Node {
 		for _, key := range slices.Sorted(maps.Keys(content)) {
 			value := s.nodeOf(content[key], n)
 			value.key = s.nodeOf(key, n)
-			n.kids = append(n.kids, value)
+			n.addValue(value)
 		}
 	case []any:
 		n.kind = List

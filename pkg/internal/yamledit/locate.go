@@ -84,7 +84,7 @@ func (l *locator) node(n *Node, outer int) {
 	if n.start() < 0 {
 		n.at.start = n.at.body
 	}
-	n.line = l.lineOf(n.start())
+	n.line = int32(l.lineOf(n.start()))
 	switch n.style {
 	case aliased:
 		l.expect('*')

@@ -52,27 +52,28 @@ const (
 
 // Node is a value in a file. Its methods are safe on nil, and read through aliases and merge keys.
 type Node struct {
-	src    *source
-	parent *Node
-	key    *Node   // set on the values of a map
-	kids   []*Node // a map's values or a list's items
+	// What Get and Text need comes first, as their time is that of fetching it from memory.
 	target *Node   // what an alias names
-	origin *Node   // set on a derived node: the written one that it stands for
+	kids   []*Node // a map's values or a list's items
+	text   string
+	// marks has a byte of a hash for each key of a small map. A larger one has an index among its extras.
+	marks [indexFrom - 1]byte
+	kind  Kind
+	tag   tag
 
-	index  map[string]*Node // the last value of each key, in large maps only
-	extras *extras
-
-	text string
-	line int
-	at   span
-
-	kind       Kind
 	style      style
-	tag        tag
 	tagged     bool // the tag is written out
 	duplicated bool // another value has the same key
 	// open says that the node ends in a block scalar whose value a line break after it would change.
 	open bool
+
+	line   int32
+	at     span
+	src    *source
+	parent *Node
+	key    *Node // set on the values of a map
+	origin *Node // set on a derived node: the written one that it stands for
+	extras *extras
 }
 
 // Entry is a key of a map with its value.
@@ -109,7 +110,7 @@ func (n *Node) DuplicateLine() int {
 	if n == nil || !n.duplicated {
 		return 0
 	}
-	return n.key.line
+	return n.key.Line()
 }
 
 // Line returns the node's line in the file, or 0 for nil.
@@ -117,7 +118,7 @@ func (n *Node) Line() int {
 	if n == nil {
 		return 0
 	}
-	return n.line
+	return int(n.line)
 }
 
 // Position returns the node's file and line, which are zero for nil.
@@ -125,7 +126,7 @@ func (n *Node) Position() fault.Position {
 	if n == nil {
 		return fault.Position{}
 	}
-	return fault.Position{File: n.src.name, Line: n.line}
+	return fault.Position{File: n.src.name, Line: n.Line()}
 }
 
 // Items returns a list's items. The caller must not change the slice.
@@ -221,18 +222,44 @@ func (n *Node) isMerge() bool { return n.key != nil && n.key.tag == mergeTag }
 
 // own returns the last value that the map itself has for key.
 func (n *Node) own(key string) *Node {
-	if n.index != nil {
-		return n.index[key]
+	if len(n.kids) >= indexFrom {
+		return n.extras.index[key]
 	}
+	mark := markOf(key)
 	for i := len(n.kids) - 1; i >= 0; i-- {
-		if n.kids[i].key.resolved().text != key {
+		if n.marks[i] != mark {
 			continue
 		}
-		if _, ok := n.kids[i].name(); ok {
+		if name, ok := n.kids[i].name(); ok && name == key {
 			return n.kids[i]
 		}
 	}
 	return nil
+}
+
+func markOf(key string) byte {
+	if key == "" {
+		return 0
+	}
+	return key[0]*31 + key[len(key)-1]*7 + byte(len(key))
+}
+
+// addValue gives a map one more value, which has its key.
+func (n *Node) addValue(value *Node) {
+	n.kids = append(n.kids, value)
+	unindexed := n.kids[len(n.kids)-1:]
+	switch {
+	case len(n.kids) < indexFrom:
+		n.marks[len(n.kids)-1] = markOf(value.key.resolved().text)
+		return
+	case len(n.kids) == indexFrom:
+		n.editExtras().index, unindexed = make(map[string]*Node, cap(n.kids)), n.kids
+	}
+	for _, value := range unindexed {
+		if name, ok := value.name(); ok {
+			n.extras.index[name] = value
+		}
+	}
 }
 
 // merged returns the value that the map's merge keys supply for key, and the merge that does.

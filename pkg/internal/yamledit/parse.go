@@ -145,9 +145,9 @@ func (s *source) fileLine(line int) int {
 	case s.host == nil:
 		return line
 	case s.host.style == literal && s.host.src.located:
-		return s.host.line + line
+		return s.host.Line() + line
 	}
-	return s.host.line
+	return s.host.Line()
 }
 
 // parse returns the documents of a stream, without spans.

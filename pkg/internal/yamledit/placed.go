@@ -18,24 +18,18 @@ func Placed(n *Node, place func(*Node) fault.Position) *Node {
 		if sources[at.File] == nil {
 			sources[at.File] = &source{name: at.File, bareEnd: -1, placed: true}
 		}
-		c := &Node{src: sources[at.File], parent: parent, line: at.Line, kind: from.kind, tag: from.tag, text: from.text}
+		c := &Node{src: sources[at.File], parent: parent, line: int32(at.Line), kind: from.kind, tag: from.tag, text: from.text}
+		c.kids = make([]*Node, 0, len(from.kids))
 		if c.tag == strTag {
 			c.style = doubleQuoted
 		}
 		for _, item := range n.Items() {
 			c.kids = append(c.kids, copyOf(item, c))
 		}
-		entries := n.Entries()
-		if len(entries) >= indexFrom {
-			c.index = make(map[string]*Node, len(entries))
-		}
-		for _, e := range entries {
-			value := copyOf(e.Value, c)
-			value.key = copyOf(e.Key, c)
-			c.kids = append(c.kids, value)
-			if c.index != nil {
-				c.index[e.Key.Text()] = value
-			}
+		for key, value := range n.All() {
+			value := copyOf(value, c)
+			value.key = copyOf(key, c)
+			c.addValue(value)
 		}
 		return c
 	}

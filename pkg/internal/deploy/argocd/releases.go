@@ -21,7 +21,7 @@ func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 	for _, folder := range in.Folders() {
 		folders[folderID{folder.AppliedBy, folder.Path}] = folder
 	}
-	var all []helm.Release
+	all := make([]helm.Release, 0, len(in.Apps))
 	for _, app := range slices.Concat(in.Apps, looseApps(in)) {
 		first := len(all)
 		for _, source := range app.Sources {

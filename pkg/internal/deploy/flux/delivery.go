@@ -170,6 +170,9 @@ func ignored(o *manifest.Object) manifest.Reason {
 }
 
 func frozen(o *manifest.Object) manifest.Reason {
+	if o == nil || !o.Mentions(settingPrefix) {
+		return manifest.Reason{}
+	}
 	reason := cmp.Or(ownSetting(o, "ssa", "IfNotPresent"), ignored(o))
 	if !reason.IsZero() {
 		reason.Why += ", so Flux never updates it"

@@ -23,7 +23,7 @@ type finder struct {
 // Releases reads the HelmReleases of any API version.
 func (d *Deployer) Releases(in *deploy.Cluster) []helm.Release {
 	f := finder{d.reader.Files, in, d.in(in)}
-	var all []helm.Release
+	all := make([]helm.Release, 0, len(in.Objects("HelmRelease")))
 	for _, o := range in.Installers {
 		hub := d.hubs[o]
 		all = append(all, finder{f.files, hub.cluster, hub}.helmRelease(o))
@@ -63,14 +63,15 @@ func (f finder) helmRelease(o *manifest.Object) helm.Release {
 			f.valuesFrom(&r, ref)
 		}
 	}
+	neverUpdated := frozen(o)
 	for _, layer := range o.Layers() {
 		l := helm.ValuesLayer{ID: o.ID, At: layer.Root.Position()}
 		if layer.Role == manifest.Definition || layer.Role == manifest.MergePatch {
 			l = helm.LayerIn(layer.Root, "spec", "values")
 			l.Defines = layer.Role == manifest.Definition
 		}
-		if reason := frozen(o); !reason.IsZero() {
-			l.Delivery = &manifest.Delivery{Frozen: reason}
+		if !neverUpdated.IsZero() {
+			l.Delivery = &manifest.Delivery{Frozen: neverUpdated}
 		}
 		r.Layers = append(r.Layers, l)
 	}

@@ -133,7 +133,7 @@ func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 			continue
 		}
 		if inName || o.HasFiles() {
-			substitute := vars.forTextsOf(o)
+			substitute := f.forTextsOf(o, vars)
 			o.SubstituteInFiles(substitute)
 			o.Rename(substitute(o.Namespace), substitute(o.Name))
 		}
@@ -142,13 +142,17 @@ func (f *Flux) Substitute(ks *manifest.Object, objects []*manifest.Object) {
 }
 
 // forTextsOf returns what substitutes in the name and the files of an object.
-func (vars *variables) forTextsOf(o *manifest.Object) func(string) string {
+func (f *Flux) forTextsOf(o *manifest.Object, vars *variables) func(string) string {
 	content := o.SoFar()
 	return func(text string) string {
 		if !strings.Contains(text, "$") || isExempt(content()) {
 			return text
 		}
-		return vars.substitute(text, new(MaxSubstituted))
+		type textWith struct {
+			text string
+			vars *variables
+		}
+		return manifest.Keep(f.reader, textWith{text, vars}, func() string { return vars.substitute(text, new(MaxSubstituted)) })
 	}
 }
 

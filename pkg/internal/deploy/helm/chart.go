@@ -147,12 +147,17 @@ func (r *Release) UseFolder(files *repofiles.Files, dir string, valuesFiles ...s
 
 // withDependencies adds a release for each dependency of a chart in the repo.
 func withDependencies(all []Release) []Release {
+	count := 0
+	for i := range all {
+		count += len(all[i].Chart.Dependencies)
+	}
+	all = slices.Grow(all, count)
 	for _, r := range all {
 		for _, d := range r.Chart.Dependencies {
-			sub := r.Below(d.Key)
-			if !Enabled(sub.Values.Get("enabled"), true) {
+			if !Enabled(r.Values.Get(d.Key, "enabled"), true) {
 				continue
 			}
+			sub := r.Below(d.Key)
 			sub.Chart = d.Chart
 			several := slices.ContainsFunc(r.Chart.Dependencies, func(o Dependency) bool { return o.Name == d.Name && o.Key != d.Key })
 			if several {
