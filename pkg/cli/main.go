@@ -17,7 +17,7 @@ import (
 
 // heapFloor counts as live memory and is never touched, so it takes none. It spares a short run the
 // collections of a small heap, which are a fifth of its work.
-const heapFloor = 24 << 20
+const heapFloor = 56 << 20
 
 // Main runs portctl with the process's arguments and streams, and returns its exit code.
 func Main() int {

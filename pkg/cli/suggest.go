@@ -38,7 +38,11 @@ func (a *app) suggest(find func(*workspace.Repo) []string) cobra.CompletionFunc 
 		found = slices.DeleteFunc(found, func(name string) bool {
 			return !strings.HasPrefix(name, prefix) || !plainName.MatchString(name)
 		})
-		return slices.Compact(slices.Sorted(slices.Values(found))), cobra.ShellCompDirectiveNoFileComp
+		directive := cobra.ShellCompDirectiveNoFileComp
+		if slices.ContainsFunc(found, func(name string) bool { return strings.HasSuffix(name, "/") }) {
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+		return slices.Compact(slices.Sorted(slices.Values(found))), directive
 	}
 }
 
@@ -63,7 +67,7 @@ func (a *app) completeMap(cmd *cobra.Command, args []string, prefix string) ([]s
 		return []string{"auto"}, cobra.ShellCompDirectiveNoFileComp
 	case 2:
 		protocols, _ := ports.ParseProtocols(args[0]) // none matches no port
-		return a.suggest(func(r *workspace.Repo) []string { return report.Targets(r, protocols) })(cmd, args, prefix)
+		return a.suggest(func(r *workspace.Repo) []string { return report.Targets(r, protocols, prefix) })(cmd, args, prefix)
 	}
 	return completeProtocol(cmd, args, prefix)
 }

@@ -9,6 +9,7 @@ import (
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/history"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/proposal"
 	"portctl/pkg/internal/store"
 	"portctl/pkg/internal/transaction"
@@ -48,6 +49,7 @@ type Client struct {
 func Open(config Config) (_ *Client, err error) {
 	c := &Client{Config: config}
 	config.Repo.OnStep = c.steps.begin
+	config.Repo.WillRead = inventory.AlwaysReads
 	if c.repo, err = proposal.OpenRepo(config.Repo, config.Proposal); err != nil {
 		return nil, err
 	}

@@ -83,6 +83,11 @@ func (c *Cluster) ObjectsWith(kind string, words ...string) []*manifest.Object {
 	return c.withCharts(c.ofKind(kind), helm.Question{Kind: kind, Words: strings.Join(words, " ")})
 }
 
+// OwnObjects is Objects without what the charts of other namespaces make.
+func (c *Cluster) OwnObjects(kind, namespace string) []*manifest.Object {
+	return c.withCharts(c.ofKind(kind), helm.Question{Kind: kind, Namespace: namespace, Own: true})
+}
+
 // Kinds returns those of the cluster's objects, sorted.
 func (c *Cluster) Kinds() []string {
 	kinds := map[string]bool{}

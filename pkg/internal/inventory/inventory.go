@@ -67,6 +67,11 @@ type Options struct {
 	ValuesPath, ValuesFile string
 }
 
+// AlwaysReads reports the files that any inventory fetches.
+func AlwaysReads(name string) bool {
+	return deployers.MayRead(name) || ledger.IsStateFile(name) || name == PolicyFile
+}
+
 // New works out what the repo deploys, and finds its ingresses.
 func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	options.Cache = cmp.Or(options.Cache, &Cache{})
@@ -88,8 +93,9 @@ func New(files *repofiles.Files, options Options) (*Inventory, error) {
 	}
 	for _, name := range files.Paths() {
 		if ledger.IsStateFile(name) {
-			states, batch = append(states, name), append(batch, name, ledger.IngressFile(name))
-		} else if deployers.MayRead(name) || name == PolicyFile {
+			states, batch = append(states, name), append(batch, ledger.IngressFile(name))
+		}
+		if AlwaysReads(name) {
 			batch = append(batch, name)
 		}
 	}

@@ -47,7 +47,7 @@ func openRemote(c Config, t timing) (*Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: c.Watch}
+	options := gitremote.Options{StallTimeout: t.stallTimeout, Verbose: c.Verbose, Watch: c.Watch, WillRead: c.WillRead}
 	if c.Access.Prompt != nil {
 		options.StallTimeout *= 12 // The silence may be somebody typing a password.
 	}

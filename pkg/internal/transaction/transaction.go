@@ -31,6 +31,8 @@ type Config struct {
 
 	// Watch has the starts of the names of other branches, which are listed along with the tip.
 	Watch []string
+	// WillRead reports the files that every call reads, which may then come with an earlier request. It may be nil.
+	WillRead func(path string) bool
 	// StallTimeout is how long a server may be silent before portctl tries again. Zero stands for ten seconds.
 	StallTimeout time.Duration
 

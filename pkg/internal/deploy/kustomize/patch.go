@@ -67,7 +67,11 @@ func (b *builder) patch(k *kustomization, file, inline, selector, options *yamle
 // inlineDocuments returns the documents in a string, and the written one where there is just one.
 func (b *builder) inlineDocuments(inline *yamledit.Node) (docs []*yamledit.Node, written *yamledit.Node) {
 	type embedded struct{ body, written *yamledit.Node }
-	one, err := manifest.Remember(b.Reader, struct{ inline *yamledit.Node }{inline}, func() (e embedded, err error) {
+	type inlinePatch struct {
+		written *yamledit.Node
+		text    string
+	}
+	one, err := manifest.Remember(b.Reader, inlinePatch{inline.Written(), inline.Text()}, func() (e embedded, err error) {
 		e.body, e.written, err = manifest.Embedded(inline)
 		return e, err
 	})

@@ -29,7 +29,8 @@ func (out *Output) SkipRemote(from Remote, at fault.Position, format string, arg
 // IsCRDs reports whether the address says that there are only CustomResourceDefinitions.
 func (r Remote) IsCRDs() bool {
 	address := r.URL + "/" + r.Path
-	return crdWord.MatchString(address) && !crdsAndMore.MatchString(address)
+	mayBe := strings.Contains(strings.ToLower(address), "crd") || strings.Contains(strings.ToLower(address), "gateway-api")
+	return mayBe && crdWord.MatchString(address) && !crdsAndMore.MatchString(address)
 }
 
 // SpeaksOfExposure reports whether one of the YAML files has a word for a way into a cluster.

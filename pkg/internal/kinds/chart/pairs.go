@@ -40,10 +40,15 @@ func (c PortChange) halves(keys []ports.Key) []ports.Key {
 
 // Check warns of the pairs that are written already.
 func (p Pairs) Check(in *ingress.Ingress, r *ingress.Report) {
-	for k, m := range in.Mappings {
-		isWritten := !m.At.IsZero() && !in.Mappings[k.Twin()].At.IsZero()
-		if p.Apply != manifest.ServerSide && k.Protocol == ports.UDP && isWritten {
-			p.report(ingress.Warning, m.At, k.Port, r)
+	if p.Apply == manifest.ServerSide {
+		return
+	}
+	for k := range in.Mappings {
+		if k.Protocol != ports.UDP {
+			continue
+		}
+		if at := in.Mappings[k].At; !at.IsZero() && !in.Mappings[k.Twin()].At.IsZero() {
+			p.report(ingress.Warning, at, k.Port, r)
 		}
 	}
 }

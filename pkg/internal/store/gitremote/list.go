@@ -52,7 +52,15 @@ func (s *Snapshot) targets(ctx context.Context, links map[string]ID) (map[string
 	if len(links) == 0 {
 		return nil, nil
 	}
-	if err := s.fetchBlobs(ctx, slices.Collect(maps.Values(links))); err != nil {
+	wants := s.remote.objects.missing(slices.Collect(maps.Values(links)))
+	if willRead := s.remote.opts.WillRead; len(wants) > 0 && willRead != nil {
+		for _, f := range s.listed {
+			if willRead(f.path) {
+				wants = append(wants, f.id)
+			}
+		}
+	}
+	if err := s.fetchBlobs(ctx, wants); err != nil {
 		return nil, err
 	}
 	targets := map[string]string{}

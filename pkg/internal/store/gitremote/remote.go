@@ -24,6 +24,8 @@ type Options struct {
 	Verbose func(format string, args ...any)
 	// Watch are prefixes of the branches that Tip learns of along the way.
 	Watch []string
+	// WillRead reports the files that are sure to be read, which come along with the targets of symlinks. It may be nil.
+	WillRead func(path string) bool
 }
 
 // Remote is a git remote and the objects last fetched from it. Its methods are for one goroutine,

@@ -27,9 +27,14 @@ func (d *Dir) Read(_ context.Context, paths ...string) ([]store.Blob, error) {
 	return blobs, nil
 }
 
-// readFolder reads some files of one folder. Once the way to it is known to be sound, it is not checked again for each.
+// readFolder reads some files of one folder. Where List has found the way to it sound, that is not checked again for each.
 func (d *Dir) readFolder(dir string, paths []string, which []int, blobs []store.Blob) {
 	var folder *os.Root
+	if d.folders[dir] {
+		if folder, _ = d.root.OpenRoot(dir); folder != nil {
+			defer folder.Close()
+		}
+	}
 	for _, i := range which {
 		if base := path.Base(paths[i]); folder != nil {
 			if info, err := folder.Lstat(base); err == nil && info.Mode().IsRegular() {
@@ -37,11 +42,7 @@ func (d *Dir) readFolder(dir string, paths []string, which []int, blobs []store.
 				continue
 			}
 		}
-		if blobs[i] = d.read(paths[i]); folder == nil && blobs[i].Exists && blobs[i].Err == nil && len(which) > 1 {
-			if folder, _ = d.root.OpenRoot(dir); folder != nil {
-				defer folder.Close()
-			}
-		}
+		blobs[i] = d.read(paths[i])
 	}
 }
 

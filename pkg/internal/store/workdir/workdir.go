@@ -19,6 +19,8 @@ import (
 // Dir is a checkout. It is a store.Snapshot of whatever is on disk.
 type Dir struct {
 	root *os.Root
+	// folders are those that the last List has found to be plain ones of this checkout.
+	folders map[string]bool
 }
 
 // Open opens the checkout around dir: the nearest folder that has a .git, else dir itself.
@@ -68,26 +70,8 @@ func (d *Dir) Close() error { return d.root.Close() }
 // that it may not read.
 func (d *Dir) List(ctx context.Context) (store.Listing, error) {
 	l := store.Listing{Links: map[string]string{}, URLs: gitconfig.RemoteURLs(d.Path())}
-	err := fs.WalkDir(d.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case name == ".":
-			return err
-		case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
-			return nil
-		case err != nil:
-			return err
-		case entry.IsDir() && d.isSkipped(name):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && entry.Name() != ".git":
-			l.Paths = append(l.Paths, name)
-		case entry.Type()&fs.ModeSymlink != 0:
-			if target, err := d.root.Readlink(name); err == nil {
-				l.Links[name] = filepath.ToSlash(target)
-			}
-		}
-		return ctx.Err()
-	})
-	if err != nil {
+	d.folders = map[string]bool{}
+	if err := d.listFolder(ctx, d.root, ".", &l); err != nil {
 		return l, fault.New(fault.Failed, "cannot list the files of %s: %w", d.Path(), err).
 			WithHint("name the ingress file with --file")
 	}
@@ -95,10 +79,34 @@ func (d *Dir) List(ctx context.Context) (store.Listing, error) {
 	return l, nil
 }
 
-// isSkipped reports whether a folder's files are not this checkout's own.
-func (d *Dir) isSkipped(dir string) bool {
-	base := path.Base(dir)
-	return base == ".git" || base == "node_modules" || d.isCheckout(dir)
+// listFolder adds all that is below a folder, which is open and has the path dir.
+func (d *Dir) listFolder(ctx context.Context, folder *os.Root, dir string, l *store.Listing) error {
+	entries, err := fs.ReadDir(folder.FS(), ".")
+	isCheckout := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" })
+	if err != nil || isCheckout && dir != "." {
+		return err
+	}
+	d.folders[dir] = true
+	for _, entry := range entries {
+		switch name := path.Join(dir, entry.Name()); {
+		case entry.Name() == ".git", entry.IsDir() && entry.Name() == "node_modules":
+		case entry.IsDir():
+			inner, err := folder.OpenRoot(entry.Name())
+			if err == nil {
+				err = errors.Join(d.listFolder(ctx, inner, name, l), inner.Close())
+			}
+			if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		case entry.Type().IsRegular():
+			l.Paths = append(l.Paths, name)
+		case entry.Type()&fs.ModeSymlink != 0:
+			if target, err := folder.Readlink(entry.Name()); err == nil {
+				l.Links[name] = filepath.ToSlash(target)
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 func (d *Dir) isCheckout(dir string) bool {

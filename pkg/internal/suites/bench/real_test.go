@@ -68,7 +68,7 @@ func findWrite(t *testing.T, s servedRepo) []string {
 		dir := t.TempDir()
 		gittest.Run(t, dir, "", "git", "clone", "--quiet", s.Dir, ".")
 		for offered := range strings.FieldsSeq(gittest.Run(t, dir, "", gittest.Binary(t), "__complete", "map", "tcp", "17000", "")) {
-			if strings.Contains(offered, "/") {
+			if strings.Contains(offered, "/") && !strings.HasSuffix(offered, "/") {
 				targets = append(targets, inventory.Port{Target: offered, Cluster: found.Ingresses[0].Cluster})
 			}
 		}

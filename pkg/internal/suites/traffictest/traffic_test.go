@@ -45,3 +45,14 @@ func TestColdMap(t *testing.T) {
 		})
 	}
 }
+
+func TestSymlinksCostNoRequest(t *testing.T) {
+	repo := gittest.NewRepo(t, bigrepo.Files(50))
+	repo.Import("commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 5\nLink\nfrom refs/heads/main^0\n" +
+		"M 120000 inline link\ndata 4\napps\n")
+	server := gittest.Serve(t, repo, gittest.ServerOptions{})
+	gittest.Run(t, "", "", gittest.Binary(t), "map", "tcp", "7001", bigrepo.Target, "--repo", server.URL)
+	if got := server.Traffic(); got.Requests > 5 {
+		t.Errorf("got %+v", got)
+	}
+}
