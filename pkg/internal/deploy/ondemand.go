@@ -58,6 +58,17 @@ func (d *Deployment) Render(clusters ...*Cluster) {
 	d.render(all)
 }
 
+// FindAhead renders in one go what Find would render first in each of the clusters.
+func (d *Deployment) FindAhead(clusters []*Cluster, kind, namespace, name string) {
+	var all []*onDemand
+	for _, c := range clusters {
+		if manifest.Find(c.named(kind, name), nil, namespace) == nil {
+			all = append(all, c.releasesFor(helm.Question{Kind: kind, Namespace: namespace, Own: true})...)
+		}
+	}
+	d.render(all)
+}
+
 func (d *Deployment) render(releases []*onDemand) []*onDemand {
 	var jobs []helm.Job
 	var waiting []*onDemand

@@ -28,7 +28,8 @@ func (d *Deployment) findRoots() (roots []*Root, broken []manifest.Unread) {
 		if !repofiles.IsYAML(name) {
 			return
 		}
-		if base := path.Base(name); base == "Chart.yaml" || strings.HasPrefix(base, "values") && d.reader.Files.Has(path.Join(path.Dir(name), "Chart.yaml")) {
+		// Most of these are needed, and here all cores are at work.
+		if base := path.Base(name); base == "Chart.yaml" || strings.HasPrefix(base, "values") {
 			d.reader.ParseIfSmall(name)
 		}
 		file := d.file(name)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"portctl/pkg/internal/deploy"
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/ingress"
 	"portctl/pkg/internal/ports"
@@ -47,6 +48,7 @@ func (m Map) validate(Guards) error {
 }
 
 func (m Map) apply(c *change) error {
+	c.findTargetAhead(m.Targets[0])
 	if m.RouteFile != "" && !c.In().Can.WritesRoutes {
 		return fault.New(fault.Usage, "%s has no routes", c.In().Object).WithHint("leave out --route-file")
 	}
@@ -158,4 +160,15 @@ func DescribeTargets(targets []ports.Target) string {
 		t.Port += "-" + targets[len(targets)-1].Port
 	}
 	return t.String()
+}
+
+// findTargetAhead spares the rules a render in one cluster after the other.
+func (c *change) findTargetAhead(target ports.Target) {
+	var clusters []*deploy.Cluster
+	for _, candidate := range c.Sides[0].Reach {
+		clusters = append(clusters, candidate.Cluster)
+	}
+	if len(clusters) > 1 {
+		c.w.Deployment.FindAhead(clusters, "Service", target.Namespace, target.Service)
+	}
 }

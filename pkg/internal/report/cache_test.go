@@ -60,7 +60,10 @@ func edit(files, original layouts.Files, random *rand.Rand) (layouts.Files, stri
 }
 
 func TestTheCacheChangesNoResult(t *testing.T) {
-	repos := []layouts.Files{layouts.Files(bigrepo.Charts(2))}
+	repos := []layouts.Files{
+		layouts.Files(bigrepo.Charts(2)), layouts.Parse(webChart + argoEnvironments), layouts.Parse(webChart + fleetBundles),
+		layouts.Parse(fluxVariables),
+	}
 	for seed := range uint64(12) {
 		repos = append(repos, layouts.Generate(seed).Files)
 	}
@@ -80,6 +83,9 @@ func TestTheCacheChangesNoResult(t *testing.T) {
 			want := list(nil)
 			if got := list(shared); got != want {
 				t.Fatalf("repo %d, step %d, after an edit of %s:\n%s\nwithout the cache:\n%s", seed, step, edited, got, want)
+			}
+			if step == 0 && !strings.Contains(want, "tcp") && !strings.Contains(want, "udp") {
+				t.Errorf("repo %d has no port: %s", seed, want)
 			}
 			if want != last {
 				differences, last = differences+1, want

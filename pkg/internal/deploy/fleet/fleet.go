@@ -38,6 +38,9 @@ func isSettings(file string) bool {
 
 // Notices reports whether a file may hold a GitRepo, or the settings of a bundle.
 func (d *Deployer) Notices(file deploy.File) bool {
+	if isSettings(file.Path) {
+		d.reader.ParseIfSmall(file.Path)
+	}
 	return file.Chart == "" && (isSettings(file.Path) || file.Has(group+"/v"))
 }
 

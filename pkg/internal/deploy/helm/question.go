@@ -58,9 +58,10 @@ func (r *Renderer) WordsOf(release *Release) Words {
 		return func(string) bool { return false } // Its chart is not at hand.
 	}
 	inValues := r.reader.MentionsIn(release.Values)
-	// Any chart in the repo may have app-template as a dependency.
+	// A chart in the repo may have it as a dependency.
+	hasAppTemplate := f == nil || f.mayHave(r.reader.Files, appTemplateName)
 	return func(word string) bool {
-		return apptemplate.Makes(word) || f != nil && f.mayHave(r.reader.Files, word) || inValues(word)
+		return hasAppTemplate && apptemplate.Makes(word) || f != nil && f.mayHave(r.reader.Files, word) || inValues(word)
 	}
 }
 
