@@ -20,7 +20,8 @@ e2e:
 	go test -count=1 -vet=off -tags e2e -timeout 12m ./pkg/internal/suites/e2e/... ./pkg/internal/suites/faulttest/...
 
 bench:
-	PATH="$(CURDIR)/.tools/bin:$$PATH" BENCH_REPOS="$(abspath $(REPOS))" go test -count=1 -tags bench -v -timeout 60m ./pkg/internal/suites/bench/
+	PATH="$(CURDIR)/.tools/bin:$$PATH" BENCH_REPOS="$(abspath $(REPOS))" BENCH_BASELINE="$(abspath $(BASELINE))" \
+		go test -count=1 -tags bench -v -timeout 60m ./pkg/internal/suites/bench/
 
 lint:
 	go vet -tags e2e,bench,man ./...

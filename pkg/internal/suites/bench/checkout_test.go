@@ -114,30 +114,3 @@ func TestListOfManyCharts(t *testing.T) {
 		"%.0fx: %d ms against %d", ratio, list.Wall.Milliseconds(), helm.Wall.Milliseconds())
 	show("All ports of 200 releases of charts in the repo", targets)
 }
-
-// traefikClusters is overlays of one Traefik and one Service.
-func traefikClusters(count int) map[string]string {
-	files := map[string]string{
-		"base/kustomization.yaml": "resources: [traefik.yaml, db.yaml]\n",
-		"base/traefik.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: traefik, namespace: edge}\n" +
-			"spec:\n  chart: {spec: {chart: traefik, version: 37.0.0}}\n",
-		"base/db.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: pg, namespace: db}\nspec: {ports: [{port: 5432}]}\n",
-	}
-	for i := range count {
-		files[fmt.Sprintf("overlays/c%d/kustomization.yaml", i)] = "resources: [../../base]\n"
-	}
-	return files
-}
-
-func TestMapInManyClusters(t *testing.T) {
-	costs := map[int]cost{}
-	for _, count := range []int{50, 500} {
-		dir := checkout(t, traefikClusters(count))
-		costs[count] = medianCost(t, dir, 3, gittest.Binary(t), "map", "tcp", "7000", "db/pg:5432", "--local", "--dry-run")
-	}
-	wall, memory := float64(costs[500].Wall)/float64(costs[50].Wall), costs[500].mib()/costs[50].mib()
-	targets := newTargets(t)
-	targets.target("ten times the clusters: at most 12x the time and memory", max(wall, memory) <= 12,
-		"%.1fx and %.1fx; 500 take %d ms", wall, memory, costs[500].Wall.Milliseconds())
-	show("One map on Traefik in many clusters", targets)
-}

@@ -64,16 +64,18 @@ func launch(argv []string) int {
 type servedRepo struct {
 	*gittest.Repo
 	*gittest.Server
+	// binary is the portctl that is measured on it.
+	binary string
 }
 
 func serve(t *testing.T, repo *gittest.Repo) servedRepo {
-	return servedRepo{repo, gittest.Serve(t, repo, gittest.ServerOptions{RoundTrip: roundTrip, Token: token})}
+	return servedRepo{repo, gittest.Serve(t, repo, gittest.ServerOptions{RoundTrip: roundTrip, Token: token}), gittest.Binary(t)}
 }
 
 // portctl returns the command line of a run against the repo.
 func (s servedRepo) portctl(t *testing.T, format string, args ...any) []string {
 	t.Setenv("PORTCTL_TOKEN", token)
-	return append([]string{gittest.Binary(t), "--repo", s.URL}, strings.Fields(fmt.Sprintf(format, args...))...)
+	return append([]string{s.binary, "--repo", s.URL}, strings.Fields(fmt.Sprintf(format, args...))...)
 }
 
 // run runs a program in a folder, and returns what it cost.

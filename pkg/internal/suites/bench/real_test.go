@@ -20,8 +20,8 @@ import (
 	"portctl/pkg/internal/testkit/gittest"
 )
 
-// editScript gets the URL. Its edit costs nothing, which flatters it.
-const editScript = `git clone --quiet --depth 1 "$1" repo
+// editScript gets the URL, and then the flags of its clone. Its edit costs nothing, which flatters it.
+const editScript = `git clone --quiet "$@" repo
 cd repo
 echo "# $$" >>bench.yaml
 git add bench.yaml
@@ -91,22 +91,23 @@ func findWrite(t *testing.T, s servedRepo) []string {
 
 func TestMapOnRealRepos(t *testing.T) {
 	prepareScripts(t)
-	figures, targets := newTable("repo", "files", "map", "portctl ms", "CPU ms", "MiB", "requests", "script ms"), newTargets(t)
+	figures, targets := newTable("repo", "files", "map", "portctl ms", "CPU ms", "MiB", "requests", "shallow script ms", "plain script ms"), newTargets(t)
 	eachClone(t, func(name string, s servedRepo) {
 		args := findWrite(t, s)
 		if args == nil {
 			targets.target(name+": takes a map", false, "none that was tried")
 			return
 		}
-		var scripts, maps []cost
+		var scripts, plain, maps []cost
 		for i := range runs {
-			scripts = append(scripts, s.measure(t, "", []string{"sh", "-ec", editScript, "sh", s.URL}))
+			scripts = append(scripts, s.measure(t, "", []string{"sh", "-ec", editScript, "sh", s.URL, "--depth=1"}))
+			plain = append(plain, s.measure(t, "", []string{"sh", "-ec", editScript, "sh", s.URL}))
 			maps = append(maps, s.measure(t, "", append(s.portctl(t, "map tcp %d", 17000+i), args...)))
 		}
 		script, c := median(scripts), median(maps)
 		files := strings.Count(s.Git("ls-tree", "-r", "main"), "\n") + 1
-		figures.row("%s | %d | %s | %d | %d | %.0f | %d | %d", name, files, strings.Join(args, " "),
-			c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib(), c.Requests, script.Wall.Milliseconds())
+		figures.row("%s | %d | %s | %d | %d | %.0f | %d | %d | %d", name, files, strings.Join(args, " "),
+			c.Wall.Milliseconds(), c.CPU.Milliseconds(), c.mib(), c.Requests, script.Wall.Milliseconds(), median(plain).Wall.Milliseconds())
 		ratio := float64(script.Wall) / float64(c.Wall)
 		targets.target(name+": 1.3x as fast as a shallow clone and a push (goal: 2x)", ratio >= 1.3, "%.2fx", ratio)
 	})

@@ -30,7 +30,10 @@ func medium() repoSize { return repoSize{"medium", 2000, 2000, 0} }
 func large() repoSize  { return repoSize{"large", 20000, 5000, 50} }
 
 // serve returns a fresh copy of the repo, which portctl has already written to.
-func (s repoSize) serve(t *testing.T) servedRepo {
+func (s repoSize) serve(t *testing.T) servedRepo { return s.serveFor(t, gittest.Binary(t)) }
+
+// serveFor is serve for any build of portctl.
+func (s repoSize) serveFor(t *testing.T, binary string) servedRepo {
 	t.Helper()
 	files := bigrepo.Files(s.files - s.binaryMiB)
 	// The name changes with the generator, so that no run measures an outdated repo.
@@ -44,8 +47,10 @@ func (s repoSize) serve(t *testing.T) servedRepo {
 	}
 	repo := gittest.Open(t, filepath.Join(t.TempDir(), "repo.git"))
 	gittest.Run(t, "", "", "cp", "-R", cache, repo.Dir)
-	gittest.Run(t, "", "", gittest.Binary(t), "open", "--repo", repo.Dir, "--file", ingressFile)
-	return serve(t, repo)
+	gittest.Run(t, "", "", binary, "open", "--repo", repo.Dir, "--file", ingressFile)
+	served := serve(t, repo)
+	served.binary = binary
+	return served
 }
 
 func (s repoSize) generate(t *testing.T, dir string, files gittest.Files) {
