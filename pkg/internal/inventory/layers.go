@@ -120,10 +120,11 @@ func (r *Inventory) findReaders(file string) []*deploy.Cluster {
 		}
 		seen[c.Cluster] = true
 	}
+	heldBy := r.Files.HeldBy(file)
 	for _, cluster := range r.Deployment.Clusters {
 		// A hub reads the file of another cluster's ingress only to install that.
 		passesOn := func(c *ingress.Candidate) bool { return cluster.Installs(c.Cluster) }
-		if cluster.Reads(file) && !seen[cluster] && !slices.ContainsFunc(r.byFile[file], passesOn) {
+		if heldBy(cluster.Files()) && !seen[cluster] && !slices.ContainsFunc(r.byFile[file], passesOn) {
 			clusters = append(clusters, cluster)
 		}
 	}

@@ -23,7 +23,8 @@ var revisionField = regexp.MustCompile(`("revision":\s*")([^"\n]*)"`)
 
 // IsPlaceholder reports whether a text has a revision and no state.
 func IsPlaceholder(text []byte) bool {
-	return bytes.Contains(text, []byte(`"note": "`+placeholderNote))
+	const farLarger = 4096
+	return len(text) < farLarger && bytes.Contains(text, []byte(`"note": "`+placeholderNote))
 }
 
 // RevisionOf returns that of a state file or a placeholder, or zero.

@@ -59,3 +59,11 @@ func (s *Set) All() []string {
 	}
 	return all
 }
+
+// HeldBy returns a test of whether a set of these files has the path, for a caller that has many to ask.
+func (f *Files) HeldBy(name string) func(*Set) bool {
+	if i, listed := f.place[name]; listed {
+		return func(s *Set) bool { return s.hasListed(int(i)) }
+	}
+	return func(s *Set) bool { return s.others[name] }
+}

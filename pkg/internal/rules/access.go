@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"portctl/pkg/internal/ingress"
@@ -28,16 +27,20 @@ func keysAround(in *ingress.Ingress, written []ports.Key) []ports.Key {
 	for k := range in.Pins {
 		numbers[k.Port] = true
 	}
-	var keys []ports.Key
-	lowest := map[ports.Protocol]ports.Key{}
+	var keys, lowest []ports.Key
 	for k := range in.Mappings {
 		if numbers[k.Port] {
 			keys = append(keys, k)
-		} else if low, has := lowest[k.Protocol]; !has || k.Compare(low) < 0 {
-			lowest[k.Protocol] = k
+			continue
+		}
+		i := slices.IndexFunc(lowest, func(low ports.Key) bool { return low.Protocol == k.Protocol })
+		if i < 0 {
+			lowest = append(lowest, k)
+		} else if k.Port <= lowest[i].Port && k.Compare(lowest[i]) < 0 {
+			lowest[i] = k
 		}
 	}
-	return slices.SortedFunc(slices.Values(slices.AppendSeq(keys, maps.Values(lowest))), ports.Key.Compare)
+	return slices.SortedFunc(slices.Values(append(keys, lowest...)), ports.Key.Compare)
 }
 
 // sourceRanges reports the lists that clients get around. No write may add such a list to a mapping.

@@ -82,7 +82,7 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 	}
 	// Where numbers are node ports in one cluster, they have to suit that one.
 	first := views[max(0, slices.IndexFunc(views, (*ingress.Ingress).IsNodePort))]
-	all := first.Clone()
+	all, holders := first.Clone(), map[ports.Key]int{}
 	for _, view := range views {
 		for k, m := range view.Mappings {
 			have, ok := all.Mappings[k]
@@ -90,8 +90,9 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 				have = m
 			}
 			have.HandWritten, have.Split = have.HandWritten || m.HandWritten, have.Split || have.At != m.At
-			have.Partial = have.Partial || m.Partial || slices.ContainsFunc(views, func(o *ingress.Ingress) bool { return !o.Has(k) || o.Mappings[k].Mapping != m.Mapping })
+			have.Partial = have.Partial || m.Partial || have.Mapping != m.Mapping
 			all.Mappings[k] = have
+			holders[k]++
 		}
 		for k, pin := range view.Pins {
 			if _, ok := all.Pins[k]; !ok {
@@ -101,6 +102,10 @@ func union(views []*ingress.Ingress) *ingress.Ingress {
 		all.Own, all.Avoid, all.NodePorts = join(all.Own, view.Own), join(all.Avoid, view.Avoid), join(all.NodePorts, view.NodePorts)
 		all.InvalidKeys, all.Unseen, all.Caveats = join(all.InvalidKeys, view.InvalidKeys), join(all.Unseen, view.Unseen), join(all.Caveats, view.Caveats)
 		all.OnHost = cmp.Or(all.OnHost, view.OnHost)
+	}
+	for k, m := range all.Mappings {
+		m.Partial = m.Partial || holders[k] < len(views)
+		all.Mappings[k] = m
 	}
 	return all
 }
