@@ -88,9 +88,9 @@ type crowdCost struct {
 	gittest.Traffic
 }
 
-func measureCrowd(t *testing.T, binary string, writers int) (c crowdCost) {
+func measureCrowd(t *testing.T, size repoSize, binary string, writers int) (c crowdCost) {
 	t.Setenv("PORTCTL_TOKEN", token)
-	s := medium().serveFor(t, binary)
+	s := size.serveFor(t, binary)
 	base, replies, done := s.Tip("main"), make([]reply, writers), make([]time.Duration, writers)
 	var group sync.WaitGroup
 	start := time.Now()
@@ -121,9 +121,9 @@ func TestCrowdOf32(t *testing.T) {
 	baseline := os.Getenv("BENCH_BASELINE")
 	var costs, earlier []crowdCost
 	for range rounds {
-		costs = append(costs, measureCrowd(t, gittest.Binary(t), writers))
+		costs = append(costs, measureCrowd(t, medium(), gittest.Binary(t), writers))
 		if baseline != "" {
-			earlier = append(earlier, measureCrowd(t, baseline, writers))
+			earlier = append(earlier, measureCrowd(t, medium(), baseline, writers))
 		}
 	}
 	middleOf := func(costs []crowdCost) crowdCost {
@@ -141,11 +141,12 @@ func TestCrowdOf32(t *testing.T) {
 	show("32 writers at once on medium", middle.table(), targets)
 }
 
+// On medium, so many writers would need about 25 GiB.
 func TestCrowdOf256(t *testing.T) {
 	const writers = 256
-	c, targets := measureCrowd(t, gittest.Binary(t), writers), newTargets(t)
+	c, targets := measureCrowd(t, small(), gittest.Binary(t), writers), newTargets(t)
 	targets.target("all land within the default timeout", c.landed == writers, "%d, after %.0f s", c.landed, c.all.Seconds())
-	show("256 writers at once on medium", c.table(), targets)
+	show("256 writers at once on small", c.table(), targets)
 }
 
 func TestWriterAmongForeignCommits(t *testing.T) {
