@@ -101,20 +101,22 @@ func TestServeThroughput(t *testing.T) {
 func TestServeMemory(t *testing.T) {
 	const stages, rounds = 5, 667
 	server, _ := startServer(t)
-	figures := newTable("operations", "operations/s", "resident MiB", "heap goal MiB", "goroutines")
-	var resident, rates []float64
+	figures := newTable("operations", "median ms", "resident MiB", "heap goal MiB", "goroutines")
+	var resident, latencies []float64
 	for stage := 1; stage <= stages; stage++ {
 		l := runClients(t, server, rounds)
-		rates = append(rates, l.rate())
+		// The rate would depend on whether one of the gaps that serve leaves for other writers falls into the stage.
+		latencies = append(latencies, float64(l.percentile(50)))
 		// Only Linux reports the resident size. The heap goal is twice what the last collection found alive.
 		resident = append(resident, server.Metric("process_resident_memory_bytes")/(1<<20))
-		figures.row("%d | %.0f | %.0f | %.0f | %.0f", stage*len(l.latencies), l.rate(), resident[stage-1],
+		figures.row("%d | %.0f | %.0f | %.0f | %.0f", stage*len(l.latencies), latencies[stage-1], resident[stage-1],
 			server.Metric("go_memstats_next_gc_bytes")/(1<<20), server.Metric("go_goroutines"))
 	}
 	growth := resident[stages-1] / resident[0]
 	targets := newTargets(t)
 	targets.target("flat: the last within 1.25x of the first", growth <= 1.25, "%.2fx", growth)
+	speed := latencies[0] / latencies[stages-1]
 	// Two stages of one run differ by up to a tenth.
-	targets.target("no slower after 10,000", rates[stages-1] >= 0.9*rates[0], "%.2fx the first rate", rates[stages-1]/rates[0])
+	targets.target("no slower after 10,000", speed >= 0.9, "%.2fx as fast as at first", speed)
 	show("serve: memory over 10,000 operations", figures, targets)
 }
