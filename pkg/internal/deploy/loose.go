@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
@@ -45,14 +44,15 @@ func (d *Deployment) ByChart(unread []manifest.Unread) []manifest.Unread {
 		if i < 0 {
 			i, charts = len(charts), append(charts, entry)
 		}
-		text, _ := d.reader.Files.Read(u.File) // what cannot be read has no content to change
-		charts[i].Digest = fmt.Sprintf("%x", sha256.Sum256(append([]byte(charts[i].Digest), text...)))
+		charts[i].Digest += d.reader.Files.Sum(u.File)
 	}
 	if len(charts) > maxChartsNamed {
 		charts[0].Reason += fmt.Sprintf(", and of %d more charts", len(charts)-1)
-		for _, other := range charts[1:] {
-			charts[0].Digest += other.Digest
+		var digest strings.Builder
+		for _, chart := range charts {
+			digest.WriteString(chart.Digest)
 		}
+		charts[0].Digest = digest.String()
 		charts = charts[:1]
 	}
 	return append(kept, charts...)

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"portctl/pkg/internal/ledger"
-	"portctl/pkg/internal/repofiles"
+	"portctl/pkg/internal/inventory"
 	"portctl/pkg/internal/report"
 	"portctl/pkg/internal/store/gitremote"
 )
@@ -49,7 +48,7 @@ func (w *walker) batch(ctx context.Context, line []gitremote.Revision, visit vis
 			return false, err
 		}
 		for _, c := range changes[i] {
-			if repofiles.IsYAML(c.Path) || ledger.IsStateFile(c.Path) || w.ports.Repo.Files.Fetched(c.Path) {
+			if inventory.AlwaysReads(c.Path) || w.ports.Repo.Files.Fetched(c.Path) {
 				blobs = append(blobs, c.Old, c.New)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -86,6 +87,8 @@ type file struct {
 	scanned, inDoubt bool
 	// words says, by their numbers, which of those that were looked for it has.
 	words []presence
+	// sum is empty until it is asked for.
+	sum string
 }
 
 // Open lists the files of a snapshot, and reads none yet.
@@ -221,6 +224,22 @@ func (f *Files) Read(name string) ([]byte, error) {
 		return nil, err
 	}
 	return f.bytes(file)
+}
+
+// Sum returns a hash of a file's bytes, or "" where it cannot be read.
+func (f *Files) Sum(name string) string {
+	file, err := f.file(name)
+	if err != nil {
+		return ""
+	}
+	if file.sum == "" {
+		data, err := f.bytes(file)
+		if err != nil {
+			return ""
+		}
+		file.sum = fmt.Sprintf("%x", sha256.Sum256(data))
+	}
+	return file.sum
 }
 
 // Search returns a test of whether a file can be read and has a word.
