@@ -2,11 +2,13 @@ package deploy
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	"portctl/pkg/internal/deploy/manifest"
 	"portctl/pkg/internal/fault"
+	"portctl/pkg/internal/repofiles"
 )
 
 func (d *Deployment) findClusters() {
@@ -17,9 +19,11 @@ func (d *Deployment) findClusters() {
 	installations = joinParts(installations, func(s, other *installation) bool { return s.Dir == other.Dir })
 	installations = joinParts(d.withoutStrays(installations), func(_, _ *installation) bool { return true })
 	origins := d.addClusters(installations)
-	if !slices.ContainsFunc(d.Clusters, (*Cluster).BuildsKustomizations) {
-		d.unread = append(d.unread, broken...)
+	if slices.ContainsFunc(d.Clusters, (*Cluster).BuildsKustomizations) {
+		// Beside clusters that were found, a template is what their files were made from.
+		broken = slices.DeleteFunc(broken, func(u manifest.Unread) bool { return errors.Is(u.Err, repofiles.TemplateError{}) })
 	}
+	d.unread = append(d.unread, broken...)
 	deployed := slices.Clone(d.Clusters)
 	for _, r := range roots {
 		switch {

@@ -82,7 +82,7 @@ func TestParseRefuses(t *testing.T) {
 		{"a: 1\nb: [1, 2\nc: 3\n", 2, "expected ','"},
 		{"a: 1\nb: \"c\n", 2, "end of stream"},
 		{"a:\n\tb: 1\n", 2, "cannot start any token"},
-		{"a: 1\nb: *c\nd: 1\n", 2, "unknown anchor"},
+		{"a: 1\nb: *c\nd: 1\n", 2, "an alias has no anchor"},
 		{"a: 1\nb: \xe9\nc: 1\n", 2, "UTF-8"},
 		{"\xff\xfea\x00", 1, "UTF-16"},
 		{"a\x00:\x00", 1, "UTF-16"},

@@ -27,6 +27,9 @@ func (s *source) syntaxError(content string, read int, err error) error {
 	}
 	hint := "fix the YAML at or just above that line"
 	switch {
+	case strings.HasPrefix(problem, "unknown anchor"):
+		// The parser quotes the name, which is often a password that starts with *.
+		problem, hint = "an alias has no anchor", "quote a value that starts with *, or define the anchor above it"
 	case isTemplate(content):
 		hint = "if this is a template, point --file at plain YAML, such as the values that it is rendered from; otherwise " + hint
 	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):

@@ -18,7 +18,6 @@ func HoldsApplications(r *manifest.Reader, text []byte) bool {
 }
 
 // rootRelease returns a chart of Applications as it is installed by hand, with a values file.
-// Its Chart has no Dir where the Chart.yaml is broken.
 func (a *ArgoCD) rootRelease(dir, valuesFile string) helm.Release {
 	at := fault.Position{File: path.Join(dir, "Chart.yaml")}
 	r := helm.Release{Name: path.Base(dir), Namespace: "argocd"}
@@ -41,10 +40,6 @@ func (a *ArgoCD) installer(dir string, valuesFiles []string) func(in *deploy.Clu
 				releases = append(releases, a.rootRelease(dir, file))
 			}
 			in.RenderAhead(releases...)
-		}
-		if releases[i].Chart.Dir == "" {
-			at := fault.Position{File: path.Join(dir, "Chart.yaml")}
-			return &manifest.Output{Unread: []manifest.Unread{manifest.UnreadAt(at, "it is no well-formed Chart.yaml")}}
 		}
 		return in.Install(releases[i])
 	}

@@ -125,10 +125,10 @@ func addInline(r *helm.Release, source deploy.AppSource) {
 		}
 		l := helm.LayerIn(holder, "helm", "values").InString()
 		l.Defines = true
-		r.Add(l, helm.Embedded(text))
+		r.Add(l, r.Embedded(text))
 		return
 	}
-	r.Ignored = helm.Embedded(text)
+	r.Ignored, _, _ = manifest.Embedded(text) // Argo CD does not parse it
 	l := helm.LayerIn(source.Node.Written(), "helm", "valuesObject")
 	l.Defines = true
 	r.Add(l, object)

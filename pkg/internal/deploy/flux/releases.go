@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -173,8 +174,14 @@ func (f finder) fluxChart(r *helm.Release, spec *yamledit.Node) {
 
 // referenced returns what an entry of valuesFrom names, as the cluster gets it and as it is written.
 func (f finder) referenced(r *helm.Release, ref *yamledit.Node) (o *manifest.Object, values, written *yamledit.Node) {
-	if o = f.cluster.FindFor(r.Object, ref.Get("kind").Text(), r.ID.Namespace, ref.Get("name").Text()); o != nil {
-		values, written, _ = o.Data(cmp.Or(ref.Get("valuesKey").Text(), "values.yaml")) // callers report that it cannot be seen
+	o = f.cluster.FindFor(r.Object, ref.Get("kind").Text(), r.ID.Namespace, ref.Get("name").Text())
+	if o == nil {
+		return nil, nil, nil
+	}
+	values, written, err := o.Data(cmp.Or(ref.Get("valuesKey").Text(), "values.yaml"))
+	// What goes to a targetPath need not be YAML.
+	if ref.Get("targetPath").Text() == "" && !errors.Is(err, manifest.ErrEncrypted) {
+		r.NoteFault(err)
 	}
 	return o, values, written
 }

@@ -103,17 +103,14 @@ func SplitPackage(base string) (name, version string) {
 	return base, ""
 }
 
-// chartIn reads the Chart.yaml of a folder of the repo.
+// chartIn reads the Chart.yaml of a folder of the repo. One that is broken still makes a chart, whose render then fails.
 func chartIn(files *repofiles.Files, dir string) (Chart, bool) {
 	name := path.Join(dir, "Chart.yaml")
 	if !files.Has(name) {
 		return Chart{}, false
 	}
-	doc, err := files.Values(name)
-	if err != nil {
-		return Chart{}, false
-	}
-	c := Chart{Name: cmp.Or(doc.Get("name").Text(), dir), Version: doc.Get("version").Text(), Dir: dir}
+	doc := valuesIn(files, name)
+	c := Chart{Name: cmp.Or(doc.Get("name").Text(), path.Base(dir)), Version: doc.Get("version").Text(), Dir: dir}
 	older := valuesIn(files, path.Join(dir, "requirements.yaml"))
 	for _, d := range cmp.Or(older.Get("dependencies"), doc.Get("dependencies")).Items() {
 		name := d.Get("name").Text()

@@ -108,12 +108,13 @@ func (l ValuesLayer) InString() ValuesLayer {
 	return l
 }
 
-// Embedded returns the YAML in a string that a deployer may have changed.
-func Embedded(text *yamledit.Node) *yamledit.Node {
-	if text == nil {
-		return nil
+// Embedded returns the YAML in a string that a deployer may have changed, and notes where it is none.
+func (r *Release) Embedded(text *yamledit.Node) *yamledit.Node {
+	root, _, err := manifest.Embedded(text)
+	// The template of an ApplicationSet that was not run is no fault.
+	if !strings.Contains(text.Text(), "{{") {
+		r.NoteFault(err)
 	}
-	root, _, _ := manifest.Embedded(text) // the layer has the error
 	return root
 }
 

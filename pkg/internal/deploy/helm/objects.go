@@ -45,6 +45,11 @@ func (r *Renderer) finish(t *task) Rendered {
 	if t.Failure != "" {
 		out.Unread = append(out.Unread, r.failure(t))
 	}
+	for _, err := range t.faults {
+		u := manifest.UnreadFor(t.Home().At.File, err)
+		u.Mentions = r.reader.Files.Search(u.File)
+		out.Unread = append(out.Unread, u)
+	}
 	var places *places
 	for i, made := range t.Objects {
 		if places == nil {

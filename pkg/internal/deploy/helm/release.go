@@ -37,6 +37,8 @@ type Release struct {
 	OptionalFiles []string
 	// Unseen are sources of values that could not be read.
 	Unseen []Unseen
+	// faults are those of the sources that are in the repo, and broken.
+	faults []error
 	// Ignored are values that are written down, and that the deployer passes over.
 	Ignored *yamledit.Node
 

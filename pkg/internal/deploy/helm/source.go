@@ -163,11 +163,15 @@ func lockedVersion(files *repofiles.Files, dir string, d Dependency) string {
 
 // valuesIn returns the root of a file, or nil where it is missing or broken.
 func valuesIn(files *repofiles.Files, name string) *yamledit.Node {
-	if name = files.Resolve(name); !files.Has(name) {
-		return nil
-	}
-	root, _ := files.Values(name) // a render, or a write to the file, reports what is wrong with it
+	root, _ := readValues(files, name) // a render, or a write to the file, reports what is wrong with it
 	return root
+}
+
+func readValues(files *repofiles.Files, name string) (*yamledit.Node, error) {
+	if name = files.Resolve(name); !files.Has(name) {
+		return nil, nil
+	}
+	return files.Values(name)
 }
 
 // content is a chart as Helm gets it.

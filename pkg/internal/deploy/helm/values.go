@@ -89,9 +89,17 @@ func (r *Release) CannotSee(what string, at fault.Position) {
 	r.Unseen = append(r.Unseen, Unseen{what, at})
 }
 
+// NoteFault records why values that are written down do not parse. The error may be nil.
+func (r *Release) NoteFault(err error) {
+	if err != nil {
+		r.faults = append(r.faults, err)
+	}
+}
+
 // AddFile adds a values file, and reports whether it could be read. One that is added again wins again.
 func (r *Release) AddFile(files *repofiles.Files, name, what string, at fault.Position) bool {
-	root := valuesIn(files, name)
+	root, err := readValues(files, name)
+	r.NoteFault(err)
 	switch {
 	case root == nil:
 		r.CannotSee(what, at)

@@ -74,7 +74,7 @@ func addChartValues(r *helm.Release, o *manifest.Object) {
 			r.Layers = append(r.Layers, helm.LayerIn(layer.Root, "spec", "valuesContent").InString())
 		}
 	}
-	r.Overlay(helm.Embedded(spec.Get("valuesContent")))
+	r.Overlay(r.Embedded(spec.Get("valuesContent")))
 	r.Overlay(spec.Get("values"))
 	if n := spec.Get("valuesSecrets"); n != nil {
 		r.CannotSee("spec.valuesSecrets", n.Position())

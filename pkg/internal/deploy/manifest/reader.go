@@ -51,7 +51,7 @@ func (r *Reader) Kinds(text []byte) []string {
 	return kinds
 }
 
-// isWorthReport reports whether a file that does not parse may hold a ConfigMap or an object of a wanted kind.
+// isWorthReport reports whether a file that does not parse may hold a ConfigMap, an object of a wanted kind or a way in.
 func (r *Reader) isWorthReport(file string) bool {
 	text, _ := r.Files.Read(file) // what cannot be read may hold any
 	if len(text) == 0 {
@@ -62,7 +62,7 @@ func (r *Reader) isWorthReport(file string) bool {
 		size  int
 	}
 	return Keep(r, kindsOf{&text[0], len(text)}, func() bool {
-		return slices.Contains(text, 0) ||
+		return slices.Contains(text, 0) || r.SpeaksOfExposure([]string{file}) ||
 			slices.ContainsFunc(r.Kinds(text), func(kind string) bool { return kind == "{{" || kind == "ConfigMap" || r.Wants(kind) })
 	})
 }
