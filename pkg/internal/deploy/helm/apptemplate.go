@@ -18,9 +18,9 @@ func (r *Release) isAppTemplate() bool {
 	return named && (r.Values.Get("controllers") != nil || strings.Contains(r.Chart.Repository, "bjw-s"))
 }
 
-// appTemplateDocs is what one release of that chart makes, with what it asked of the cluster.
-type appTemplateDocs struct {
-	docs   []*yamledit.Node
+// appTemplateOutput is what one release of that chart makes, with what it asked of the cluster.
+type appTemplateOutput struct {
+	manifest.Output
 	ok     bool
 	served map[string]bool
 }
@@ -35,33 +35,31 @@ func (r *Renderer) appTemplate(job Job) ([]*manifest.Object, bool) {
 		values                   *yamledit.Node
 	}
 	key := appTemplateOf{job.Name, job.Namespace, job.Chart.Version, job.Values}
-	known := manifest.Keep(r.reader, key, func() *[]appTemplateDocs { return new([]appTemplateDocs) })
+	known := manifest.Keep(r.reader, key, func() *[]appTemplateOutput { return new([]appTemplateOutput) })
 	i := slices.IndexFunc(*known, job.isServedAlike)
 	if i < 0 {
-		i, *known = len(*known), append(*known, job.appTemplateDocs())
+		i, *known = len(*known), append(*known, job.appTemplateOutput())
 	}
 	made := (*known)[i]
-	var objects []*manifest.Object
-	for _, doc := range made.docs {
-		o := manifest.New(doc, doc)
-		o.Templated, o.Chart = true, appTemplateName
-		o.Namespace = cmp.Or(o.Namespace, job.Namespace)
-		objects = append(objects, o)
-	}
-	return objects, made.ok
+	return made.Clone().Objects, made.ok
 }
 
-func (job Job) appTemplateDocs() appTemplateDocs {
-	made := appTemplateDocs{served: map[string]bool{}}
-	made.docs, made.ok = apptemplate.Objects(apptemplate.Release{
+func (job Job) appTemplateOutput() appTemplateOutput {
+	made := appTemplateOutput{served: map[string]bool{}}
+	docs, ok := apptemplate.Objects(apptemplate.Release{
 		Name: job.Name, Namespace: job.Namespace, Version: job.Chart.Version, Values: job.Values,
 		Serves: func(api string) bool {
 			made.served[api] = job.serves(api)
 			return made.served[api]
 		},
 	})
-	for i, doc := range made.docs {
-		made.docs[i] = yamledit.Placed(doc, (*yamledit.Node).Position)
+	made.ok = ok
+	for _, doc := range docs {
+		doc = yamledit.Placed(doc, (*yamledit.Node).Position)
+		o := manifest.New(doc, doc)
+		o.Templated, o.Chart = true, appTemplateName
+		o.Namespace = cmp.Or(o.Namespace, job.Namespace)
+		made.Objects = append(made.Objects, o)
 	}
 	return made
 }
@@ -70,7 +68,7 @@ func (job Job) serves(api string) bool {
 	return slices.Contains(job.APIs(func(group string) bool { return strings.HasPrefix(api, group+"/") }), api)
 }
 
-func (job Job) isServedAlike(made appTemplateDocs) bool {
+func (job Job) isServedAlike(made appTemplateOutput) bool {
 	for api, served := range made.served {
 		if job.serves(api) != served {
 			return false
