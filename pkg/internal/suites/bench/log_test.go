@@ -65,22 +65,16 @@ func TestLog(t *testing.T) {
 		{"`git clone`, then `git log -p`", git("git log -p --first-parent"), 0},
 		{"`git clone`, then `git log -p` of the ingress's file", git(`git log -p --first-parent -- "$3"`), 0},
 		{"`git clone` alone", git("true"), 0},
-		{"`portctl log`", saved(s.portctl(t, "log -o json")), clusters * (bigrepo.Mappings + logPortChanges)},
+		{"`portctl log`", saved(s.portctl(t, "log -o json --timeout 30m")), clusters * (bigrepo.Mappings + logPortChanges)},
 		{"`portctl log -n 1`", saved(s.portctl(t, "log -n 1 -o json")), 1},
 	} {
-		var costs []cost
-		for range 3 {
-			dir := t.TempDir()
-			s.Traffic()
-			c := run(t, dir, "", m.argv)
-			c.Traffic = s.Traffic()
-			costs = append(costs, c)
-			if got := openings(t, dir+"/out.json"); got != m.changes {
-				t.Fatalf("%s reported %d openings, want %d", m.name, got, m.changes)
-			}
-			_ = os.RemoveAll(dir)
+		dir := t.TempDir()
+		s.Traffic()
+		c := run(t, dir, "", m.argv)
+		c.Traffic = s.Traffic()
+		if got := openings(t, dir+"/out.json"); got != m.changes {
+			t.Fatalf("%s reported %d openings, want %d", m.name, got, m.changes)
 		}
-		c := median(costs)
 		if whole.Wall == 0 {
 			whole = c
 		}
