@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"slices"
-	"strings"
-	"sync"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -110,11 +108,10 @@ func (s *step) result() (*yamledit.Node, error) {
 func New(doc, root *yamledit.Node) *Object {
 	o := &Object{ID: IDOf(doc), file: root.Position().File}
 	_, o.Version = splitAPIVersion(doc.Get("apiVersion").Text())
-	words := sync.OnceValue(func() string { return yamledit.Words(doc) })
 	o.Add(Change{
 		Layer:    ObjectLayer{Definition, root},
 		Apply:    func(*yamledit.Node) (*yamledit.Node, error) { return doc, nil },
-		Mentions: func(word string) bool { return strings.Contains(words(), word) },
+		Mentions: mentionsIn(doc),
 	})
 	return o
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"portctl/pkg/internal/fault"
 	"portctl/pkg/internal/repofiles"
@@ -219,8 +220,11 @@ func (r *Reader) Fresh() *Reader {
 // MentionsIn returns a test of whether a key or a value below n holds a word, for a node that is asked often.
 func (r *Reader) MentionsIn(n *yamledit.Node) func(word string) bool {
 	type wordsOf struct{ *yamledit.Node }
-	return Keep(r, wordsOf{n}, func() func(string) bool {
-		words := yamledit.Words(n)
-		return func(word string) bool { return strings.Contains(words, word) }
-	})
+	return Keep(r, wordsOf{n}, func() func(string) bool { return mentionsIn(n) })
+}
+
+// mentionsIn gathers the words when the first is asked for.
+func mentionsIn(n *yamledit.Node) func(word string) bool {
+	words := sync.OnceValue(func() string { return yamledit.Words(n) })
+	return func(word string) bool { return strings.Contains(words(), word) }
 }
