@@ -48,10 +48,10 @@ func (m Map) validate(Guards) error {
 }
 
 func (m Map) apply(c *change) error {
-	c.findTargetAhead(m.Targets[0])
 	if m.RouteFile != "" && !c.In().Can.WritesRoutes {
 		return fault.New(fault.Usage, "%s has no routes", c.In().Object).WithHint("leave out --route-file")
 	}
+	c.findTargetAhead(m.Targets[0])
 	run := m.Ports
 	if run.IsZero() {
 		var err error

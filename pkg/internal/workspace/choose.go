@@ -38,6 +38,14 @@ func (r *Repo) candidates(where Where) ([]*ingress.Candidate, error) {
 	return nil, r.noIngress(where)
 }
 
+// candidatesOrNone is candidates, but finding none is an error only where the flags name an ingress.
+func (r *Repo) candidatesOrNone(where Where) ([]*ingress.Candidate, error) {
+	if where != (Where{Cluster: where.Cluster, Via: where.Via}) {
+		return r.candidates(where)
+	}
+	return r.meant(where), r.requireCluster(where)
+}
+
 func (r *Repo) meant(where Where) []*ingress.Candidate {
 	return slices.DeleteFunc(slices.Clone(r.Candidates()), func(c *ingress.Candidate) bool { return !where.means(c) })
 }

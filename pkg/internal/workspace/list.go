@@ -11,10 +11,7 @@ import (
 
 // Ingresses returns a choice for each ingress that the flags leave, as one cluster gets it. There may be none.
 func (r *Repo) Ingresses() ([]Choice, error) {
-	found, err := r.meant(r.Where), r.requireCluster(r.Where)
-	if namesOne := (r.Where != Where{Cluster: r.Where.Cluster, Via: r.Where.Via}); namesOne {
-		found, err = r.candidates(r.Where)
-	}
+	found, err := r.candidatesOrNone(r.Where)
 	if err != nil {
 		return nil, err
 	}

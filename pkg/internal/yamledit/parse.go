@@ -110,8 +110,11 @@ func (f *File) ParsePart(from, to int) *Node {
 			return known[i]
 		}
 	}
+	if src.docs != nil {
+		return nil
+	}
 	docs, err := src.parse(string(src.text[from:to]))
-	if err != nil || len(docs) != 1 || src.docs != nil {
+	if err != nil || len(docs) != 1 {
 		return nil
 	}
 	line := 1 + strings.Count(string(src.text[:from]), "\n")

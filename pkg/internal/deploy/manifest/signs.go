@@ -29,7 +29,8 @@ func (out *Output) SkipRemote(from Remote, at fault.Position, format string, arg
 // IsCRDs reports whether the address says that there are only CustomResourceDefinitions.
 func (r Remote) IsCRDs() bool {
 	address := r.URL + "/" + r.Path
-	mayBe := strings.Contains(strings.ToLower(address), "crd") || strings.Contains(strings.ToLower(address), "gateway-api")
+	lower := strings.ToLower(address)
+	mayBe := strings.Contains(lower, "crd") || strings.Contains(lower, "gateway-api")
 	return mayBe && crdWord.MatchString(address) && !crdsAndMore.MatchString(address)
 }
 
