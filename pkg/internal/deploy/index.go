@@ -34,12 +34,14 @@ func (x *index) same(o *manifest.Object) *manifest.Object {
 
 func sameAmong(namesakes []*manifest.Object, o *manifest.Object) *manifest.Object {
 	for _, other := range namesakes {
-		if other.ID == o.ID && other.File() == o.File() {
+		if isSame(other, o) {
 			return other
 		}
 	}
 	return nil
 }
+
+func isSame(a, b *manifest.Object) bool { return a.ID == b.ID && a.File() == b.File() }
 
 func (x *index) has(o *manifest.Object) bool { return x.same(o) != nil }
 

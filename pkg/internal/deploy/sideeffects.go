@@ -118,9 +118,10 @@ func pairObjects(was, now *Cluster) iter.Seq2[*manifest.Object, *manifest.Object
 	return func(yield func(old, built *manifest.Object) bool) {
 		kept := 0
 		for i, o := range was.objects {
-			// Most are where they were.
-			built := sameAmong(now.objects[min(i, len(now.objects)):min(i+1, len(now.objects))], o)
-			if built == nil {
+			var built *manifest.Object
+			if i < len(now.objects) && isSame(now.objects[i], o) {
+				built = now.objects[i] // Most are where they were.
+			} else {
 				built = now.same(o)
 			}
 			if built != nil {
@@ -130,8 +131,11 @@ func pairObjects(was, now *Cluster) iter.Seq2[*manifest.Object, *manifest.Object
 				return
 			}
 		}
+		if kept == len(now.objects) {
+			return
+		}
 		for _, o := range now.objects {
-			if kept == len(now.objects) || !was.has(o) && !yield(nil, o) {
+			if !was.has(o) && !yield(nil, o) {
 				return
 			}
 		}

@@ -34,10 +34,11 @@ func Targets(r *workspace.Repo, protocols []ports.Protocol, prefix string) []str
 		return !inventory.InCluster(r.Where.Cluster)(c)
 	})
 	namespace, _, hasNamespace := strings.Cut(prefix, "/")
-	targets, ownCharts := releaseNamespaces(clusters)
+	namespaces, ownCharts := releaseNamespaces(clusters)
 	rendersNone := !hasNamespace && ownCharts > maxRendered
-	if !rendersNone {
-		targets = nil
+	var targets []string
+	if rendersNone {
+		targets = namespaces
 	}
 	for _, cluster := range clusters {
 		var services []*manifest.Object
